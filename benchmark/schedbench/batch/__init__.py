@@ -1,0 +1,1 @@
+"""Batch scheduling: a trace and a configuration become a schedule."""

@@ -1,0 +1,69 @@
+"""The command line's entry point: it finds the commands and turns mistakes into messages."""
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from schedbench import __version__
+from schedbench.console import note
+from schedbench.errors import SchedbenchError
+
+# Each is a module of this package with a function `command`, which imports what it needs when run.
+COMMANDS = (
+    "simulate", "compare", "what-if", "traces", "summary", "convert", "train",
+    "place", "dispatch", "init", "stage", "record", "review",
+)  # fmt: skip
+EXTRA_OF_MODULE = {
+    "matplotlib": "plot",
+    "torch": "learn",
+    "gymnasium": "learn",
+    "cma": "learn",
+    "pytest": "study",
+    "dask": "cluster",
+    "distributed": "cluster",
+}
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for name in COMMANDS:
+    if find_spec(module := f"schedbench.cli.{name.replace('-', '_')}"):
+        app.command(name)(import_module(module).command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"schedbench {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """An exact, fast and reproducible benchmark for HPC scheduling."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="schedbench")
+    except SchedbenchError as error:
+        _fail(str(error))
+    except ModuleNotFoundError as error:
+        extra = EXTRA_OF_MODULE.get((error.name or "").partition(".")[0])
+        if extra is None:
+            raise
+        _fail(
+            f"This needs {error.name}, which comes with the '{extra}' extra. "
+            f"Install it from the source folder with: pip install '.[{extra}]'"
+        )
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+
+
+def _fail(message: str) -> None:
+    note(f"Error: {message}")
+    sys.exit(1)

@@ -1,0 +1,1 @@
+"""Gymnasium environments and the learners that train on them."""

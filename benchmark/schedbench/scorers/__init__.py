@@ -1,0 +1,1 @@
+"""Small networks as plain arrays, and their model files."""

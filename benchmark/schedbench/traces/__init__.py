@@ -1,0 +1,1 @@
+"""Workload logs and the built-in model, read into immutable traces."""

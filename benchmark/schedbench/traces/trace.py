@@ -1,0 +1,88 @@
+"""A cleaned workload, as immutable arrays."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from schedbench.arrays import Ints
+from schedbench.errors import SchedbenchError
+
+PROTOCOLS = ("standard", "rlscheduler", "sc15")
+MAX_JOBS = 20_000_000
+MAX_PROCS = 1_000_000_000
+MAX_SECONDS = 10_000_000_000  # 317 years: the limit for every time and duration in a log
+
+COLUMNS = (
+    "job_id", "submit", "run", "width", "estimate",
+    "user", "group", "executable", "memory", "recorded_wait",
+)  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trace:
+    """Jobs in the protocol's order. Columns are contiguous int64 arrays; -1 means unknown."""
+
+    name: str
+    protocol: str
+    procs: int
+    nodes: int  # the units the machine hands out: `procs`, except under `rlscheduler`
+    job_id: Ints
+    submit: Ints
+    run: Ints
+    width: Ints  # in processors
+    estimate: Ints
+    user: Ints
+    group: Ints
+    executable: Ints
+    memory: Ints  # requested
+    recorded_wait: Ints
+    cleaning: dict[str, int] = field(default_factory=dict)  # jobs dropped or changed, by rule
+    user_names: dict[int, str] = field(default_factory=dict)
+    _source: "Trace | None" = None
+    _offset: int = 0
+
+    def __post_init__(self) -> None:
+        for column in COLUMNS:
+            getattr(self, column).flags.writeable = False
+
+    def __len__(self) -> int:
+        return len(self.submit)
+
+    def __repr__(self) -> str:
+        return f"<Trace {self.name}: {len(self)} jobs, {self.procs} processors, {self.protocol}>"
+
+    def window(self, start: int = 0, jobs: int | None = None) -> "Trace":
+        """`jobs` consecutive jobs from 0-based `start`, or all from there on."""
+        stop = len(self) if jobs is None else start + jobs
+        if not 0 <= start < stop <= len(self):
+            size = "" if jobs is None else f" of {jobs} jobs"
+            raise SchedbenchError(
+                f"A window{size} from job {start} does not fit {self.name}, which has "
+                f"{len(self)} jobs. Choose start >= 0, jobs >= 1 and start + jobs <= {len(self)}."
+            )
+        columns = {column: getattr(self, column)[start:stop] for column in COLUMNS}
+        return replace(self, **columns, _source=self._whole, _offset=self._offset + start)
+
+    @property
+    def _whole(self) -> "Trace":
+        """The trace that this window was cut from."""
+        return self if self._source is None else self._source
+
+    @cached_property
+    def _need(self) -> Ints:
+        """How many of the machine's `nodes` each job takes."""
+        if self.nodes == self.procs:
+            return self.width
+        need = -(-self.width * self.nodes // self.procs)
+        need.flags.writeable = False
+        return need
+
+    @cached_property
+    def _user_index(self) -> Ints:
+        """Users numbered from 1 without gaps over the whole trace; 0 is the unknown user."""
+        if self._source is not None:
+            return self._source._user_index[self._offset : self._offset + len(self)]
+        index = np.unique(np.append(-1, np.maximum(self.user, -1)), return_inverse=True)[1][1:]
+        index.flags.writeable = False
+        return index
