@@ -1,1 +1,17 @@
-"""Gymnasium environments and the learners that train on them."""
+"""Gymnasium environments and the learners that train on them. Importing this registers the ids."""
+
+import gymnasium
+
+gymnasium.register(
+    "schedbench/JobPicker-v0",
+    entry_point="schedbench.learning.job_picker:JobPickerEnv",
+    vector_entry_point="schedbench.learning.job_picker:JobPickerVectorEnv",
+)
+gymnasium.register(
+    "schedbench/Zones-v0",
+    entry_point="schedbench.learning.zones:ZonesEnv",
+    vector_entry_point="schedbench.learning.zones:ZonesVectorEnv",
+)
+gymnasium.register(
+    "schedbench/Dispatch-v0", entry_point="schedbench.learning.dispatch_env:DispatchEnv"
+)
