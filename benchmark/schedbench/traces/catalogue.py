@@ -1,0 +1,42 @@
+"""The public logs that can be loaded by name."""
+
+import csv
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One log. The checksum, the counts and the credit are empty where nobody has pinned them."""
+
+    name: str
+    default: bool  # part of the default study
+    urls: tuple[str, ...]  # the publisher's first, then a mirror
+    text_sha256: str = ""  # of the decompressed text, because copies are recompressed
+    records: int | None = None
+    jobs_kept: int | None = None  # under the `standard` protocol
+    procs: int | None = None
+    credit: str = ""
+
+
+@cache
+def catalogue() -> dict[str, Entry]:
+    with Path(__file__).with_suffix(".csv").open(encoding="utf-8", newline="") as file:
+        return {row["name"]: _entry(row) for row in csv.DictReader(file)}
+
+
+def _entry(row: dict[str, str]) -> Entry:
+    records, jobs_kept, procs = (
+        int(row[count]) if row[count] else None for count in ("records", "jobs_kept", "procs")
+    )
+    return Entry(
+        name=row["name"],
+        default=row["default"] == "yes",
+        urls=tuple(filter(None, (row["url"], row["mirror_url"]))),
+        text_sha256=row["text_sha256"],
+        records=records,
+        jobs_kept=jobs_kept,
+        procs=procs,
+        credit=row["credit"],
+    )

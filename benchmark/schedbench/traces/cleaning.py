@@ -1,0 +1,158 @@
+"""Turn a log into a trace by a protocol's rules, counting all that they drop or change."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from schedbench.arrays import Bools, Ints
+from schedbench.errors import SchedbenchError
+from schedbench.traces.log import UNKNOWN, Log
+from schedbench.traces.trace import MAX_PROCS, PROTOCOLS, Trace
+
+NEVER_RAN_SECONDS = 10  # what RLScheduler makes of a negative run time
+
+# The keys of `Trace.cleaning`. Each phrase reads on from a count.
+RULES = {
+    "dropped_step": "job steps",
+    "dropped_never_started": "that never started",
+    "dropped_still_running": "still running",
+    "dropped_other_partition": "in other partitions",
+    "dropped_outside_dates": "outside the dates",
+    "dropped_no_run_time": "with no run time",
+    "dropped_no_width": "with no processors",
+    "dropped_too_wide": "wider than the machine",
+    "dropped_no_submit_time": "with no submit time",
+    "dropped_no_request": "with no requested time",
+    "changed_width_from_request": "widths taken from the request",
+    "changed_width_from_allocation": "widths taken from the allocation",
+    "changed_estimate_missing": "missing estimates set to the run time",
+    "changed_estimate_raised": "estimates raised to the run time",
+    "changed_run_cut": "run times cut off at the estimate",
+    "changed_run_negative": f"negative run times set to {NEVER_RAN_SECONDS} s",
+    "changed_order": "jobs found out of order",
+}
+
+
+class _Verdict(NamedTuple):
+    width: Ints
+    estimate: Ints
+    run: Ints
+    drops: dict[str, Bools]  # a job counts under the first rule that drops it
+    changes: dict[str, Bools]
+
+
+def check_protocol(protocol: str) -> None:
+    if protocol not in PROTOCOLS:
+        raise SchedbenchError(f"Unknown protocol {protocol!r}. Choose from {', '.join(PROTOCOLS)}.")
+
+
+def clean(log: Log, protocol: str) -> Trace:
+    check_protocol(protocol)
+    procs = machine_size(log)
+    verdict = _PROTOCOL_RULES[protocol](log, procs)
+    counts, keep = dict(log.dropped), np.ones(len(log), bool)
+    for rule, hit in verdict.drops.items():
+        counts[rule] = int(np.count_nonzero(hit & keep))
+        keep &= ~hit
+    if not keep.any():
+        raise SchedbenchError(
+            f"No jobs of {log.name} are left on {procs:,} processors under the {protocol} "
+            f"protocol. {describe_cleaning(counts)} Check the log, the protocol and --procs."
+        )
+    counts |= {rule: int(np.count_nonzero(hit & keep)) for rule, hit in verdict.changes.items()}
+    keys = ("job_id",) if protocol == "rlscheduler" else ("job_id", "submit")
+    order = np.flatnonzero(keep)[np.lexsort([log[key][keep] for key in keys])]
+    counts["changed_order"] = int(np.count_nonzero(np.diff(order) < 0))
+    return Trace(
+        name=log.name,
+        protocol=protocol,
+        procs=procs,
+        nodes=(log.nodes or procs) if protocol == "rlscheduler" else procs,
+        job_id=log["job_id"][order],
+        submit=log["submit"][order],
+        run=verdict.run[order],
+        width=verdict.width[order],
+        estimate=verdict.estimate[order],
+        user=log["user"][order],
+        group=log["group"][order],
+        executable=log["executable"][order],
+        memory=log["memory"][order],
+        recorded_wait=log["wait"][order],
+        cleaning=counts,
+        user_names=log.user_names,
+    )
+
+
+def describe_cleaning(counts: dict[str, int]) -> str:
+    """A sentence on what was dropped and one on what was changed; empty if nothing was."""
+    sentences = []
+    for verb in ("dropped", "changed"):
+        hits = [f"{n:,} {RULES[rule]}" for rule, n in counts.items() if n and rule.startswith(verb)]
+        if hits:
+            sentences.append(f"{verb.capitalize()}: {'; '.join(hits)}.")
+    return " ".join(sentences)
+
+
+def machine_size(log: Log) -> int:
+    if log.procs is None:
+        raise SchedbenchError(
+            f"{log.name} does not say how large the machine is (in SWF, a '; MaxProcs: N' or "
+            "'; MaxNodes: N' line). Give the number of processors with --procs N, or procs=N."
+        )
+    if not 1 <= log.procs <= MAX_PROCS or (log.nodes or 0) > MAX_PROCS:
+        raise SchedbenchError(
+            f"The machine size of {log.name} must be from 1 to {MAX_PROCS:,}, not "
+            f"{max(log.procs, log.nodes or log.procs):,}. Set it with --procs N, or procs=N."
+        )
+    return log.procs
+
+
+def _impossible(width: Ints, procs: int) -> dict[str, Bools]:
+    return {"dropped_no_width": width <= 0, "dropped_too_wide": width > procs}
+
+
+def _standard_drops(log: Log, width: Ints, procs: int) -> dict[str, Bools]:
+    return {
+        "dropped_no_run_time": log["run"] <= 0,
+        **_impossible(width, procs),
+        "dropped_no_submit_time": log["submit"] < 0,
+    }
+
+
+def _standard(log: Log, procs: int) -> _Verdict:
+    run, request = log["run"], log["requested_time"]
+    width = np.where(log["allocated"] > 0, log["allocated"], log["requested"])
+    changes = {
+        "changed_width_from_request": log["allocated"] <= 0,
+        "changed_estimate_missing": request <= 0,
+        "changed_estimate_raised": (request > 0) & (request < run),
+    }
+    drops = _standard_drops(log, width, procs)
+    return _Verdict(width, np.maximum(request, run), run, drops, changes)
+
+
+def _sc15(log: Log, procs: int) -> _Verdict:
+    run, request = log["run"], log["requested_time"]
+    width = np.where(log["requested"] > 0, log["requested"], log["allocated"])
+    changes = {
+        "changed_width_from_allocation": log["requested"] <= 0,
+        "changed_run_cut": run > request,
+    }
+    drops = {**_standard_drops(log, width, procs), "dropped_no_request": request <= 0}
+    return _Verdict(width, request, np.minimum(run, request), drops, changes)
+
+
+def _rlscheduler(log: Log, procs: int) -> _Verdict:
+    run, request = log["run"], log["requested_time"]
+    width = np.maximum(log["allocated"], log["requested"])
+    changes = {
+        "changed_width_from_request": log["requested"] > log["allocated"],
+        "changed_estimate_missing": request == UNKNOWN,
+        "changed_run_negative": run < 0,
+    }
+    drops = {"dropped_no_run_time": run == 0, **_impossible(width, procs)}
+    estimate = np.where(request == UNKNOWN, run, request)
+    return _Verdict(width, estimate, np.where(run < 0, NEVER_RAN_SECONDS, run), drops, changes)
+
+
+_PROTOCOL_RULES = {"standard": _standard, "rlscheduler": _rlscheduler, "sc15": _sc15}

@@ -1,0 +1,125 @@
+"""Read a log's text in bounded blocks, however it was compressed or encoded."""
+
+import bz2
+import gzip
+import hashlib
+import io
+import lzma
+import zlib
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import charset_normalizer
+
+from schedbench.errors import SchedbenchError
+
+MAX_BYTES = 4 * 2**30  # decompressed
+MAX_LINES = 60_000_000
+MAX_LINE_LENGTH = 100_000
+BLOCK_SIZE = 2**20
+
+_OPENERS: dict[bytes, Callable[[BinaryIO], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ\x00": lzma.open,
+}
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "latin_1"]
+
+
+class Block(NamedTuple):
+    """Whole lines, without their endings."""
+
+    first_line: int  # counted from 1
+    lines: list[str]
+
+    def numbered(self) -> Iterator[tuple[int, str]]:
+        return enumerate(self.lines, self.first_line)
+
+
+def line_error(path: Path | str, line: int, problem: str) -> SchedbenchError:
+    return SchedbenchError(f"{path}, line {line}: {problem}")
+
+
+def excerpt(text: str) -> str:
+    """Quote a file's text for a message: short, and with control characters escaped."""
+    return repr(text if len(text) <= 40 else text[:40] + "...")
+
+
+def read_blocks(path: Path) -> Generator[Block, None, None]:
+    with _decompressed(path) as stream:
+        text = io.TextIOWrapper(stream, _encoding(stream), errors="backslashreplace")
+        first_line = 1
+        while chunk := text.read(BLOCK_SIZE):
+            lines = (chunk + text.readline(MAX_LINE_LENGTH + 1)).removesuffix("\n").split("\n")
+            block = Block(first_line, lines)
+            _check_lines(path, block)
+            yield block
+            first_line += len(lines)
+
+
+def text_sha256(path: Path) -> str:
+    """The hash of the decompressed bytes, which is the same for every recompressed copy."""
+    with _decompressed(path) as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _encoding(stream: io.BufferedReader) -> str:
+    sample = stream.peek()
+    # End on a line break, at an even length, so that no character is cut in two.
+    end = sample.rfind(b"\n", 1) if len(sample) == BLOCK_SIZE else len(sample)
+    matches = charset_normalizer.from_bytes(sample[: end + end % 2], cp_isolation=_ENCODINGS)
+    return match.encoding if (match := matches.best()) else "utf_8"
+
+
+def _check_lines(path: Path, block: Block) -> None:
+    if max(map(len, block.lines)) > MAX_LINE_LENGTH:
+        line = next(number for number, text in block.numbered() if len(text) > MAX_LINE_LENGTH)
+        raise line_error(
+            path,
+            line,
+            f"longer than the limit of {MAX_LINE_LENGTH:,} characters. "
+            "Check that this is a log with one job on each line.",
+        )
+    if block.first_line + len(block.lines) - 1 > MAX_LINES:
+        raise SchedbenchError(f"{path} is past the limit of {MAX_LINES:,} lines. Split it by date.")
+
+
+@contextmanager
+def _decompressed(path: Path) -> Iterator[io.BufferedReader]:
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise SchedbenchError(
+            f"Cannot read {path}: {error.strerror}. Give the path of a readable log file."
+        ) from None
+    with file:
+        start = file.peek()
+        opener = next((_OPENERS[magic] for magic in _OPENERS if start.startswith(magic)), None)
+        yield io.BufferedReader(_Guarded(opener(file) if opener else file, path), BLOCK_SIZE)
+
+
+class _Guarded(io.RawIOBase):
+    """A stream that stops at the size limit, and explains a broken archive."""
+
+    def __init__(self, stream: io.BufferedIOBase, path: Path) -> None:
+        self._stream, self._path, self._size = stream, path, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            count = self._stream.readinto(buffer)
+        except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+            raise SchedbenchError(
+                f"{self._path} is cut off or damaged ({error}). Download or copy it again."
+            ) from None
+        self._size += count
+        if self._size > MAX_BYTES:
+            raise SchedbenchError(
+                f"{self._path} is past the limit of {MAX_BYTES / 2**30:g} GiB of text. "
+                "Split it by date."
+            )
+        return count
