@@ -8,6 +8,7 @@ from pathlib import Path
 from schedbench.traces.cleaning import clean
 from schedbench.traces.filters import between_dates, in_partitions
 from schedbench.traces.swf import read_swf
+from schedbench.traces.synthetic import SYNTHETIC, synthetic_log
 from schedbench.traces.text import read_blocks
 from schedbench.traces.trace import Trace
 
@@ -24,7 +25,8 @@ def load_trace(
     folders = os.environ.get("SCHEDBENCH_TRACE_DIR", "").split(os.pathsep)
     found = [path for folder in folders if (path := Path(folder, f"{source}.swf.gz")).is_file()]
     path = found[0] if found else Path(source)
-    log = read_swf(path, path.name.removesuffix(".gz").removesuffix(".swf"), read_blocks(path))
+    name = path.name.removesuffix(".gz").removesuffix(".swf")
+    log = synthetic_log() if source == SYNTHETIC else read_swf(path, name, read_blocks(path))
     if procs is not None:
         log = replace(log, procs=procs, nodes=None)
     if partition is not None:
