@@ -1,10 +1,12 @@
 """The options of every command that reads a trace."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from schedbench.console import note
+from schedbench.errors import SchedbenchError
 
 if TYPE_CHECKING:
     from schedbench.traces.trace import Trace
@@ -82,8 +84,16 @@ def open_trace(
     from schedbench.traces.loading import load_trace
 
     trace = load_trace(source, protocol, procs=procs, partition=partition, since=since, until=until)
-    note(
-        f"{trace.name}: {len(trace):,} jobs on {trace.procs:,} processors. "
-        f"{describe_cleaning(trace.cleaning)}".rstrip()
+    sentences = (
+        f"{trace.name}: {len(trace):,} jobs on {trace.procs:,} processors.",
+        describe_cleaning(trace.cleaning),
+        f"{trace.exact_estimate_share:.0%} of estimates are the true run time.",
     )
+    note(" ".join(filter(None, sentences)))
     return trace if start == 0 and jobs is None else trace.window(start, jobs)
+
+
+def check_not_source(source: str, out: Path | None) -> None:
+    """Refuse to write a result over the log that it comes from."""
+    if out is not None and out.is_file() and Path(source).exists() and out.samefile(source):
+        raise SchedbenchError(f"{out} is the log itself. Write to another file.")

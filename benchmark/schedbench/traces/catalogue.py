@@ -19,6 +19,11 @@ class Entry:
     procs: int | None = None
     credit: str = ""
 
+    @property
+    def file_name(self) -> str:
+        """What a browser saves it as, which does not always match the log's name."""
+        return self.urls[0].rpartition("/")[2]
+
 
 @cache
 def catalogue() -> dict[str, Entry]:

@@ -1,5 +1,6 @@
 """Turn a log into a trace by a protocol's rules, counting all that they drop or change."""
 
+from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ RULES = {
     "dropped_too_wide": "wider than the machine",
     "dropped_no_submit_time": "with no submit time",
     "dropped_no_request": "with no requested time",
+    "changed_line_joined": "lines read as the rest of a job's name",
     "changed_width_from_request": "widths taken from the request",
     "changed_width_from_allocation": "widths taken from the allocation",
     "changed_estimate_missing": "missing estimates set to the run time",
@@ -50,7 +52,7 @@ def clean(log: Log, protocol: str) -> Trace:
     check_protocol(protocol)
     procs = machine_size(log)
     verdict = _PROTOCOL_RULES[protocol](log, procs)
-    counts, keep = dict(log.dropped), np.ones(len(log), bool)
+    counts, keep = dict(log.counts), np.ones(len(log), bool)
     for rule, hit in verdict.drops.items():
         counts[rule] = int(np.count_nonzero(hit & keep))
         keep &= ~hit
@@ -94,17 +96,30 @@ def describe_cleaning(counts: dict[str, int]) -> str:
 
 
 def machine_size(log: Log) -> int:
+    fix = "Give the number of processors with --procs N, or procs=N."
+    if log.size_problem:
+        raise SchedbenchError(f"{log.size_problem} {fix}")
     if log.procs is None:
+        hint = f" Its recorded jobs held up to {peak:,} at once." if (peak := _peak(log)) else ""
         raise SchedbenchError(
-            f"{log.name} does not say how large the machine is (in SWF, a '; MaxProcs: N' or "
-            "'; MaxNodes: N' line). Give the number of processors with --procs N, or procs=N."
+            f"{log.name} does not give the machine's size (in SWF, a '; MaxProcs: N' or "
+            f"'; MaxNodes: N' line). {fix}{hint}"
         )
-    if not 1 <= log.procs <= MAX_PROCS or (log.nodes or 0) > MAX_PROCS:
-        raise SchedbenchError(
-            f"The machine size of {log.name} must be from 1 to {MAX_PROCS:,}, not "
-            f"{max(log.procs, log.nodes or log.procs):,}. Set it with --procs N, or procs=N."
-        )
-    return log.procs
+    for size in (log.procs, log.nodes or 1):
+        if not (isinstance(size, Integral) and 1 <= size <= MAX_PROCS):
+            raise SchedbenchError(
+                f"The machine's size for {log.name} must be a whole number from 1 to "
+                f"{MAX_PROCS:,}, not {size!r}. {fix}"
+            )
+    return int(log.procs)
+
+
+def _peak(log: Log) -> int:
+    """The most processors in use at once, going by the recorded waits."""
+    ran = (log["wait"] >= 0) & (log["run"] > 0) & (log["allocated"] > 0)
+    start, width = (log["submit"] + log["wait"])[ran], log["allocated"][ran]
+    order = np.argsort(np.append(start + log["run"][ran], start), kind="stable")
+    return int(np.cumsum(np.append(-width, width)[order]).max(initial=0))
 
 
 def _impossible(width: Ints, procs: int) -> dict[str, Bools]:

@@ -36,7 +36,7 @@ def between_dates(log: Log, since: str | date | None, until: str | date | None) 
             "cannot be cut by date. Add that line, or use --start and --jobs."
         )
     zone = _zone(log)
-    submitted = log["submit"] + log.epoch
+    submitted = np.maximum(log["submit"], 0) + log.epoch
     keep = np.ones(len(log), bool)
     if since is not None:
         keep &= submitted >= _unix_time(since, zone)

@@ -7,13 +7,17 @@ import numpy as np
 
 from schedbench.arrays import Bools, Ints
 from schedbench.errors import SchedbenchError
-from schedbench.traces.trace import MAX_JOBS
+from schedbench.traces.trace import MAX_JOBS, MAX_SECONDS
 
 UNKNOWN = -1
 FIELDS = (
     "job_id", "submit", "wait", "run", "allocated", "requested", "requested_time",
     "memory", "status", "user", "group", "executable", "queue", "partition",
 )  # fmt: skip
+MAX_NUMBER = 10**15  # Decimals are read as doubles, which hold whole numbers exactly up to here.
+LIMITS = dict.fromkeys(FIELDS, MAX_NUMBER) | dict.fromkeys(
+    ("submit", "wait", "run", "requested_time"), MAX_SECONDS
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,11 +26,12 @@ class Log:
     columns: dict[str, Ints]  # by the names in FIELDS; a field that was never recorded is absent
     procs: int | None = None
     nodes: int | None = None
+    size_problem: str = ""  # why the file's own size cannot be trusted
     epoch: int | None = None  # the Unix time of submit time 0
     time_zone: str = "UTC"
     partition_names: dict[int, str] = field(default_factory=dict)
     user_names: dict[int, str] = field(default_factory=dict)
-    dropped: dict[str, int] = field(default_factory=dict)  # records left out so far, by rule
+    counts: dict[str, int] = field(default_factory=dict)  # what reading and filtering left out
 
     def __len__(self) -> int:
         return len(self.columns["submit"])
@@ -41,7 +46,7 @@ class Log:
         return replace(
             self,
             columns={name: column[keep] for name, column in self.columns.items()},
-            dropped={**self.dropped, rule: int(np.count_nonzero(~keep))},
+            counts={**self.counts, rule: int(np.count_nonzero(~keep))},
         )
 
 
@@ -50,13 +55,25 @@ def check_job_count(source: object, jobs: int) -> None:
         raise SchedbenchError(f"{source} is past the limit of {MAX_JOBS:,} jobs. Split it by date.")
 
 
-def check_unique(source: object, job_id: Ints, place: Callable[[int], str]) -> None:
-    """Refuse repeated ids. `place` says where a record stands in its source."""
+def check_unique(
+    source: object, job_id: Ints, place: Callable[[int], str], shown: Ints | None = None
+) -> None:
+    """Refuse repeated ids. `place` and `shown` are where and how a record stands in its source."""
     order = np.argsort(job_id, kind="stable")
     repeats = np.flatnonzero(np.diff(job_id[order]) == 0)
     if len(repeats):
         first, second = order[repeats[0] : repeats[0] + 2]
         raise SchedbenchError(
-            f"{source}, {place(second)}: job id {job_id[second]} is repeated from {place(first)}. "
-            "Remove one of the two, or give every job its own id."
+            f"{source}, {place(second)}: job id {(job_id if shown is None else shown)[second]} is "
+            f"repeated from {place(first)}. Remove one of the two, or give every job its own id."
         )
+
+
+def renumber(labels: Ints, order: Ints) -> tuple[Ints, list[int]]:
+    """Number labels from 1 as they first appear along `order`; also list the old ones in turn."""
+    old, first_seen = np.unique(labels[order], return_index=True)
+    in_turn = np.argsort(first_seen)
+    in_turn = in_turn[old[in_turn] >= 0]
+    new = np.full(len(old), UNKNOWN)
+    new[in_turn] = np.arange(1, len(in_turn) + 1)
+    return new[old.searchsorted(labels)], old[in_turn].tolist()

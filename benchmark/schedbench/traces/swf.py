@@ -1,6 +1,5 @@
 """Read the Standard Workload Format."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -9,86 +8,79 @@ import numpy as np
 
 from schedbench.arrays import Ints, Records
 from schedbench.errors import SchedbenchError
-from schedbench.traces.log import FIELDS, Log, check_job_count, check_unique
+from schedbench.traces.log import FIELDS, LIMITS, Log, check_job_count, check_unique
+from schedbench.traces.swf_header import Header
 from schedbench.traces.text import Block, excerpt, line_error
-from schedbench.traces.trace import MAX_SECONDS
 
 SWF_FIELDS = (
     "job_id", "submit", "wait", "run", "allocated", "cpu_time", "used_memory", "requested",
     "requested_time", "memory", "status", "user", "group", "executable", "queue", "partition",
     "preceding_job", "think_time",
 )  # fmt: skip
-MAX_NUMBER = 10**15  # Decimals are read as doubles, which hold whole numbers exactly up to here.
 
-_LIMITS = dict.fromkeys(FIELDS, MAX_NUMBER) | dict.fromkeys(
-    ("submit", "wait", "run", "requested_time"), MAX_SECONDS
-)
 # Integers parse twice as fast, and most logs have decimals only in the two measured averages.
 _USUAL_ROW = np.dtype(
     [(name, float if name in ("cpu_time", "used_memory") else np.int64) for name in SWF_FIELDS]
 )
 _DECIMAL_ROW = np.dtype([(name, float) for name in SWF_FIELDS])
-
-_NUMBER_HEADER = re.compile(
-    r"[;\s]*(maxprocs|maxnodes|unixstarttime)\s*:\s*(\d[\d,]{0,24})", re.IGNORECASE
+# Before 2.3, numpy truncates a decimal in an integer column instead of refusing it.
+_ROW_TYPES = (
+    (_USUAL_ROW, _DECIMAL_ROW)
+    if np.lib.NumpyVersion(np.__version__) >= "2.3.0"
+    else (_DECIMAL_ROW,)
 )
-_ZONE_HEADER = re.compile(r"[;\s]*timezonestring\s*:\s*(\S+)", re.IGNORECASE)
-_PARTITION_HEADER = re.compile(r"[;\s]*partition\s*:\s*(\d{1,5})\s+(\S{1,200})", re.IGNORECASE)
 
 
 def read_swf(path: Path, name: str, blocks: Iterable[Block]) -> Log:
-    header = _Header(path)
-    parts: dict[str, list[Ints]] = {field: [] for field in (*FIELDS, "line")}
+    header = Header(path)
+    parts: dict[str, list[Records]] = {field: [] for field in (*FIELDS, "line")}
     jobs = 0
     for block in blocks:
         numbers, lines = _job_lines(block, header)
         if lines:
             check_job_count(path, jobs := jobs + len(lines))
-            rows = _parse(path, numbers, lines)
-            parts["line"].append(np.array(numbers))
-            for field in FIELDS:
-                parts[field].append(_whole_numbers(path, numbers, field, rows[field]))
+            for field, column in _read_columns(path, numbers, lines).items():
+                parts[field].append(_compact(column))
     if not jobs:
         raise SchedbenchError(f"{path} has no jobs. An SWF file has one line of 18 numbers a job.")
     # Popping frees each column's parts as soon as they are joined.
-    columns = {field: np.concatenate(parts.pop(field)) for field in list(parts)}
-    line = columns.pop("line")
-    check_unique(path, columns["job_id"], lambda index: f"line {line[index]}")
+    columns = {field: np.concatenate(parts.pop(field), dtype=np.int64) for field in list(parts)}
+    _check_ids(path, columns)
+    del columns["line"]
     return Log(
         name,
         columns,
-        procs=header.numbers.get("maxprocs") or header.numbers.get("maxnodes"),
-        nodes=header.numbers.get("maxnodes"),
-        epoch=header.numbers.get("unixstarttime"),
+        procs=header.sizes.get("maxprocs", header.sizes.get("maxnodes")),
+        nodes=header.sizes.get("maxnodes"),
+        size_problem=header.size_problem,
+        epoch=header.epoch,
         time_zone=header.time_zone,
         partition_names=header.partition_names,
     )
 
 
-class _Header:
-    """The few header values that matter, wherever in the file they stand."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.numbers: dict[str, int] = {}
-        self.time_zone = "UTC"
-        self.partition_names: dict[int, str] = {}
-
-    def read(self, comment: str) -> None:
-        if match := _NUMBER_HEADER.match(comment):
-            self.numbers.setdefault(match[1].lower(), int(match[2].replace(",", "")))
-        elif match := _ZONE_HEADER.match(comment):
-            self.time_zone = match[1]
-        elif match := _PARTITION_HEADER.match(comment):
-            self.partition_names[int(match[1])] = match[2]
+def _read_columns(path: Path, numbers: list[int], lines: list[str]) -> dict[str, Ints]:
+    rows = _parse(path, numbers, lines)
+    columns = {field: _whole_numbers(path, numbers, field, rows[field]) for field in FIELDS}
+    columns["line"] = np.array(numbers)
+    _check_ids(path, columns)  # Most repeats are neighbours, and need not wait for the file's end.
+    return columns
 
 
-def _job_lines(block: Block, header: _Header) -> tuple[list[int], list[str]]:
+def _check_ids(path: Path, columns: dict[str, Ints]) -> None:
+    check_unique(path, columns["job_id"], lambda index: f"line {columns['line'][index]}")
+
+
+def _compact(column: Ints) -> Records:
+    return column.astype(np.min_scalar_type(-1 - np.abs(column).max()))
+
+
+def _job_lines(block: Block, header: Header) -> tuple[list[int], list[str]]:
     numbers, lines = [], []
     for number, line in block.numbered():
         if line := line.lstrip():
             if line[0] == ";":
-                header.read(line)
+                header.read(number, line)
             else:
                 numbers.append(number)
                 lines.append(line)
@@ -103,7 +95,7 @@ def _load(lines: list[str], dtype: np.dtype[Any]) -> Records | None:
 
 
 def _parse(path: Path, numbers: list[int], lines: list[str]) -> Records:
-    for dtype in (_USUAL_ROW, _DECIMAL_ROW):
+    for dtype in _ROW_TYPES:
         if (rows := _load(lines, dtype)) is not None:
             return rows
     index = next(i for i, line in enumerate(lines) if _load([line], _DECIMAL_ROW) is None)
@@ -125,7 +117,7 @@ def _fault(line: str) -> str:
 
 
 def _whole_numbers(path: Path, numbers: list[int], field: str, values: Records) -> Ints:
-    limit = _LIMITS[field]
+    limit, values = LIMITS[field], np.ascontiguousarray(values)
     within = (values >= -limit) & (values <= limit)
     if not within.all():
         index = int(within.argmin())

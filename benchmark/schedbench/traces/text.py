@@ -52,11 +52,15 @@ def read_blocks(path: Path) -> Generator[Block, None, None]:
         text = io.TextIOWrapper(stream, _encoding(stream), errors="backslashreplace")
         first_line = 1
         while chunk := text.read(BLOCK_SIZE):
-            lines = (chunk + text.readline(MAX_LINE_LENGTH + 1)).removesuffix("\n").split("\n")
-            block = Block(first_line, lines)
-            _check_lines(path, block)
-            yield block
-            first_line += len(lines)
+            chunk += text.readline(MAX_LINE_LENGTH + 1)
+            # Blank lines are only counted, so that a flood of them is soon refused.
+            if not chunk.isspace():
+                block = Block(first_line, chunk.removesuffix("\n").split("\n"))
+                _check_line_length(path, block)
+                yield block
+            first_line += chunk.count("\n")
+            if first_line - 1 > MAX_LINES:
+                raise _too_large(path, f"{MAX_LINES:,} lines")
 
 
 def text_sha256(path: Path) -> str:
@@ -73,7 +77,7 @@ def _encoding(stream: io.BufferedReader) -> str:
     return match.encoding if (match := matches.best()) else "utf_8"
 
 
-def _check_lines(path: Path, block: Block) -> None:
+def _check_line_length(path: Path, block: Block) -> None:
     if max(map(len, block.lines)) > MAX_LINE_LENGTH:
         line = next(number for number, text in block.numbered() if len(text) > MAX_LINE_LENGTH)
         raise line_error(
@@ -82,8 +86,10 @@ def _check_lines(path: Path, block: Block) -> None:
             f"longer than the limit of {MAX_LINE_LENGTH:,} characters. "
             "Check that this is a log with one job on each line.",
         )
-    if block.first_line + len(block.lines) - 1 > MAX_LINES:
-        raise SchedbenchError(f"{path} is past the limit of {MAX_LINES:,} lines. Split it by date.")
+
+
+def _too_large(path: Path, limit: str) -> SchedbenchError:
+    return SchedbenchError(f"{path} is past the limit of {limit}. Split it by date.")
 
 
 @contextmanager
@@ -95,6 +101,7 @@ def _decompressed(path: Path) -> Iterator[io.BufferedReader]:
             f"Cannot read {path}: {error.strerror}. Give the path of a readable log file."
         ) from None
     with file:
+        _check_size(path, path.stat().st_size)
         start = file.peek()
         opener = next((_OPENERS[magic] for magic in _OPENERS if start.startswith(magic)), None)
         yield io.BufferedReader(_Guarded(opener(file) if opener else file, path), BLOCK_SIZE)
@@ -117,9 +124,10 @@ class _Guarded(io.RawIOBase):
                 f"{self._path} is cut off or damaged ({error}). Download or copy it again."
             ) from None
         self._size += count
-        if self._size > MAX_BYTES:
-            raise SchedbenchError(
-                f"{self._path} is past the limit of {MAX_BYTES / 2**30:g} GiB of text. "
-                "Split it by date."
-            )
+        _check_size(self._path, self._size)
         return count
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise _too_large(path, f"{MAX_BYTES:,} bytes of text")

@@ -1,5 +1,6 @@
 """A cleaned workload, as immutable arrays."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -51,6 +52,17 @@ class Trace:
 
     def __repr__(self) -> str:
         return f"<Trace {self.name}: {len(self)} jobs, {self.procs} processors, {self.protocol}>"
+
+    @property
+    def load(self) -> float:
+        """The work offered over what the machine can do from the first submission to the last."""
+        span = int(np.ptp(self.submit)) or int(self.run.max())
+        return math.fsum(self.run.astype(float) * self.width) / (self.procs * span)
+
+    @property
+    def exact_estimate_share(self) -> float:
+        """The share of jobs whose estimate is their true run time, mostly made so by cleaning."""
+        return np.count_nonzero(self.estimate == self.run) / len(self)
 
     def window(self, start: int = 0, jobs: int | None = None) -> "Trace":
         """`jobs` consecutive jobs from 0-based `start`, or all from there on."""

@@ -1,0 +1,70 @@
+"""Build a trace from a pandas DataFrame."""
+
+import numpy as np
+import pandas as pd
+
+from schedbench.arrays import Ints
+from schedbench.errors import SchedbenchError
+from schedbench.traces.cleaning import clean
+from schedbench.traces.log import LIMITS, UNKNOWN, Log, check_job_count, check_unique
+from schedbench.traces.trace import COLUMNS, Trace
+
+REQUIRED = ("submit", "run", "width")
+_LABELS = ("user", "group", "executable")
+_LOG_FIELDS = {"width": "allocated", "estimate": "requested_time", "recorded_wait": "wait"}
+
+
+def trace_from_frame(
+    frame: pd.DataFrame, *, procs: int, protocol: str = "standard", name: str = "frame"
+) -> Trace:
+    """Make a trace of one job per row, cleaned as a file would be.
+
+    The columns are named as a trace's are; `submit`, `run` and `width` are required. Times are
+    seconds, datetimes or timedeltas. `user`, `group` and `executable` may be text.
+    """
+    _check_shape(frame)
+    columns = {"job_id": np.arange(1, len(frame) + 1)}
+    user_names = {}
+    for column in filter(frame.columns.__contains__, COLUMNS):
+        series, field = frame[column], _LOG_FIELDS.get(column, column)
+        if column in _LABELS and not pd.api.types.is_numeric_dtype(series):
+            codes, labels = pd.factorize(series.astype("string"), sort=True)
+            columns[field] = np.where(codes < 0, UNKNOWN, codes + 1).astype(np.int64)
+            if column == "user":
+                user_names = dict(enumerate(labels, 1))
+        else:
+            columns[field] = _whole_numbers(series, LIMITS[field])
+    columns["requested"] = columns["allocated"]
+    check_unique("The frame", columns["job_id"], lambda index: f"row {frame.index[index]}")
+    return clean(Log(name, columns, procs=procs, user_names=user_names), protocol)
+
+
+def _check_shape(frame: pd.DataFrame) -> None:
+    names = list(frame.columns)
+    for column in COLUMNS:
+        if (found := names.count(column)) > 1 or (column in REQUIRED and not found):
+            raise SchedbenchError(
+                f"The frame needs one column named {column!r}, but has {found}. "
+                f"Rename its columns: {', '.join(REQUIRED)} are required."
+            )
+    if frame.empty:
+        raise SchedbenchError("The frame has no jobs. Give it one row for each.")
+    check_job_count("The frame", len(frame))
+
+
+def _whole_numbers(series: "pd.Series[float]", limit: int) -> Ints:
+    if pd.api.types.is_datetime64_any_dtype(series):
+        if series.name != "submit":
+            raise SchedbenchError(f"The frame's {series.name} holds dates. Only submit may.")
+        series = series - series.min()
+    if pd.api.types.is_timedelta64_dtype(series):
+        series = pd.to_timedelta(series).dt.total_seconds()
+    values = pd.to_numeric(series, errors="coerce").to_numpy(float, na_value=np.nan)
+    missing = series.isna().to_numpy()
+    if not (good := missing | (np.abs(values) <= limit)).all():
+        row = int(good.argmin())
+        raise SchedbenchError(
+            f"The frame, row {series.index[row]}: {series.name} is {str(series.iloc[row])!r}, but "
+            f"must be a number within the limit of {limit:,}. Convert the column first."
+        )
+    return np.where(missing, UNKNOWN, np.floor(values + 0.5)).astype(np.int64)

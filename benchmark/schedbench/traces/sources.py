@@ -1,0 +1,143 @@
+"""Find a trace's file: in the user's folders, then the cache, then at its URLs."""
+
+import difflib
+import hashlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from schedbench.console import note
+from schedbench.errors import SchedbenchError
+from schedbench.storage import cache_dir, replacing, write_file
+from schedbench.traces.catalogue import Entry, catalogue
+from schedbench.traces.synthetic import SYNTHETIC, synthetic_log
+from schedbench.traces.text import text_sha256
+from schedbench.traces.verification import verify
+
+SUFFIXES = (".swf.gz", ".swf", ".swf.bz2", ".swf.xz")
+
+
+class MissingTraceError(SchedbenchError):
+    """A trace is not on disk and cannot be fetched. The message says how to supply it."""
+
+
+class Copy(NamedTuple):
+    path: Path | None  # None for the built-in workload
+    text_sha256: str
+
+
+def fetch_trace(source: str | os.PathLike[str]) -> Copy:
+    """Where a trace is and what its text hashes to, after downloading it if need be."""
+    if source == SYNTHETIC:
+        jobs = b"".join(c.astype("<i8").tobytes() for c in synthetic_log().columns.values())
+        return Copy(None, hashlib.sha256(jobs).hexdigest())
+    if source in catalogue():
+        return Copy(*_fetch(catalogue()[str(source)]))
+    path = locate(source)
+    return Copy(path, text_sha256(path))
+
+
+def locate(source: str | os.PathLike[str]) -> Path:
+    """The file of a catalogue name, a path, or a name in the user's folders."""
+    if source in catalogue():
+        return _fetch(catalogue()[str(source)])[0]
+    name = os.fspath(source)
+    # os.path answers for any string, where pathlib raises on a long name or an unknown ~user.
+    for path in (os.path.expanduser(name), *_user_files(name)):  # noqa: PTH111
+        if os.path.exists(path):  # noqa: PTH110
+            return Path(path)
+    raise MissingTraceError(
+        f"{name!r} is neither a file nor a known trace.{suggestion(name)} "
+        "Check the path, or see the names with `schedbench traces`."
+    )
+
+
+def suggestion(name: str) -> str:
+    """A sentence that offers the known names nearest to a mistyped one, if there are any."""
+    names = {known.lower(): known for known in (SYNTHETIC, *catalogue())}
+    close = [known for known in names if known.startswith(name.lower())]
+    close = close or difflib.get_close_matches(name.lower(), names, n=1)
+    return f" Did you mean {' or '.join(names[known] for known in close[:3])}?" if close else ""
+
+
+def on_disk(entry: Entry, problems: list[str]) -> tuple[Path, str] | None:
+    """The first sound copy and its hash. What is wrong with any before it goes to `problems`."""
+    for path in _user_files(entry.name, entry.file_name):
+        try:
+            return path, verify(entry, path)
+        except SchedbenchError as error:
+            problems.append(f"{error} It was left alone; give its path to use it as it is.")
+    if (path := _cached(entry)).exists():
+        if digest := _intact(entry, path):
+            return path, digest
+        problems.append(f"The cached copy, {path}, is damaged.")
+    return None
+
+
+def _user_folders() -> list[Path]:
+    listed = os.environ.get("SCHEDBENCH_TRACE_DIR", "").split(os.pathsep)
+    return [*(Path(folder).expanduser() for folder in listed if folder), cache_dir() / "traces"]
+
+
+def _user_files(name: str, *other_file_names: str) -> Iterator[Path]:
+    file_names = dict.fromkeys([*(name + suffix for suffix in SUFFIXES), *other_file_names])
+    paths = (folder / file_name for folder in _user_folders() for file_name in file_names)
+    return filter(os.path.isfile, paths)
+
+
+def _fetch(entry: Entry) -> tuple[Path, str]:
+    problems: list[str] = []
+    found = on_disk(entry, problems) or _download(entry, problems)
+    if found is None:
+        reasons = "".join(f"\n  {problem}" for problem in problems)
+        raise MissingTraceError(
+            f"{entry.name} is not available. Save {entry.urls[0]} into {_user_folders()[0]}, "
+            f"or set SCHEDBENCH_TRACE_DIR to a folder that holds it.{reasons}"
+        )
+    for problem in problems:
+        note(f"{entry.name}: {problem}")
+    if not entry.text_sha256:
+        note(f"{entry.name} has no pinned checksum. The sha256 of this copy's text is {found[1]}.")
+    return found
+
+
+def _download(entry: Entry, problems: list[str]) -> tuple[Path, str] | None:
+    if os.environ.get("SCHEDBENCH_OFFLINE", "").lower() not in ("", "0", "false", "no"):
+        problems.append("SCHEDBENCH_OFFLINE is set, so no download was tried.")
+        return None
+    from schedbench.traces.download import download
+
+    path = _cached(entry)
+    for url in entry.urls:
+        try:
+            with replacing(path) as scratch:
+                download(url, scratch, entry.name)
+                digest = verify(entry, scratch, parse_all=True)
+                write_file(_receipt(path), digest)
+            return path, digest
+        except SchedbenchError as error:
+            problems.append(f"{url}: {str(error).replace(str(scratch), 'the answer')}")
+        except OSError as error:
+            problems.append(
+                f"Cannot write to {path.parent}: {error.strerror}. Set SCHEDBENCH_CACHE_DIR."
+            )
+            break
+    return None
+
+
+def _cached(entry: Entry) -> Path:
+    return cache_dir() / "downloads" / entry.file_name
+
+
+def _receipt(path: Path) -> Path:
+    """Holds the hash that a download arrived with, so that later damage shows."""
+    return path.with_name(f"{path.name}.sha256")
+
+
+def _intact(entry: Entry, path: Path) -> str | None:
+    try:
+        expected = entry.text_sha256 or _receipt(path).read_text("ascii", "replace")
+        return expected if text_sha256(path) == expected else None
+    except (SchedbenchError, OSError):
+        return None

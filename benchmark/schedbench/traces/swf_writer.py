@@ -1,0 +1,101 @@
+"""Write the Standard Workload Format."""
+
+import bz2
+import gzip
+import lzma
+import os
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from schedbench.arrays import Ints
+from schedbench.errors import SchedbenchError
+from schedbench.storage import replacing
+from schedbench.traces.cleaning import machine_size
+from schedbench.traces.log import Log, renumber
+from schedbench.traces.swf import SWF_FIELDS
+from schedbench.traces.trace import Trace
+
+SWF_VERSION = "2.2"
+ROWS_AT_ONCE = 2**15
+
+_LINE = " ".join(["%d"] * len(SWF_FIELDS)) + "\n"
+_COMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
+    # With no name or date inside, the same jobs give the same bytes.
+    ".gz": lambda file: gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0),
+    ".bz2": lambda file: bz2.open(file, "wb"),
+    ".xz": lambda file: lzma.open(file, "wb"),
+}
+
+
+def write_swf(trace: Trace, path: str | os.PathLike[str], *, waits: Ints | None = None) -> None:
+    """Write a trace with its recorded waits, or with simulated `waits` in their place.
+
+    Users are written as numbers. A name that ends in .gz, .bz2 or .xz compresses the file.
+    """
+    if waits is not None and np.shape(waits) != (len(trace),):
+        raise SchedbenchError(
+            f"waits must hold one value for each of the {len(trace):,} jobs of {trace.name}, "
+            f"but its shape is {np.shape(waits)}."
+        )
+    columns = {
+        "job_id": trace.job_id,
+        "submit": trace.submit,
+        "wait": trace.recorded_wait if waits is None else np.asarray(waits),
+        "run": trace.run,
+        "allocated": trace.width,
+        "requested": trace.width,
+        "requested_time": trace.estimate,
+        "memory": trace.memory,
+        "user": trace.user,
+        "group": trace.group,
+        "executable": trace.executable,
+    }
+    nodes = None if trace.nodes == trace.procs else trace.nodes
+    notes = [f"Cleaned by the {trace.protocol} protocol."]
+    if waits is not None:
+        notes.append("Waits are simulated, not recorded.")
+    _write(Log(trace.name, columns, procs=trace.procs, nodes=nodes), Path(path), notes)
+
+
+def write_anonymous_log(log: Log, path: Path) -> None:
+    """Write every record, uncleaned, so that the file reads like its source under any protocol."""
+    order = np.lexsort((log["job_id"], log["submit"]))
+    columns = {name: column[order] for name, column in log.columns.items()}
+    for name in columns.keys() & {"user", "group", "executable"}:
+        columns[name] = renumber(columns[name], np.arange(len(log)))[0]
+    notes = ["Users, groups and executables are numbered in order of first appearance."]
+    _write(replace(log, columns=columns), path, notes)
+
+
+def _write(log: Log, path: Path, notes: list[str]) -> None:
+    header = _header(log, notes)
+    compress = _COMPRESSORS.get(path.suffix, nullcontext)
+    with replacing(path) as scratch, scratch.open("wb") as file, compress(file) as stream:
+        stream.write(header.encode(errors="backslashreplace"))
+        for start in range(0, len(log), ROWS_AT_ONCE):
+            rows = np.column_stack([log[name][start : start + ROWS_AT_ONCE] for name in SWF_FIELDS])
+            stream.write((_LINE * len(rows) % tuple(rows.ravel().tolist())).encode())
+
+
+def _header(log: Log, notes: list[str]) -> str:
+    entries = [
+        ("Version", SWF_VERSION),
+        ("Computer", log.name),
+        *(("Note", note) for note in notes),
+        ("MaxJobs", len(log)),
+        ("MaxRecords", len(log)),
+        ("UnixStartTime", log.epoch),
+        ("TimeZoneString", None if log.epoch is None else log.time_zone),
+        ("MaxNodes", log.nodes),
+        ("MaxProcs", machine_size(log)),
+        *(("Partition", f"{number} {name}") for number, name in log.partition_names.items()),
+    ]
+    # Splitting keeps a line break in a name from starting a line of its own.
+    return "".join(
+        f"; {key}: {' '.join(str(value).split())}\n" for key, value in entries if value is not None
+    )
