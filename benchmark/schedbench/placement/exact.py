@@ -120,5 +120,6 @@ def _trace_back(solved: _Solved, ps: int, workers: int, placed: Ints) -> None:
         savings = child.saving[np.ix_(its_ps, its_workers)]
         savings += before[np.ix_(ps - its_ps, workers - its_workers)]
         row, column = np.unravel_index(savings.argmax(), savings.shape)
-        _trace_back(child, its_ps[row], its_workers[column], placed)
-        ps, workers = ps - its_ps[row], workers - its_workers[column]
+        share = its_ps.item(row), its_workers.item(column)
+        _trace_back(child, *share, placed)
+        ps, workers = ps - share[0], workers - share[1]

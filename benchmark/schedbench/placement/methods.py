@@ -15,7 +15,7 @@ from schedbench.placement.layout import NOWHERE, Layout, empty_layout
 from schedbench.placement.problem import Problem, as_problem
 from schedbench.placement.reading import Source, load_instance
 from schedbench.placement.result import Placement, score
-from schedbench.placement.settings import GA_PLAN, GaSettings, classic_plan
+from schedbench.placement.settings import GaSettings, classic_plan, ga_plan
 from schedbench.placement.squeeze import squeeze_in
 
 GENETIC_METHODS = ("ga-classic", "ga")
@@ -44,7 +44,7 @@ def place(
         _check_solvable(instance)
         node_of = optimal_nodes(problem)
     elif method in GENETIC_METHODS:
-        plan = GA_PLAN if method == "ga" else classic_plan(len(problem.role))
+        plan = ga_plan(problem) if method == "ga" else classic_plan(problem)
         plan = plan.changed_by(settings or GaSettings())
         fallback = _fit(instance, problem, "first-fit", rng)
         node_of, history = evolve(problem, plan, fallback, rng, time_limit or math.inf)

@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Literal, NamedTuple
 
 from schedbench.errors import SchedbenchError
+from schedbench.placement.problem import Problem
 
 MAX_POPULATION = 10_000
 
@@ -65,22 +66,25 @@ class Plan(NamedTuple):
         return self._replace(**given)
 
 
-GA_PLAN = Plan(
-    operators="topology",
-    population=20,
-    crossover_rate=0.3,
-    mutation_rate=0.9,
-    start="seeded",
-    local_search=True,
-    elitism=True,
-    patience=15,
-)
+def ga_plan(problem: Problem) -> Plan:
+    """Mixed demands or a load cost make a rougher landscape, which gets a longer search."""
+    plain = problem.load_weight == 0 and bool((problem.demand == problem.demand[0]).all())
+    return Plan(
+        operators="topology",
+        population=20 if plain else 40,
+        crossover_rate=0.3,
+        mutation_rate=0.9,
+        start="seeded",
+        local_search=True,
+        elitism=True,
+        patience=15 if plain else 60,
+    )
 
 
-def classic_plan(tasks: int) -> Plan:
+def classic_plan(problem: Problem) -> Plan:
     return Plan(
         operators="classic",
-        population=30 + tasks // 2,
+        population=30 + len(problem.role) // 2,
         crossover_rate=0.7,
         mutation_rate=0.5,
         start="random",

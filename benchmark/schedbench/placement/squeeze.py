@@ -10,7 +10,7 @@ from schedbench.placement.layout import NOWHERE, TRIALS, Layout, evict, has_room
 from schedbench.placement.problem import RESOURCES, Problem
 
 MAX_TRIALS = 200_000_000
-STEPS_PER_TASK = 2_000
+STEPS_PER_TASK = 10_000
 PRIORITY_STEP = 0.2
 
 

@@ -1,0 +1,100 @@
+"""`schedbench place`: give each task of a training job a node."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from schedbench.console import note
+
+if TYPE_CHECKING:
+    from schedbench.placement.result import Placement
+
+GENETIC = "Genetic algorithms"
+
+
+def command(
+    instance: Annotated[Path, Argument(help="A JSON file with the nodes and the job.")],
+    method: Annotated[
+        str, Option(help="first-fit, random-fit, best-fit, ga-classic, ga or exact.")
+    ] = "ga",
+    seed: Annotated[int, Option(help="The same seed gives the same placement.")] = 0,
+    costs: Annotated[
+        tuple[float, float, float, float] | None,
+        Option(
+            metavar="NODE RACK DOMAIN CROSS",
+            help="What a server-worker pair costs at each distance.",
+            show_default="the file's, or 0 1 4 40",
+        ),
+    ] = None,
+    load_weight: Annotated[
+        float | None, Option(help="The weight of the load cost.", show_default="the file's, or 0")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
+    draw: Annotated[
+        Path | None, Option(help="Draw the placement to a .png, .svg or .pdf file.")
+    ] = None,
+    population: Annotated[
+        int | None, Option(help="Members in a generation.", rich_help_panel=GENETIC)
+    ] = None,
+    patience: Annotated[
+        int | None,
+        Option(help="Stop after this many generations without gain.", rich_help_panel=GENETIC),
+    ] = None,
+    time_limit: Annotated[
+        float | None,
+        Option(
+            help="Start no generation after this many seconds. Results may then vary by machine.",
+            rich_help_panel=GENETIC,
+        ),
+    ] = None,
+) -> None:
+    """Place a job's parameter servers and workers so that they talk over short links."""
+    from schedbench.placement import GaSettings, load_instance, place
+    from schedbench.placement.instance import Costs
+
+    if draw:  # A missing matplotlib or a bad file name should not cost the user a long search.
+        from schedbench.reporting.placement_drawing import draw_placement, picture_format
+
+        picture_format(draw)
+    prices = dict(zip(Costs.model_fields, costs, strict=True)) if costs else None
+    placement = place(
+        load_instance(instance, costs=prices, load_weight=load_weight),
+        method=method,
+        seed=seed,
+        settings=GaSettings(population=population, patience=patience),
+        time_limit=time_limit,
+    )
+    print(json.dumps(placement.to_dict()) if as_json else _describe(placement))
+    if draw:
+        draw_placement(placement, draw)
+        note(f"Drew the placement in {draw}.")
+
+
+def _describe(placement: "Placement") -> str:
+    nodes = {node.id: node for node in placement.instance.nodes}
+    tasks = [("task", "role", "node", "rack", "domain")] + [
+        (str(task), role, str(node), str(nodes[node].rack), str(nodes[node].domain))
+        for task, role, node in placement.assignment
+    ]
+    costs = [("level", "pairs", "cost")] + [
+        (name.replace("_", "-"), f"{level.pairs:,}", _number(level.cost))
+        for name, level in placement.levels.items()
+    ]
+    if weight := placement.instance.load_weight:
+        load = f"load {placement.load_cost:.2f} x {weight:g}"
+        costs.append((load, "", _number(weight * placement.load_cost)))
+    costs.append(("total", "", _number(placement.cost)))
+    return f"{_columns(tasks, '<<<<<')}\n\n{_columns(costs, '<>>')}"
+
+
+def _number(value: float) -> str:
+    return f"{value:,.4f}".rstrip("0").rstrip(".")
+
+
+def _columns(rows: Sequence[Sequence[str]], aligns: str) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    line = "  ".join(f"{{:{align}{width}}}" for align, width in zip(aligns, widths, strict=True))
+    return "\n".join(line.format(*row).rstrip() for row in rows)

@@ -1,0 +1,106 @@
+"""A picture of a placement: a bar of tasks for each used node, grouped by rack and domain."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
+from os import PathLike
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from schedbench.errors import SchedbenchError
+from schedbench.placement.instance import Node
+from schedbench.placement.result import Placement
+from schedbench.storage import replacing
+
+FORMATS = ("png", "svg", "pdf")
+ROLES = {"ps": ("parameter servers", "#d55e00"), "worker": ("workers", "#0072b2")}
+MAX_LABELS = 80
+MAX_LABEL_LENGTH = 24
+
+
+def picture_format(path: Path) -> str:
+    suffix = path.suffix.lower().removeprefix(".")
+    if suffix not in FORMATS:
+        raise SchedbenchError(f"Cannot draw to {path}. End its name with .png, .svg or .pdf.")
+    return suffix
+
+
+def draw_placement(placement: Placement, path: str | PathLike[str]) -> None:
+    """Write a PNG, SVG or PDF file, as the name says."""
+    suffix = picture_format(Path(path))
+    # Names are the user's text, in which $ is not mathematics.
+    with matplotlib.rc_context({"text.parse_math": False}), replacing(Path(path)) as scratch:
+        placement_figure(placement).savefig(scratch, format=suffix, dpi=130)
+
+
+def placement_figure(placement: Placement) -> Figure:
+    tasks = Counter((node, str(role)) for _, role, node in placement.assignment)
+    used = {assigned.node for assigned in placement.assignment}
+    nodes = sorted(
+        (node for node in placement.instance.nodes if node.id in used),
+        key=lambda node: (str(node.domain), str(node.rack)),
+    )
+    figure = Figure(figsize=(min(max(0.2 * len(nodes), 7), 16), 4.5), layout="constrained")
+    axes = figure.subplots()
+    height = np.zeros(len(nodes))
+    for role, (label, color) in ROLES.items():
+        counts = [tasks[node.id, role] for node in nodes]
+        width = 0.8 if len(nodes) <= MAX_LABELS else 1
+        axes.bar(range(len(nodes)), counts, width, bottom=height, color=color, label=label)
+        height += counts
+    axes.set(xlim=(-0.5, len(nodes) - 0.5), ylim=(0, 1.1 * height.max()), ylabel="tasks")
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    _mark_groups(axes, nodes)
+    figure.suptitle(_title(placement))
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    return figure
+
+
+def _title(placement: Placement) -> str:
+    pairs = ", ".join(
+        f"{level.pairs:,} {name.replace('_', '-')}" for name, level in placement.levels.items()
+    )
+    return f"{placement.method}: cost {round(placement.cost, 2):,}\npairs: {pairs}"
+
+
+def _mark_groups(axes: Axes, nodes: list[Node]) -> None:
+    """Shade every other rack, rule off the domains, and name whatever there is room to name."""
+    racks, domains = (
+        _runs([str(getattr(node, field)) for node in nodes]) for field in ("rack", "domain")
+    )
+    for _, left, right in racks[::2]:
+        axes.axvspan(left, right, color="0.9", linewidth=0, zorder=0)
+    for _, left, _ in domains[1:]:
+        axes.axvline(left, color="black")
+    axes.set(xlabel="used nodes, by rack (shaded) and domain (ruled)", xticks=[])
+    if len(nodes) <= MAX_LABELS:
+        names = [_short(str(node.id)) for node in nodes]
+        axes.set_xticks(range(len(nodes)), names, rotation=90, fontsize=8)
+    if len(racks) <= MAX_LABELS:
+        top = axes.secondary_xaxis("top")
+        middles = [(left + right) / 2 for _, left, right in racks]
+        top.set_ticks(middles, [_short(name) for name, _, _ in racks])
+        top.tick_params(length=0, labelsize=8, labelrotation=90)
+    if len(domains) <= MAX_LABELS:
+        edge = axes.get_xaxis_transform()
+        for name, left, _ in domains:
+            axes.text(left, 0.99, f" {_short(name)}", transform=edge, va="top", clip_on=True)
+
+
+def _runs(names: Sequence[str]) -> list[tuple[str, float, float]]:
+    """Each run of equal names, with its left and right edge."""
+    runs, left = [], -0.5
+    for name, run in groupby(names):
+        right = left + len(list(run))
+        runs.append((name, left, right))
+        left = right
+    return runs
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= MAX_LABEL_LENGTH else f"{name[: MAX_LABEL_LENGTH - 1]}…"
