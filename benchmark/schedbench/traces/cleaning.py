@@ -7,31 +7,31 @@ import numpy as np
 
 from schedbench.arrays import Bools, Ints
 from schedbench.errors import SchedbenchError
-from schedbench.traces.log import UNKNOWN, Log
+from schedbench.traces.log import UNKNOWN, Log, apply_drops
 from schedbench.traces.trace import MAX_PROCS, PROTOCOLS, Trace
 
 NEVER_RAN_SECONDS = 10  # what RLScheduler makes of a negative run time
 
-# The keys of `Trace.cleaning`. Each phrase reads on from a count.
+# The keys of `Trace.cleaning`, and their labels.
 RULES = {
-    "dropped_step": "job steps",
-    "dropped_never_started": "that never started",
+    "dropped_step": "job step",
+    "dropped_never_started": "never started",
     "dropped_still_running": "still running",
-    "dropped_other_partition": "in other partitions",
+    "dropped_other_partition": "in another partition",
     "dropped_outside_dates": "outside the dates",
-    "dropped_no_run_time": "with no run time",
-    "dropped_no_width": "with no processors",
+    "dropped_no_run_time": "no run time",
+    "dropped_no_width": "no processors",
     "dropped_too_wide": "wider than the machine",
-    "dropped_no_submit_time": "with no submit time",
-    "dropped_no_request": "with no requested time",
-    "changed_line_joined": "lines read as the rest of a job's name",
-    "changed_width_from_request": "widths taken from the request",
-    "changed_width_from_allocation": "widths taken from the allocation",
-    "changed_estimate_missing": "missing estimates set to the run time",
-    "changed_estimate_raised": "estimates raised to the run time",
-    "changed_run_cut": "run times cut off at the estimate",
-    "changed_run_negative": f"negative run times set to {NEVER_RAN_SECONDS} s",
-    "changed_order": "jobs found out of order",
+    "dropped_no_submit_time": "no submit time",
+    "dropped_no_request": "no requested time",
+    "changed_line_joined": "line read as the rest of a job's name",
+    "changed_width_from_request": "width taken from the request",
+    "changed_width_from_allocation": "width taken from the allocation",
+    "changed_estimate_missing": "missing estimate set to the run time",
+    "changed_estimate_raised": "estimate raised to the run time",
+    "changed_run_cut": "run time cut off at the estimate",
+    "changed_run_negative": f"negative run time set to {NEVER_RAN_SECONDS} s",
+    "changed_order": "listed out of order",
 }
 
 
@@ -52,10 +52,8 @@ def clean(log: Log, protocol: str) -> Trace:
     check_protocol(protocol)
     procs = machine_size(log)
     verdict = _PROTOCOL_RULES[protocol](log, procs)
-    counts, keep = dict(log.counts), np.ones(len(log), bool)
-    for rule, hit in verdict.drops.items():
-        counts[rule] = int(np.count_nonzero(hit & keep))
-        keep &= ~hit
+    keep, dropped = apply_drops(verdict.drops)
+    counts = log.counts | dropped
     if not keep.any():
         raise SchedbenchError(
             f"No jobs of {log.name} are left on {procs:,} processors under the {protocol} "
@@ -89,9 +87,9 @@ def describe_cleaning(counts: dict[str, int]) -> str:
     """A sentence on what was dropped and one on what was changed; empty if nothing was."""
     sentences = []
     for verb in ("dropped", "changed"):
-        hits = [f"{n:,} {RULES[rule]}" for rule, n in counts.items() if n and rule.startswith(verb)]
+        hits = [f"{RULES[key]} ({n:,})" for key, n in counts.items() if n and key.startswith(verb)]
         if hits:
-            sentences.append(f"{verb.capitalize()}: {'; '.join(hits)}.")
+            sentences.append(f"{verb.capitalize()}: {', '.join(hits)}.")
     return " ".join(sentences)
 
 

@@ -1,11 +1,12 @@
 """A workload as it was recorded, before any protocol has cleaned it."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from schedbench.arrays import Bools, Ints
+from schedbench.arrays import Bools, Ints, Records
 from schedbench.errors import SchedbenchError
 from schedbench.traces.trace import MAX_JOBS, MAX_SECONDS
 
@@ -48,6 +49,38 @@ class Log:
             columns={name: column[keep] for name, column in self.columns.items()},
             counts={**self.counts, rule: int(np.count_nonzero(~keep))},
         )
+
+
+class Collector:
+    """Gathers a file's columns part by part, each in the smallest integers that hold it."""
+
+    def __init__(self, source: object) -> None:
+        self._source, self._jobs = source, 0
+        self._parts: defaultdict[str, list[Records]] = defaultdict(list)
+
+    def __len__(self) -> int:
+        return self._jobs
+
+    def add(self, columns: dict[str, Ints]) -> None:
+        self._jobs += len(columns["submit"])
+        check_job_count(self._source, self._jobs)
+        for name, column in columns.items():
+            smallest = np.min_scalar_type(-1 - np.abs(column).max(initial=0))
+            self._parts[name].append(column.astype(smallest))
+
+    def columns(self) -> dict[str, Ints]:
+        """Join the parts, freeing each column's as it goes."""
+        names = list(self._parts)
+        return {name: np.concatenate(self._parts.pop(name), dtype=np.int64) for name in names}
+
+
+def apply_drops(drops: dict[str, Bools]) -> tuple[Bools, dict[str, int]]:
+    """Which records no rule drops, and the others counted under the first rule that does."""
+    keep, counts = np.ones_like(next(iter(drops.values()))), {}
+    for rule, hit in drops.items():
+        counts[rule] = int(np.count_nonzero(hit & keep))
+        keep &= ~hit
+    return keep, counts
 
 
 def check_job_count(source: object, jobs: int) -> None:

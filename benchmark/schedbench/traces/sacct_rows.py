@@ -4,17 +4,16 @@ sacct quotes nothing, so a job's name may hold the `|` or the line break that al
 The header says how many fields a row has, and which of them are text that users wrote.
 """
 
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TypeAlias
 
+from schedbench.traces.sacct_values import JOB_ID
 from schedbench.traces.text import MAX_LINE_LENGTH, Block, line_error
 
-JOB_ID = re.compile(
-    r"(?P<job>[0-9]{1,15})"
-    r"(?:[_+](?P<task>[0-9]{1,15})|(?P<pending_tasks>_\[.*))?"
-    r"(?P<step>\..+)?"
-)
+# A row's first line, its text cut at every `|`, and whether more lines were joined to it.
+Row: TypeAlias = tuple[int, list[str], bool]
+
 ID_COLUMNS = ("jobid", "jobidraw")
 FREE_TEXT_COLUMNS = (
     "jobname", "comment", "admincomment", "systemcomment", "constraints", "extra",
@@ -40,17 +39,16 @@ class Table:
         self._free = [i for i, name in enumerate(self.names) if name in FREE_TEXT_COLUMNS]
         self._id = min(i for i, name in enumerate(self.names) if name in ID_COLUMNS)
 
-    def rows(self, blocks: Iterable[Block]) -> Iterator[tuple[int, list[str], bool]]:
-        """Each row's first line, its text cut at every `|`, and whether it spans lines."""
+    def rows(self, blocks: Iterable[Block]) -> Iterator[Row]:
         start, size = 0, 0
         row: list[str] = []
-        spans_lines = False
+        joined, has_free_text = False, bool(self._free)
         for block in blocks:
             for number, line in block.numbered():
                 fields = (line := line.strip()).split("|")
                 if not line or fields == self._header:  # Joined exports repeat the header.
                     continue
-                if row and self._continues(row, fields):
+                if has_free_text and self._continues(row, fields):
                     if (size := size + len(line)) > MAX_LINE_LENGTH:
                         raise line_error(
                             self.path,
@@ -59,14 +57,14 @@ class Table:
                             "Remove the lines after it that are not sacct output.",
                         )
                     row[-1:] = [f"{row[-1]}\n{fields[0]}", *fields[1:]]
-                    spans_lines = True
+                    joined = True
                     self.joined_lines += 1
                     continue
                 if row:
-                    yield start, row, spans_lines
-                start, size, row, spans_lines = number, len(line), fields, False
+                    yield start, row, joined
+                start, size, row, joined = number, len(line), fields, False
         if row:
-            yield start, row, spans_lines
+            yield start, row, joined
 
     def readings(self, row: list[str]) -> Iterator[list[str]]:
         """Every way to fit a row to the header by giving its spare pipes to one text column."""
@@ -84,7 +82,7 @@ class Table:
 
     def _continues(self, row: list[str], fields: list[str]) -> bool:
         """Whether a line carries on the text at which the row before it stopped."""
-        if not self._free or len(row) <= self._free[0]:
+        if len(row) <= self._free[0]:
             return False
         row_is_short, line_is_short = len(row) < len(self.names), len(fields) < len(self.names)
         if not (row_is_short or line_is_short):

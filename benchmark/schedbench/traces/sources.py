@@ -44,7 +44,7 @@ def locate(source: str | os.PathLike[str]) -> Path:
         return _fetch(catalogue()[str(source)])[0]
     name = os.fspath(source)
     # os.path answers for any string, where pathlib raises on a long name or an unknown ~user.
-    for path in (os.path.expanduser(name), *_user_files(name)):  # noqa: PTH111
+    for path in (os.path.expanduser(name), *map(str, _user_files(name))):  # noqa: PTH111
         if os.path.exists(path):  # noqa: PTH110
             return Path(path)
     raise MissingTraceError(

@@ -8,7 +8,7 @@ import numpy as np
 
 from schedbench.arrays import Ints, Records
 from schedbench.errors import SchedbenchError
-from schedbench.traces.log import FIELDS, LIMITS, Log, check_job_count, check_unique
+from schedbench.traces.log import FIELDS, LIMITS, Collector, Log, check_unique
 from schedbench.traces.swf_header import Header
 from schedbench.traces.text import Block, excerpt, line_error
 
@@ -32,19 +32,14 @@ _ROW_TYPES = (
 
 
 def read_swf(path: Path, name: str, blocks: Iterable[Block]) -> Log:
-    header = Header(path)
-    parts: dict[str, list[Records]] = {field: [] for field in (*FIELDS, "line")}
-    jobs = 0
+    header, jobs = Header(path), Collector(path)
     for block in blocks:
         numbers, lines = _job_lines(block, header)
         if lines:
-            check_job_count(path, jobs := jobs + len(lines))
-            for field, column in _read_columns(path, numbers, lines).items():
-                parts[field].append(_compact(column))
-    if not jobs:
+            jobs.add(_read_columns(path, numbers, lines))
+    if not len(jobs):
         raise SchedbenchError(f"{path} has no jobs. An SWF file has one line of 18 numbers a job.")
-    # Popping frees each column's parts as soon as they are joined.
-    columns = {field: np.concatenate(parts.pop(field), dtype=np.int64) for field in list(parts)}
+    columns = jobs.columns()
     _check_ids(path, columns)
     del columns["line"]
     return Log(
@@ -69,10 +64,6 @@ def _read_columns(path: Path, numbers: list[int], lines: list[str]) -> dict[str,
 
 def _check_ids(path: Path, columns: dict[str, Ints]) -> None:
     check_unique(path, columns["job_id"], lambda index: f"line {columns['line'][index]}")
-
-
-def _compact(column: Ints) -> Records:
-    return column.astype(np.min_scalar_type(-1 - np.abs(column).max()))
 
 
 def _job_lines(block: Block, header: Header) -> tuple[list[int], list[str]]:

@@ -25,6 +25,7 @@ _OPENERS: dict[bytes, Callable[[BinaryIO], Any]] = {
     b"BZh": bz2.open,
     b"\xfd7zXZ\x00": lzma.open,
 }
+_BYTE_ORDER_MARK = "\ufeff"  # Joined files have one at each seam.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "latin_1"]
 
 
@@ -52,9 +53,9 @@ def read_blocks(path: Path) -> Generator[Block, None, None]:
         text = io.TextIOWrapper(stream, _encoding(stream), errors="backslashreplace")
         first_line = 1
         while chunk := text.read(BLOCK_SIZE):
-            chunk += text.readline(MAX_LINE_LENGTH + 1)
+            chunk = (chunk + text.readline(MAX_LINE_LENGTH + 1)).replace(_BYTE_ORDER_MARK, "")
             # Blank lines are only counted, so that a flood of them is soon refused.
-            if not chunk.isspace():
+            if chunk and not chunk.isspace():
                 block = Block(first_line, chunk.removesuffix("\n").split("\n"))
                 _check_line_length(path, block)
                 yield block

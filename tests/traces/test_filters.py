@@ -1,0 +1,49 @@
+from datetime import date
+
+import pytest
+
+from schedbench.errors import SchedbenchError
+from tests.traces.samples import THREE_JOBS, job, swf
+
+HOUR = 3600
+LOG = swf(
+    *(job(i, submit=i * HOUR, partition=1 + i % 3) for i in range(6)),
+    header="; MaxProcs: 8\n; Partition: 1 batch (big nodes)\n; Partition: 2 gpu\n"
+    "; UnixStartTime: 1740859200\n; TimeZoneString: Europe/Paris",  # 21:00 on 1 March 2025
+)
+
+
+@pytest.mark.parametrize(
+    ("options", "kept"),
+    [
+        ({"partition": "batch"}, [0, 3]),
+        ({"partition": "gpu, 3"}, [1, 2, 4, 5]),
+        ({"since": "2025-03-02"}, [3, 4, 5]),
+        ({"until": date(2025, 3, 2)}, [0, 1, 2]),
+        ({"since": "2025-03-01T23:00Z"}, [3, 4, 5]),
+        ({"since": "2025-03-01 22:00", "until": "2025-03-02T02:00", "partition": "2"}, [1, 4]),
+    ],
+)
+def test_filters_keep_and_count(load, options, kept):
+    trace = load(LOG, **options)
+    assert trace.job_id.tolist() == kept
+    assert sum(trace.cleaning.values()) - trace.cleaning["changed_estimate_missing"] == 6 - len(
+        kept
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        (LOG, {"partition": "debug"}, "Choose from '3', 'batch', 'gpu'"),
+        (LOG, {"since": "01/02/2025"}, "Write it as 2025-03-01"),
+        (LOG, {"since": "2026-01-01"}, "from 2025-03-01 21:00 to 2025-03-02 02:00"),
+        (LOG.replace("Europe/Paris", "Nowhere"), {"since": "2025-01-01"}, "TimeZoneString"),
+        (THREE_JOBS, {"partition": "1"}, "records no partitions"),
+        (THREE_JOBS, {"until": "2025-01-01"}, "UnixStartTime"),
+    ],
+    ids=["partition", "date", "span", "zone", "no-partitions", "no-start"],
+)
+def test_a_filter_that_cannot_work_says_why(load, content, options, message):
+    with pytest.raises(SchedbenchError, match=message):
+        load(content, **options)

@@ -1,0 +1,50 @@
+import pandas as pd
+import pytest
+
+from schedbench.errors import SchedbenchError
+from schedbench.traces.frame import trace_from_frame
+from schedbench.traces.synthetic import synthetic_trace
+from schedbench.traces.trace import COLUMNS
+from tests.traces.samples import contents
+
+FRAME = pd.DataFrame({"submit": [5, 0], "run": [10, 20], "width": [1, 2]}, index=["a", "b"])
+
+
+def test_a_traces_own_columns_give_it_back():
+    trace = synthetic_trace(100)
+    frame = pd.DataFrame({name: getattr(trace, name) for name in COLUMNS})
+    assert contents(trace_from_frame(frame[::-1], procs=256)) == contents(trace)
+
+
+def test_dates_durations_names_and_gaps():
+    frame = pd.DataFrame(
+        {
+            "submit": pd.to_datetime(["2025-03-01 08:01", "2025-03-01 08:00", None], utc=True),
+            "run": pd.to_timedelta(["1h", "1.6s", "1s"]),
+            "width": ["4", "2", "1"],
+            "estimate": pd.array([7200, None, 5], "Int64"),
+            "user": ["=u1", None, "u2"],
+        }
+    )
+    trace = trace_from_frame(frame, procs=4, name="mine")
+    assert (trace.name, trace.job_id.tolist(), trace.submit.tolist()) == ("mine", [2, 1], [0, 60])
+    assert (trace.run.tolist(), trace.estimate.tolist()) == ([2, 3600], [2, 7200])
+    assert [trace.user_names.get(user) for user in trace.user] == [None, "=u1"]
+    assert trace.cleaning["dropped_no_submit_time"] == 1
+
+
+@pytest.mark.parametrize(
+    ("frame", "message"),
+    [
+        (FRAME.drop(columns="run"), "one column named 'run', but has 0"),
+        (FRAME[["submit", "run", "run", "width"]], "one column named 'run', but has 2"),
+        (FRAME[:0], "has no jobs"),
+        (FRAME.assign(run=[1, "long"]), "row b: run is 'long'"),
+        (FRAME.assign(run=[float("inf"), 1]), "row a: run is 'inf'"),
+        (FRAME.assign(run=pd.Timestamp("2025-03-01")), "run holds dates"),
+        (FRAME.assign(job_id=3), "row b: job id 3 is repeated from row a"),
+    ],
+)
+def test_a_bad_frame_is_explained(frame, message):
+    with pytest.raises(SchedbenchError, match=message):
+        trace_from_frame(frame, procs=4)

@@ -1,0 +1,175 @@
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from schedbench.errors import SchedbenchError
+from schedbench.traces import log, sacct_columns
+from schedbench.traces.loading import load_trace
+from tests.traces.samples import SLURM_QUIRKS, contents
+
+QUIRKS = SLURM_QUIRKS.read_text("utf-8")
+ROW = {
+    "JobID": "7",
+    "User": "u1",
+    "Submit": "2025-03-01T08:00:00",
+    "Start": "2025-03-01T08:10:00",
+    "End": "2025-03-01T08:11:00",
+    "NCPUS": "4",
+}
+
+
+def sacct(*rows):
+    """A log whose rows differ from ROW as given. None removes a column."""
+    rows = [{k: v for k, v in (ROW | row).items() if v is not None} for row in rows]
+    return "\n".join("|".join(fields) for fields in [rows[0], *map(dict.values, rows)]) + "\n"
+
+
+@pytest.mark.parametrize("rows_at_once", [1, 2048])
+def test_the_quirks_of_a_real_export(monkeypatch, rows_at_once):
+    monkeypatch.setattr(sacct_columns, "ROWS_AT_ONCE", rows_at_once)
+    trace = load_trace(SLURM_QUIRKS, procs=2048)
+    assert trace.job_id.tolist() == [101, 108, 103, 109, 106]
+    assert trace.width.tolist() == [16, 4, 1024, 2, 1]
+    assert trace.run.tolist() == [3600, 1820, 90000, 600, 60]
+    assert trace.estimate.tolist() == [7200, 1820, 172800, 600, 60]
+    assert trace.submit.tolist() == [0, 600, 1200, 2400, 3000]
+    assert trace.recorded_wait.tolist() == [5, 0, 2405, 91205, 90605]
+    assert [trace.user_names[user] for user in trace.user] == ["u1", "u2", "u3", "u3", "u2"]
+    left_out = ("dropped_step", "dropped_never_started", "dropped_still_running")
+    assert [trace.cleaning[rule] for rule in left_out] == [2, 2, 1]
+
+
+@pytest.mark.parametrize(
+    ("row", "column", "expected"),
+    [
+        ({"TimelimitRaw": "90"}, "estimate", 5400),
+        ({"TimelimitRaw": "Partition_Limit"}, "estimate", 60),
+        ({"Timelimit": "1-02:03:04"}, "estimate", 93784),
+        ({"Eligible": "2025-03-01T08:09:00"}, "recorded_wait", 60),
+        ({"Eligible": "Unknown"}, "recorded_wait", 600),
+        ({"Start": "2025-03-01T07:30:00"}, "recorded_wait", -1),
+        ({"Submit": "1740816000"}, "recorded_wait", 600),
+        ({"Submit": "2025-03-01T09:00:00+01:00"}, "recorded_wait", 600),
+        ({"Submit": " 2025-03-01 08:00:00 "}, "recorded_wait", 600),
+        ({"End": "2025-03-01T09:11:00", "Elapsed": "00:01:00"}, "run", 60),
+        ({"End": None, "ElapsedRaw": "61"}, "run", 61),
+        ({"NCPUS": "1.50K"}, "width", 1536),
+        ({"NCPUS": None, "ReqCPUS": "3"}, "width", 3),
+        ({"JobID": "5_2", "JobIDRaw": "9"}, "job_id", 9),
+        ({"User": None}, "user", -1),
+    ],
+)
+def test_spellings(load, row, column, expected):
+    assert getattr(load(sacct(row), procs=2048), column).tolist() == [expected]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        QUIRKS.replace("two\nlines", "x").replace("\n", "|\n"),
+        QUIRKS.replace("\n", "|\n").replace("JobName|", "JobName"),
+        "$ sacct --parsable2\n" + QUIRKS,
+        QUIRKS.replace("\n104", "\n" + QUIRKS.splitlines()[0] + "\n104"),
+    ],
+    ids=["trailing-pipes", "trailing-pipes-on-rows", "command-above", "joined-exports"],
+)
+def test_layouts(load, content):
+    assert contents(load(content, procs=2048)) == contents(load(QUIRKS, procs=2048))
+
+
+def test_filters(load):
+    rows = [{"JobID": str(i), "Partition": "ab"[i % 2], "Submit": f"2025-02-0{i}T00:00:00"}
+            for i in range(1, 7)]  # fmt: skip
+    trace = load(sacct(*rows), procs=4, partition="b", since="2025-02-02", until="2025-02-05")
+    assert trace.job_id.tolist() == [3]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (sacct({"Submit": None}), "line 1: there is no column Submit"),
+        (sacct({"End": None}), "no column End or ElapsedRaw or Elapsed"),
+        (sacct({}, {"JobID": "8", "Start": "Ystday 08:10"}), "line 3: Start is 'Ystday 08:10'"),
+        (sacct({"End": "2025-02-30T08:00:00"}), "line 2: End is"),
+        (sacct({"End": "9999-01-01T08:00:00"}), "line 2: End is .* the limit"),
+        (sacct({"ElapsedRaw": "9" * 30}), "line 2: ElapsedRaw is .* the limit"),
+        (sacct({"Timelimit": "90"}), "line 2: Timelimit is '90', but must be a duration"),
+        (sacct({"JobID": "seven"}), "line 2: JobID is 'seven'"),
+        (sacct({}, {}), "line 3: job id 7 is repeated from line 2"),
+        (sacct({"JobID": "7_1"}, {"JobID": "7_1"}), "line 3: job id 7 is repeated"),
+        (sacct({"Start": "None"}), r"no jobs that have finished.*never started \(1\)"),
+        (sacct({}).splitlines()[0], "no jobs that have finished"),
+        (sacct({}) + "junk", "line 3: expected 6 fields but found 1"),
+        (QUIRKS + "108|u1|a1", "line 13: expected 11 fields but found 3"),
+        (QUIRKS.replace("|a2|main|2025-03-01T08:40", "|2025-03-01T08:40"), "line 10: expected"),
+        (sacct({"JobName": "a", "State": "FAILED"}) + "junk", "line 2: this row, or the line"),
+        (sacct({"JobName": "a|b", "Account": "c", "Comment": "d"}), "line 2: it is unclear"),
+        (QUIRKS + "more text\n" * 20_000, "line 12: this row runs on past the limit"),
+    ],
+    ids=lambda value: "" if "|" in value else value,
+)
+def test_a_broken_export_is_named(load, content, message):
+    with pytest.raises(SchedbenchError, match=message):
+        load(content, procs=2048)
+
+
+def test_the_machine_size_is_asked_for_with_a_hint(load):
+    with pytest.raises(SchedbenchError, match=r"--procs N.* up to 1,024 at once"):
+        load(QUIRKS)
+
+
+def test_the_job_limit_holds(load, monkeypatch):
+    monkeypatch.setattr(log, "MAX_JOBS", 4)
+    with pytest.raises(SchedbenchError, match="past the limit of 4 jobs"):
+        load(QUIRKS, procs=2048)
+
+
+def iso(seconds):
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%S}"
+
+
+NAMES = st.lists(st.text("ab ö=$", min_size=1, max_size=3), min_size=1, max_size=2).flatmap(
+    lambda parts: st.sampled_from(["|".join(parts), "\n".join(f"x{part}" for part in parts)])
+)
+SECONDS = st.integers(1, 10**9)
+
+
+@given(
+    jobs=st.dictionaries(
+        st.integers(1, 10**9),
+        st.tuples(SECONDS, SECONDS, SECONDS, st.integers(1, 99), st.sampled_from("uvw"), NAMES),
+        min_size=1,
+    ),
+    titles=st.permutations([*ROW, "JobName"]),
+    case=st.sampled_from([str, str.lower, str.upper]),
+    stamp=st.sampled_from([iso, str]),
+    ending=st.sampled_from(["\n", "|\n", "\r\n"]),
+)
+def test_any_layout_of_any_jobs_reads_back_in_order(load, jobs, titles, case, stamp, ending):
+    lines = [case("|".join(titles))]
+    for i, (submit, wait, run, width, user, name) in jobs.items():
+        times = map(stamp, (submit, submit + wait, submit + wait + run))
+        row = dict(zip([*ROW, "JobName"], (str(i), user, *times, str(width), name), strict=True))
+        lines.append("|".join(row[title] for title in titles))
+    trace = load(ending.join([*lines, ""]), procs=99)
+    first = min(job[0] for job in jobs.values())
+    users = [trace.user_names[user] for user in trace.user]
+    read = trace.submit + first, trace.job_id, trace.recorded_wait, trace.run, trace.width, users
+    assert list(zip(*read, strict=True)) == sorted((j[0], i, *j[1:5]) for i, j in jobs.items())
+
+
+@given(
+    at=st.integers(0, len(QUIRKS)), cut=st.integers(0, 30), junk=st.text("|\n 0_.:-K", max_size=4)
+)
+def test_damage_gives_a_message_or_accounts_for_every_line(load, at, cut, junk):
+    content = QUIRKS[:at] + junk + QUIRKS[at + cut :]
+    try:
+        trace = load(content, procs=2048)
+    except SchedbenchError:
+        return
+    counted = sum(
+        n for rule, n in trace.cleaning.items() if rule.startswith(("drop", "changed_li"))
+    )
+    assert 1 + len(trace) + counted == sum(bool(line.strip()) for line in content.split("\n"))
