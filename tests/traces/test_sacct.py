@@ -79,6 +79,11 @@ def test_layouts(load, content):
     assert contents(load(content, procs=2048)) == contents(load(QUIRKS, procs=2048))
 
 
+def test_a_pipe_in_a_name_with_a_trailing_pipe_on_every_line(load):
+    content = sacct({"JobName": "a|b", "Account": "c", "": ""})
+    assert load(content, procs=4).group.tolist() == [1]
+
+
 def test_filters(load):
     rows = [{"JobID": str(i), "Partition": "ab"[i % 2], "Submit": f"2025-02-0{i}T00:00:00"}
             for i in range(1, 7)]  # fmt: skip

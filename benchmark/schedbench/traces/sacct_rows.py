@@ -74,7 +74,7 @@ class Table:
         candidates = [
             [*row[:i], "|".join(row[i : i + spare + 1]), *row[i + spare + 1 :]] for i in self._free
         ]
-        if spare == 1 and not row[-1]:
+        if spare == 1 and self.names[-1] and not row[-1]:  # a trailing pipe that the header lacks
             candidates.append(row[:-1])
         for fields in candidates:
             if all(i in self._free for i, field in enumerate(fields) if "\n" in field):

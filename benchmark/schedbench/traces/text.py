@@ -74,7 +74,10 @@ def _encoding(stream: io.BufferedReader) -> str:
     sample = stream.peek()
     # End on a line break, at an even length, so that no character is cut in two.
     end = sample.rfind(b"\n", 1) if len(sample) == BLOCK_SIZE else len(sample)
-    matches = charset_normalizer.from_bytes(sample[: end + end % 2], cp_isolation=_ENCODINGS)
+    # A log is mostly digits and punctuation, which the default threshold rejects as noise.
+    matches = charset_normalizer.from_bytes(
+        sample[: end + end % 2], cp_isolation=_ENCODINGS, threshold=10
+    )
     return match.encoding if (match := matches.best()) else "utf_8"
 
 
