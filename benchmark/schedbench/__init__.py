@@ -1,3 +1,47 @@
-"""An exact, fast and reproducible benchmark for HPC scheduling."""
+"""An exact, fast and reproducible benchmark for HPC scheduling.
+
+The names here, and those listed in docs/python.md, are the public interface.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+# Imported on first use, so that each command pays only for what it needs.
+_MODULE_OF = {
+    "Job": "batch.engine.state",
+    "Machine": "batch.engine.state",
+    "Multifactor": "batch.config",
+    "SchedbenchError": "errors",
+    "Schedule": "batch.schedule",
+    "Trace": "traces.trace",
+    "check_schedule": "batch.checker",
+    "load_trace": "traces.loading",
+    "place": "placement",
+    "simulate": "batch.simulation",
+    "trace_from_frame": "traces.frame",
+}
+
+if TYPE_CHECKING:
+    from schedbench.batch.checker import check_schedule as check_schedule
+    from schedbench.batch.config import Multifactor as Multifactor
+    from schedbench.batch.engine.state import Job as Job
+    from schedbench.batch.engine.state import Machine as Machine
+    from schedbench.batch.schedule import Schedule as Schedule
+    from schedbench.batch.simulation import simulate as simulate
+    from schedbench.errors import SchedbenchError as SchedbenchError
+    from schedbench.placement import place as place
+    from schedbench.traces.frame import trace_from_frame as trace_from_frame
+    from schedbench.traces.loading import load_trace as load_trace
+    from schedbench.traces.trace import Trace as Trace
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'schedbench' has no attribute {name!r}")
+    return getattr(import_module(f"schedbench.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*_MODULE_OF, "__version__"])

@@ -44,7 +44,9 @@ def load_function(text: str, default_name: str) -> Function:
         try:
             namespace = _run_file(path, path.read_bytes())
         except Exception as error:
-            raise SchedbenchError(f"Loading {file} failed: {_describe(error, str(path))}") from error
+            raise SchedbenchError(
+                f"Loading {file} failed: {_describe(error, str(path))}"
+            ) from error
     if not callable(namespace.get(name)):
         defined = ", ".join(key for key, value in namespace.items() if inspect.isfunction(value))
         raise SchedbenchError(f"{file} has no function {name!r}. It has: {defined or 'none'}.")

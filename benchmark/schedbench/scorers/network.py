@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from schedbench.arrays import Floats32, Ints
-from schedbench.jit import piece
+from schedbench.jit import inlined, piece
 
 
 class Layer(NamedTuple):
@@ -55,3 +55,10 @@ def forward(network: Network, rows: int) -> None:
                 for row in range(rows):
                     total[row] = max(total[row], np.float32(0))
         first_input = first_unit
+
+
+@inlined
+def rough_log2(value: float) -> np.float32:
+    """log2(max(value, 1)) to within 0.09, read off the float's bits: the same on every CPU."""
+    bits = np.float32(max(value, 1)).view(np.int32)
+    return np.float32(bits - (127 << 23)) * np.float32(2.0**-23)

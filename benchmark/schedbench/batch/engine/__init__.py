@@ -1,0 +1,1 @@
+"""The compiled simulator: arrays in, start times out."""

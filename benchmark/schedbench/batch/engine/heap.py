@@ -1,0 +1,45 @@
+"""A binary min-heap of (time, ordinal) pairs, each packed into one integer."""
+
+from schedbench.arrays import Ints
+from schedbench.errors import SchedbenchError
+from schedbench.jit import inlined
+
+_ORDINAL_BITS = 25  # room for every job of the largest trace
+_LAST_TIME = (1 << (63 - _ORDINAL_BITS)) - 1
+
+
+@inlined
+def push(heap: Ints, size: int, time: int, ordinal: int) -> None:
+    """Add to a heap that held `size` entries."""
+    if time > _LAST_TIME:
+        raise SchedbenchError("The schedule runs past 8,000 years. Check the log's run times.")
+    entry, hole = time << _ORDINAL_BITS | ordinal, size
+    while hole > 0 and heap[(hole - 1) >> 1] > entry:
+        heap[hole] = heap[(hole - 1) >> 1]
+        hole = (hole - 1) >> 1
+    heap[hole] = entry
+
+
+@inlined
+def pop(heap: Ints, size: int) -> int:
+    """Remove the first of `size` entries, and return its ordinal."""
+    first, last = heap[0], heap[size - 1]
+    hole, child = 0, 1
+    while child < size - 1:
+        child += heap[child + 1] < heap[child]
+        if heap[child] >= last:
+            break
+        heap[hole] = heap[child]
+        hole, child = child, 2 * child + 1
+    heap[hole] = last
+    return ordinal_of(first)
+
+
+@inlined
+def time_of(entry: int) -> int:
+    return entry >> _ORDINAL_BITS
+
+
+@inlined
+def ordinal_of(entry: int) -> int:
+    return entry & ((1 << _ORDINAL_BITS) - 1)

@@ -1,0 +1,151 @@
+"""The three event loops, and the scheduling pass that two of them share."""
+
+import numpy as np
+
+from schedbench.batch.engine import conservative, events
+from schedbench.batch.engine.backfill import backfill, fill
+from schedbench.batch.engine.lanes import narrowest
+from schedbench.batch.engine.releases import shadow_of
+from schedbench.batch.engine.reservations import backfill_on_profile
+from schedbench.batch.engine.scoring import best_lane, rank, start_front, uses_network
+from schedbench.batch.engine.state import (
+    CONSERVATIVE,
+    NEVER,
+    NO_BACKFILL,
+    NONE,
+    SHADOW,
+    ZONES_NETWORK,
+    Policy,
+    Sim,
+)
+from schedbench.jit import inlined, kernel, piece
+
+
+@kernel
+def run_standard(sim: Sim, policy: Policy, first: int) -> None:
+    events.reset(sim, first)
+    _standard(sim, policy)
+
+
+@piece
+def _standard(sim: Sim, policy: Policy) -> None:
+    while events.has_work(sim):
+        events.take_instant(sim)
+        schedule_pass(sim, policy)
+
+
+@kernel
+def run_conservative(sim: Sim, _policy: Policy, first: int) -> None:
+    events.reset(sim, first)
+    conservative.open_profile(sim)
+    while events.has_work(sim):
+        now = events.advance_clock(sim)
+        completions = events.next_end(sim) == now
+        while events.next_end(sim) == now:
+            conservative.give_back(sim, events.complete(sim))
+        while events.next_arrival(sim) == now:
+            events.arrive(sim)
+        conservative.keep_promises(sim, completions)
+
+
+@kernel
+def run_sc15(sim: Sim, policy: Policy, first: int) -> None:
+    events.reset(sim, first)
+    state = sim.state[0]
+    if sim.rules.backfill == CONSERVATIVE:
+        conservative.open_profile(sim)
+    ending = np.empty_like(sim.endings)
+    while events.has_work(sim):
+        now, count = events.advance_clock(sim), 0
+        while events.next_end(sim) == now:
+            job = ending[count] = events.pop_ending(sim)
+            count += 1
+            if sim.start[job] + sim.estimate[job] == now:
+                events.release(sim, job)
+        while events.next_arrival(sim) == now:
+            events.arrive(sim)
+            _sc15_pass(sim, policy, False)
+        for job in ending[:count]:
+            if sim.start[job] + sim.estimate[job] != now:
+                events.release(sim, job)
+                if sim.rules.backfill == CONSERVATIVE:
+                    conservative.give_back(sim, job)
+            events.learn_from(sim, job)
+            _sc15_pass(sim, policy, True)
+
+
+@piece
+def _sc15_pass(sim: Sim, policy: Policy, after_completion: bool) -> None:
+    if sim.rules.backfill == CONSERVATIVE:
+        conservative.keep_promises(sim, after_completion)
+    else:
+        schedule_pass(sim, policy)
+
+
+@kernel
+def run_rlscheduler(sim: Sim, policy: Policy, first: int) -> None:
+    events.reset(sim, first)
+    _rlscheduler(sim, policy)
+
+
+@piece
+def _rlscheduler(sim: Sim, policy: Policy) -> None:
+    while await_pick(sim):
+        rank(sim, policy)
+        serve_pick(sim, policy, best_lane(sim))
+
+
+@inlined
+def await_pick(sim: Sim) -> bool:
+    """Under `rlscheduler`, take events until a job waits. False when none is left."""
+    while sim.state[0].waiting == 0:
+        if not events.has_work(sim):
+            return False
+        events.take_event(sim)
+    return True
+
+
+@inlined
+def serve_pick(sim: Sim, policy: Policy, pick: int) -> None:
+    """Under `rlscheduler`, hold the machine for one lane's job until it has started."""
+    state, need = sim.state[0], sim.lanes[pick].need
+    state.head = pick
+    if need > state.free:
+        shadow, _ = shadow_of(sim, need)
+        while need > state.free:
+            if sim.rules.backfill == SHADOW:
+                fill(sim, policy, shadow - 1, 0)
+            events.take_event(sim)
+    start_front(sim, policy, state.head)
+
+
+@inlined
+def schedule_pass(sim: Sim, policy: Policy) -> None:
+    """Start jobs from the front of the queue while they fit, then backfill."""
+    state, rules = sim.state[0], sim.rules
+    # With no room for any job, a pass could only choose a head, which matters only if it is kept.
+    if narrowest(sim.lanes, state.lanes) > state.free and not rules.commit:
+        return
+    # A Zones network is asked only when there is a job to pick, as in its environment.
+    stale = rules.scorer != ZONES_NETWORK or state.head == NONE
+    while state.lanes > 0:
+        if stale:
+            rank(sim, policy)
+        head = best_lane(sim) if state.head == NONE else state.head
+        if sim.lanes[head].need > state.free:
+            if rules.commit:
+                state.head = head
+            backfill_behind(sim, policy, head)
+            return
+        start_front(sim, policy, head)
+        stale = uses_network(sim)  # Networks see the machine afresh for every pick.
+
+
+@inlined
+def backfill_behind(sim: Sim, policy: Policy, head: int) -> None:
+    if sim.rules.backfill == NO_BACKFILL or sim.state[0].free == 0:
+        return
+    if sim.rules.reservations == 1 and sim.rules.depth == NEVER:
+        backfill(sim, policy, sim.lanes[head].need)
+    else:
+        backfill_on_profile(sim, policy, head)

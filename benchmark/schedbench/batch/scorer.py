@@ -1,0 +1,121 @@
+"""From a policy as the user names it to what the engine needs to score jobs."""
+
+import os
+import threading
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from typing import Any
+
+import numba
+
+from schedbench.batch.config import Multifactor, PolicyLike
+from schedbench.batch.engine import evolved_view, picker_view, state, zones_view
+from schedbench.batch.engine.state import Job, Machine, Policy
+from schedbench.batch.policies import FORMULAS, fcfs
+from schedbench.batch.policy_analysis import (
+    ALL_FACTS,
+    FIXED_FACTS,
+    facts_read,
+    serves_oldest_first,
+)
+from schedbench.errors import SchedbenchError
+from schedbench.jit import JIT_ENABLED, kernel
+from schedbench.scorers.model_file import Model, load_model
+from schedbench.user_code import compile_function, load_function, names_function
+
+POLICY_NAMES = (*FORMULAS, "multifactor")
+SIGNATURE = numba.float64(
+    numba.typeof(Job(0.0, 0.0, 0.0, 0.0, 0, 0.0)), numba.typeof(Machine(0.0, 0.0, 0.0, 0.0, 0.0))
+)
+PICKER_FEATURES, ZONES_FEATURES, EVOLVED_FEATURES = "picker-v0", "zones-v0", "evolved-v0"
+_lock = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Scorer:
+    kind: int
+    lanes: int
+    compiled: Policy = field(default_factory=lambda: _builtin(fcfs))  # unused by other kinds
+    source: Policy | None = None  # the user's function, to name in errors
+    draws_tickets: bool = False
+    weights: Multifactor = field(default_factory=Multifactor)
+    model: Model | None = None
+    rows: int = 0  # how many jobs the network sees at once
+    scales: tuple[float, ...] = ()
+
+
+def scorer_for(policy: PolicyLike, protocol: str) -> Scorer:
+    if isinstance(policy, Model):
+        return _for_model(policy, "The model", protocol)
+    if isinstance(policy, Multifactor):
+        return Scorer(state.MULTIFACTOR, state.SAME_SHAPE_AND_USER, weights=policy)
+    if callable(policy):
+        compiled = compile_function(policy, SIGNATURE)
+        return _for_function(policy, compiled.function, compiled.native, blame=True)
+    name = os.fspath(policy) if isinstance(policy, os.PathLike) else str(policy)
+    if name in FORMULAS:
+        return _for_function(FORMULAS[name], _builtin(FORMULAS[name]), native=True, blame=False)
+    if name == "multifactor":
+        return scorer_for(Multifactor(), protocol)
+    if names_function(name):
+        return scorer_for(load_function(name, "score"), protocol)
+    if name.endswith(".safetensors") or os.path.isfile(name):  # noqa: PTH113 (never raises)
+        return _for_model(load_model(name), name, protocol)
+    raise SchedbenchError(
+        f"Unknown policy {name!r}. Give FILE.py:FUNCTION, a model file, or one of: "
+        f"{', '.join(POLICY_NAMES)}."
+    )
+
+
+def _builtin(formula: Policy) -> Policy:
+    with _lock:
+        return _compile_builtin(formula)
+
+
+@cache
+def _compile_builtin(formula: Policy) -> Policy:
+    compiled: Any = kernel(formula)
+    if JIT_ENABLED:
+        compiled.compile(SIGNATURE)
+    return compiled
+
+
+@lru_cache(maxsize=256)
+def _for_function(function: Policy, compiled: Policy, native: bool, blame: bool) -> Scorer:
+    # Code that runs as Python may keep state of its own, so nothing is assumed about it.
+    plain = getattr(function, "py_func", function)
+    facts = facts_read(plain) if native else ALL_FACTS
+    lanes = state.SINGLE_JOBS
+    if native and serves_oldest_first(plain):
+        lanes = state.SAME_SHAPE_AND_USER if "user" in facts else state.SAME_SHAPE
+    kind = state.FIXED_FUNCTION if facts <= FIXED_FACTS else state.FUNCTION
+    return Scorer(kind, lanes, compiled, function if blame else None, "ticket" in facts)
+
+
+def _for_model(model: Model, name: str, protocol: str) -> Scorer:
+    scales: tuple[str, ...] = ()
+    if model.features == PICKER_FEATURES:
+        kind, lanes, rows = state.PICKER_NETWORK, state.ARRIVAL_ORDER, picker_view.ROWS
+        scales, fits = picker_view.SCALES, model.inputs == picker_view.FEATURES
+    elif model.features == ZONES_FEATURES:
+        kind, lanes, rows = state.ZONES_NETWORK, state.ARRIVAL_ORDER, zones_view.ROWS
+        scales, fits = zones_view.SCALES, model.inputs >= zones_view.JOB_FEATURES
+    elif model.features == EVOLVED_FEATURES:
+        kind, lanes, rows = state.EVOLVED_NETWORK, state.SAME_SHAPE_AND_USER, evolved_view.ROWS
+        fits = model.inputs == evolved_view.FEATURES
+    else:
+        raise SchedbenchError(
+            f"{name} reads features {model.features!r}, so it is not a batch scheduling policy."
+        )
+    if not fits or model.outputs != 1 or any(model.scales.get(key, 0) <= 0 for key in scales):
+        raise SchedbenchError(
+            f"{name} does not match its features, {model.features}: it has {model.inputs} inputs, "
+            f"{model.outputs} outputs and scales {model.scales}. Train it again."
+        )
+    if model.protocol != protocol:
+        raise SchedbenchError(
+            f"{name} was trained under protocol {model.protocol}, and the trace is under "
+            f"{protocol}. Load the trace with protocol {model.protocol}."
+        )
+    values = tuple(model.scales[key] for key in scales)
+    return Scorer(kind, lanes, model=model, rows=int(model.scales.get("rows", rows)), scales=values)

@@ -1,0 +1,45 @@
+"""What a learner is given: the jobs it may see, the rules it plays by, and its goal."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from schedbench.batch.config import Config
+from schedbench.errors import SchedbenchError
+from schedbench.traces.trace import Trace
+
+# RLScheduler's test windows, which lie among the jobs that it trains on.
+PAPER_STARTS = (1981, 2756, 4299, 8850, 3316, 2714, 5228, 7762, 4022, 7085)
+PAPER_WINDOW = 1024
+PAPER_JOBS = 10_000
+
+
+@dataclass(frozen=True)
+class Task:
+    train: tuple[Trace, ...]
+    validation: tuple[Trace, ...]  # Checkpoints are chosen on these. Test jobs never come here.
+    config: Config  # Its policy is ignored.
+    objective: str = "mean_bsld"
+    seed: int = 0
+    in_sample: bool = False  # As in the paper: validation overlaps training, scales are the log's.
+
+
+def paper_task(trace: Trace, config: Config, objective: str, seed: int) -> Task:
+    jobs = (trace.window(0, min(PAPER_JOBS, len(trace))),)
+    return Task(jobs, jobs, config.under(trace.protocol), objective, seed, in_sample=True)
+
+
+def held_out_task(traces: Sequence[Trace], config: Config, objective: str, seed: int) -> Task:
+    train, validation = (tuple(part(trace, name) for trace in traces) for name in PARTS[:2])
+    return Task(train, validation, config.under(traces[0].protocol), objective, seed)
+
+
+PARTS = ("train", "validation", "test")
+_TENTHS = {"train": (0, 6), "validation": (6, 7), "test": (7, 10)}
+
+
+def part(trace: Trace, name: str) -> Trace:
+    """The first 60% of a log's jobs, the next 10%, or the last 30%."""
+    if len(trace) < 10:
+        raise SchedbenchError(f"{trace.name} has {len(trace)} jobs, too few to split for training.")
+    start, stop = (len(trace) * tenths // 10 for tenths in _TENTHS[name])
+    return trace.window(start, stop - start)
