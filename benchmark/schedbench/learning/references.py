@@ -1,0 +1,58 @@
+"""The SJF reference of every window of a trace."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from schedbench.arrays import Floats
+from schedbench.batch.assembly import assemble, with_warm_up
+from schedbench.batch.config import Config
+from schedbench.batch.engine.protocols import run_rlscheduler
+from schedbench.batch.engine.state import Jobs, Policy, Sim
+from schedbench.batch.metrics import SLOWDOWN_BOUND
+from schedbench.batch.scorer import scorer_for
+from schedbench.batch.simulation import call, run
+from schedbench.jit import kernel
+from schedbench.traces.trace import Trace
+
+WINDOW = 256
+
+
+def window_references(trace: Trace, config: Config, jobs: int = WINDOW) -> Floats:
+    """The mean bounded slowdown under `sjf` of the `jobs` jobs from each start in `trace`."""
+    config = replace(config, policy="sjf").under(trace.protocol)
+    trace.window(0, jobs)  # refuses a size that does not fit
+    references = np.empty(len(trace) - jobs + 1)
+    if trace.protocol == "rlscheduler":  # Only JobPicker needs these by the ten thousand.
+        scorer, loaded = scorer_for("sjf", trace.protocol), with_warm_up(trace, config)
+        call(_fill, assemble(loaded, config, scorer), scorer.compiled, int(jobs), references)
+    else:
+        for start in range(len(references)):
+            references[start] = run(trace.window(start, jobs), config).metrics.mean_bsld
+    return references
+
+
+@kernel
+def _fill(sim: Sim, policy: Policy, jobs: int, references: Floats) -> None:
+    for index in range(len(references)):
+        stop = len(sim.start) - len(references) + index + 1
+        warm_up = min(stop - jobs, sim.rules.nodes) if sim.rules.warm_start else 0
+        window = _cut(sim, stop - jobs - warm_up, stop)
+        run_rlscheduler(window, policy, warm_up)
+        total = 0.0
+        for job in range(warm_up, warm_up + jobs):
+            wait, length = window.start[job] - window.jobs.submit[job], window.jobs.run[job]
+            total += max(1.0, (wait + length) / max(length, SLOWDOWN_BOUND))
+        references[index] = total / jobs
+
+
+@kernel
+def _cut(sim: Sim, first: int, stop: int) -> Sim:
+    """The same machine and scratch space, with only some of the jobs."""
+    jobs, cut = sim.jobs, slice(first, stop)
+    kept = Jobs(
+        jobs.submit[cut], jobs.run[cut], jobs.width[cut], jobs.need[cut], jobs.request[cut],
+        jobs.user_index[cut], jobs.user[cut], jobs.group[cut], jobs.executable[cut],
+        jobs.memory[cut],
+    )  # fmt: skip
+    return Sim(kept, sim.rules, sim.state, sim.start[: stop - first], *sim[4:])
