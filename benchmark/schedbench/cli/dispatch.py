@@ -1,0 +1,136 @@
+"""`schedbench dispatch`: run jobs over multi-resource clusters."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from schedbench.console import note
+from schedbench.errors import SchedbenchError
+from schedbench.storage import write_file
+
+if TYPE_CHECKING:
+    from schedbench.dispatch.workload import Workload
+
+GENERATED, LEARNING = "Generated workload", "Training a DQN"
+
+
+def command(
+    jobs: Annotated[
+        Path | None,
+        Argument(help="A CSV with Arrival, Duration and a column per resource. Default: generate."),
+    ] = None,
+    dispatcher: Annotated[
+        str | None,
+        Option(
+            help="random, random-queued, round-robin, round-robin-queued, first-fit, least-load, "
+            "greedy, dqn, a model file, or FILE.py:FUNCTION.",
+            show_default="least-load",
+        ),
+    ] = None,
+    clusters: Annotated[int, Option(help="How many clusters there are.")] = 3,
+    steps: Annotated[
+        int | None,
+        Option(help="Steps to measure.", show_default="800, or as many as the CSV's jobs span"),
+    ] = None,
+    seed: Annotated[int, Option(help="Seeds the workload, random dispatchers and training.")] = 0,
+    weights: Annotated[
+        tuple[float, float, float],
+        Option(metavar="USE WITHIN BETWEEN", help="The weights of the reward's three terms."),
+    ] = (1.3, 1.0, 1.0),
+    exact_fit: Annotated[bool, Option("--exact-fit", help="Let use reach exactly 1.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print the metrics as JSON.")] = False,
+    out: Annotated[Path | None, Option(help="Write each job's cluster and start as CSV.")] = None,
+    histories: Annotated[
+        Path | None, Option(help="Write use and imbalance by step and cluster as CSV.")
+    ] = None,
+    resources: Annotated[
+        int | None,
+        Option(help="Resources per cluster.", show_default="2", rich_help_panel=GENERATED),
+    ] = None,
+    load: Annotated[
+        float | None, Option(help="The target use.", show_default="0.7", rich_help_panel=GENERATED)
+    ] = None,
+    train: Annotated[
+        Path | None,
+        Option(help="Train a DQN, save it here and dispatch with it.", rich_help_panel=LEARNING),
+    ] = None,
+    train_steps: Annotated[
+        int | None,
+        Option(help="Decisions to learn from.", show_default="200000", rich_help_panel=LEARNING),
+    ] = None,
+    double: Annotated[
+        bool | None, Option(help="Double Q-learning.", show_default="on", rich_help_panel=LEARNING)
+    ] = None,
+    dueling: Annotated[
+        bool | None, Option(help="A dueling head.", show_default="on", rich_help_panel=LEARNING)
+    ] = None,
+) -> None:
+    """Dispatch jobs over clusters that each have several resources."""
+    from schedbench.dispatch.run import run_dispatch
+    from schedbench.dispatch.state import RewardWeights
+
+    learner = _given(steps=train_steps, double=double, dueling=dueling)
+    if learner and not train:
+        raise SchedbenchError("--train-steps, --double and --dueling need --train FILE. Add it.")
+    if train and dispatcher:
+        raise SchedbenchError("--train dispatches with the new model. Leave out --dispatcher.")
+    _check_apart(jobs, out, histories, train)
+    workload = _workload(jobs, clusters, seed, _given(steps=steps, resources=resources, load=load))
+    rules = _given(clusters=clusters, weights=RewardWeights(*weights), exact_fit=exact_fit)
+    if train:
+        _train(train, seed, resources=workload.resources, **rules, **learner)
+    result = run_dispatch(
+        workload,
+        dispatcher=train or dispatcher or "least-load",
+        seed=seed,
+        histories=histories is not None,
+        **rules,
+    )
+    for path, table in ((out, result), (histories, result.histories)):
+        if path and table:
+            write_file(path, table.to_frame().to_csv(index=False, lineterminator="\n"))
+    _print(asdict(result.metrics), as_json)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _check_apart(*paths: Path | None) -> None:
+    files = [path.resolve() for path in paths if path]
+    for file in files:
+        if files.count(file) > 1:
+            raise SchedbenchError(f"{file} is named twice and would be overwritten. Rename one.")
+
+
+def _workload(jobs: Path | None, clusters: int, seed: int, options: dict[str, Any]) -> "Workload":
+    from schedbench.dispatch.job_file import read_workload
+    from schedbench.dispatch.workload import generate_workload
+
+    if jobs is None:
+        return generate_workload(clusters=clusters, seed=seed, **options)
+    if options.keys() - {"steps"}:
+        raise SchedbenchError(
+            "--resources and --load shape a generated workload. Drop them, or the CSV."
+        )
+    return read_workload(jobs, **options)
+
+
+def _train(path: Path, seed: int, **settings: Any) -> None:
+    from schedbench.learning.dqn import train_dqn
+    from schedbench.learning.dqn_settings import DqnSettings
+    from schedbench.scorers.model_file import save_model
+
+    save_model(train_dqn(DqnSettings(**settings), seed=seed), path)
+    note(f"Saved the model to {path}.")
+
+
+def _print(metrics: dict[str, float], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(metrics))
+        return
+    for name, value in metrics.items():
+        print(f"{name:<15}{value:>14,{'.4f' if isinstance(value, float) else 'd'}}")
