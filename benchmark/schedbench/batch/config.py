@@ -77,12 +77,12 @@ class Config:
         check_choice("backfill order", self.backfill_order, BACKFILL_ORDERS)
         check_choice("estimates", self.estimates, ESTIMATES)
         check_choice("selection", self.selection, SELECTIONS)
-        _check_count("seed", self.seed, 0, MAX_SEED)
+        check_count("seed", self.seed, 0, MAX_SEED)
         if self.reservations != "all":
-            _check_count("reservations (or 'all')", self.reservations, 1, MAX_SECONDS)
+            check_count("reservations (or 'all')", self.reservations, 1, MAX_SECONDS)
         for name in ("depth", "starvation_limit"):
             if getattr(self, name) is not None:
-                _check_count(name, getattr(self, name), 0, MAX_SECONDS)
+                check_count(name, getattr(self, name), 0, MAX_SECONDS)
 
     def _clashes(self, paper: bool) -> list[tuple[bool, str]]:
         conservative = self.backfill == "conservative"
@@ -136,7 +136,7 @@ def check_choice(what: str, value: Any, choices: Collection[str]) -> None:
         raise SchedbenchError(f"Unknown {what} {value!r}. Choose from: {', '.join(choices)}.")
 
 
-def _check_count(what: str, value: Any, least: int, most: int) -> None:
+def check_count(what: str, value: Any, least: int, most: int) -> None:
     if not (isinstance(value, Integral) and least <= int(value) <= most):
         raise SchedbenchError(
             f"{what} must be a whole number from {least} to {most:,}, not {value!r}."
