@@ -32,10 +32,8 @@ def check_schedule(trace: Trace, start: ArrayLike) -> None:
     order = np.argsort(events, kind="stable")
     in_use = np.cumsum(np.concatenate([-trace._need, trace._need])[order])
     if len(faults := np.flatnonzero(in_use > trace.nodes)):
-        job, unit = (
-            order[faults[0]] - len(trace),
-            "processors" if trace.nodes == trace.procs else "nodes",
-        )
+        job = order[faults[0]] - len(trace)
+        unit = "processors" if trace.nodes == trace.procs else "nodes"
         raise SchedbenchError(
             f"Job {trace.job_id[job]} overfills the machine at {times[job]}: "
             f"{in_use[faults[0]]} of {trace.nodes} {unit} are in use."

@@ -44,7 +44,21 @@ class Scorer:
     scales: tuple[float, ...] = ()
 
 
+def load_policy(policy: PolicyLike, protocol: str) -> PolicyLike:
+    """Read a policy from its file, if it has one, so that it can travel to another machine."""
+    if not isinstance(policy, str | os.PathLike) or (name := os.fspath(policy)) in POLICY_NAMES:
+        return policy
+    if names_function(name):
+        return load_function(name, "score")
+    if name.endswith(".safetensors") or os.path.isfile(name):  # noqa: PTH113 (never raises)
+        model = load_model(name)
+        _for_model(model, name, protocol)  # A mismatch is reported while the file's name is known.
+        return model
+    return name
+
+
 def scorer_for(policy: PolicyLike, protocol: str) -> Scorer:
+    policy = load_policy(policy, protocol)
     if isinstance(policy, Model):
         return _for_model(policy, "The model", protocol)
     if isinstance(policy, Multifactor):
@@ -52,15 +66,11 @@ def scorer_for(policy: PolicyLike, protocol: str) -> Scorer:
     if callable(policy):
         compiled = compile_function(policy, SIGNATURE)
         return _for_function(policy, compiled.function, compiled.native, blame=True)
-    name = os.fspath(policy) if isinstance(policy, os.PathLike) else str(policy)
+    name = str(policy)
     if name in FORMULAS:
         return _for_function(FORMULAS[name], _builtin(FORMULAS[name]), native=True, blame=False)
     if name == "multifactor":
         return scorer_for(Multifactor(), protocol)
-    if names_function(name):
-        return scorer_for(load_function(name, "score"), protocol)
-    if name.endswith(".safetensors") or os.path.isfile(name):  # noqa: PTH113 (never raises)
-        return _for_model(load_model(name), name, protocol)
     raise SchedbenchError(
         f"Unknown policy {name!r}. Give FILE.py:FUNCTION, a model file, or one of: "
         f"{', '.join(POLICY_NAMES)}."

@@ -51,7 +51,6 @@ def run_conservative(sim: Sim, _policy: Policy, first: int) -> None:
 @kernel
 def run_sc15(sim: Sim, policy: Policy, first: int) -> None:
     events.reset(sim, first)
-    state = sim.state[0]
     if sim.rules.backfill == CONSERVATIVE:
         conservative.open_profile(sim)
     ending = np.empty_like(sim.endings)

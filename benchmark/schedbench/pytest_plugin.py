@@ -1,0 +1,141 @@
+"""Turns a study's cases into pytest-benchmark tests, and its results into reports.
+
+A study's suites/conftest.py loads this plugin. A test marked `suite("name")` is run once for each
+of that suite's cases. Cases are measured ahead on all cores, and each test collects its own.
+"""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from schedbench.errors import SchedbenchError
+from schedbench.reporting.report import write_reports, write_unrecorded
+from schedbench.study.case import Case
+from schedbench.study.evaluation import Measurement, measuring
+from schedbench.study.study import Study
+from schedbench.study.tally import Tally
+from schedbench.traces.sources import MissingTraceError
+
+_TALLY = pytest.StashKey[Tally]()
+_FIGURES = pytest.StashKey[list[str]]()
+
+
+class _CaseClock:
+    """The benchmark's timer. It counts the CPU time that cases took, not the wait for them."""
+
+    __name__ = "case_cpu_time"
+    seconds = 0.0
+
+    def __call__(self) -> float:
+        return self.seconds
+
+
+_clock = _CaseClock()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--speed", action="store_true", help="Also run the heavy speed benchmarks.")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "suite(name): run once for each case of that suite")
+    config.addinivalue_line("markers", "speed: a heavy benchmark, run only with --speed")
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if marker := metafunc.definition.get_closest_marker("suite"):
+        try:
+            if _TALLY not in metafunc.config.stash:
+                metafunc.config.stash[_TALLY] = Tally(Study(_root_of(metafunc.definition.path)))
+            cases = metafunc.config.stash[_TALLY].cases(marker.args[0])
+        except SchedbenchError as error:
+            raise pytest.Collector.CollectError(str(error)) from None
+        timed = pytest.mark.benchmark(timer=_clock, group=marker.args[0])
+        metafunc.parametrize("case", [pytest.param(c, id=c.id, marks=timed) for c in cases])
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    for item in items:
+        if item.path.parent.name == "suites" and "benchmark" not in getattr(
+            item, "fixturenames", ()
+        ):
+            raise pytest.UsageError(
+                f"{item.nodeid} does not use the benchmark fixture, so --benchmark-only would skip "
+                "it without a word. Use the fixture, or move the test to tests/."
+            )
+    if not config.getoption("--speed"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("speed")])
+        items[:] = [item for item in items if not item.get_closest_marker("speed")]
+
+
+@pytest.fixture(scope="session")
+def _measurements(request: pytest.FixtureRequest) -> Iterator[dict[Case, Future[Measurement]]]:
+    parameters = (getattr(item, "callspec", None) for item in request.session.items)
+    cases = [each.params.get("case") for each in parameters if each]
+    with measuring(case for case in cases if isinstance(case, Case)) as futures:
+        yield futures
+
+
+@pytest.fixture
+def assert_recorded(
+    benchmark: Any, request: pytest.FixtureRequest, _measurements: dict[Case, Future[Measurement]]
+) -> Callable[[Case], None]:
+    """Measure a case, and fail unless it agrees with its record and any outside values."""
+    tally = request.config.stash[_TALLY]
+
+    def collect(case: Case) -> Measurement:
+        measurement = _measurements[case].result()
+        _clock.seconds += measurement.seconds
+        return measurement
+
+    def check(case: Case) -> None:
+        error = _measurements[case].exception()
+        if isinstance(error, MissingTraceError):
+            has_record = tally.note_missing(case)
+            if not (has_record and tally.study.strict):
+                pytest.skip(str(error))
+        if isinstance(error, SchedbenchError):
+            pytest.fail(str(error), pytrace=False)
+        measurement = benchmark.pedantic(collect, (case,), rounds=1)
+        if faults := tally.note(case, measurement.result):
+            shown = "".join(f"\n  {fault}" for fault in faults[:20])
+            pytest.fail(
+                f"{case.id} has changed:{shown}\nIf that is intended, run `schedbench record`.",
+                pytrace=False,
+            )
+
+    return check
+
+
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    tally = session.config.stash.get(_TALLY, None)
+    if tally and tally.ran:
+        tally.save()
+        write_reports(tally.study.root)
+        write_unrecorded(tally.study.root, tally.unrecorded.values(), tally.current())
+
+
+def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
+    tally = config.stash.get(_TALLY, None)
+    if tally and tally.ran:
+        terminalreporter.section("schedbench")
+        for line in tally.summary():
+            terminalreporter.line(line)
+    if figures := config.stash.get(_FIGURES, []):
+        terminalreporter.section("speed")
+        terminalreporter.line("\n".join(figures))
+
+
+def pytest_runtest_teardown(item: pytest.Item) -> None:
+    if item.get_closest_marker("speed"):
+        figures = getattr(getattr(item, "funcargs", {}).get("benchmark"), "extra_info", {})
+        item.config.stash.setdefault(_FIGURES, []).append(f"{item.name}: {figures}")
+
+
+def _root_of(test_file: Path) -> Path:
+    return next(
+        (p for p in test_file.parents if (p / "params.yaml").is_file()), test_file.parents[1]
+    )

@@ -1,0 +1,55 @@
+"""A case: one configuration, how to measure it, and what else it must agree with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+Values = dict[str, Any]  # numbers, strings and lists of them
+Band = dict[str, tuple[float | None, float | None]]  # lowest and highest allowed; None is open
+WEIGHTS = "weights"  # the value that holds a learned policy's hash
+
+
+class Expected(NamedTuple):
+    """A value from outside this project."""
+
+    value: float | str
+    tolerance: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Case:
+    """Measured as `measure(*inputs())`.
+
+    `inputs` runs on this machine and does all the reading of files. `measure` may run on another.
+    """
+
+    suite: str
+    group: str  # names the file of records
+    id: str  # readable, and unique in the suite
+    config: dict[str, Any]  # all that decides the result; another config is another case
+    measure: Callable[..., Values]
+    inputs: Callable[[], tuple[Any, ...]] = tuple
+    expected: dict[str, Expected] = field(default_factory=dict)
+    band: Callable[[Values], Band] | None = None  # what retrained weights must still reach
+
+
+@dataclass(frozen=True)
+class Result:
+    suite: str
+    group: str
+    id: str
+    config: dict[str, Any]
+    values: Values
+    band: Band = field(default_factory=dict)
+    recorded: Values | None = None  # only where the last run measured something else
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.suite, self.id
+
+    @property
+    def retrained(self) -> bool:
+        return self.recorded is not None and self.recorded.get(WEIGHTS) != self.values.get(WEIGHTS)
+
+
+Results = dict[tuple[str, str], Result]

@@ -1,0 +1,33 @@
+"""Measuring cases, several at a time."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from schedbench.study.case import Case, Result, Values
+from schedbench.study.executors import open_executor
+from schedbench.study.records import result_of
+
+
+class Measurement(NamedTuple):
+    result: Result
+    seconds: float  # CPU time of the thread that measured it
+
+
+@contextmanager
+def measuring(cases: Iterable[Case]) -> Iterator[dict[Case, Future[Measurement]]]:
+    """Start on all the cases, in order. A missing trace comes back as its case's exception."""
+    with open_executor() as executor:
+        yield {case: executor.submit(_measure, case) for case in cases}
+
+
+def _measure(case: Case) -> Measurement:
+    values, seconds = _timed(case.measure, *case.inputs())
+    return Measurement(result_of(case, values), seconds)
+
+
+def _timed(measure: Callable[..., Values], *inputs: Any) -> tuple[Values, float]:
+    began = time.thread_time()
+    return measure(*inputs), time.thread_time() - began

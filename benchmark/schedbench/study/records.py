@@ -1,0 +1,116 @@
+"""Results on disk: one JSON format, with a line for each case so that a diff shows what moved.
+
+suites/recorded/ holds the accepted results. reports/drift/ holds what the last run measured
+wherever that differs, so the reports can show it and a partial run can leave it alone.
+"""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from schedbench.errors import SchedbenchError
+from schedbench.storage import write_file
+from schedbench.study.case import Case, Result, Results, Values
+
+FORMAT_VERSION = 1
+DIGITS = 10
+RECORDS, DRIFT, UNRECORDED = "suites/recorded", "reports/drift", "unrecorded/results"
+
+
+def result_of(case: Case, values: Values) -> Result:
+    """As it will read back from disk."""
+    values = plain(values)
+    band = plain(case.band(values)) if case.band else {}
+    return Result(case.suite, case.group, case.id, plain(case.config), values, band)
+
+
+def plain(value: Any) -> Any:
+    """JSON's own types, with floats rounded."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return float(f"{value:.{DIGITS}g}") if isinstance(value, float) else value
+
+
+def record_of(case: Case, records: Results) -> Result | None:
+    record = records.get((case.suite, case.id))
+    return record if record and record.config == plain(case.config) else None
+
+
+def with_drift(records: Results, drift: Results) -> Results:
+    """The latest measurement of every recorded case."""
+    return {
+        key: replace(record, values=drift[key].values, recorded=record.values)
+        if key in drift and drift[key].config == record.config
+        else record
+        for key, record in records.items()
+    }
+
+
+def latest_results(root: Path) -> Results:
+    return with_drift(read_results(root / RECORDS), read_results(root / DRIFT))
+
+
+def read_results(folder: Path) -> Results:
+    return parse_results({str(path): path.read_bytes() for path in sorted(folder.glob("*/*.json"))})
+
+
+def parse_results(files: Mapping[str, bytes]) -> Results:
+    results = [result for name, content in files.items() for result in _parse(name, content)]
+    return {result.key: result for result in results}
+
+
+def _parse(name: str, content: bytes) -> list[Result]:
+    try:
+        file = json.loads(content)
+        if file["format_version"] <= FORMAT_VERSION:
+            return [
+                Result(
+                    *(file["suite"], file["group"], case_id),
+                    *(dict(case["config"]), dict(case["values"]), case.get("band", {})),
+                )
+                for case_id, case in file["cases"].items()
+            ]
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise SchedbenchError(
+            f"{name} is damaged ({type(error).__name__}: {error}). Restore it from git."
+        ) from None
+    raise SchedbenchError(
+        f"{name} has format {file['format_version']}, and this release reads up to "
+        f"{FORMAT_VERSION}. Upgrade schedbench."
+    )
+
+
+def write_results(folder: Path, results: Iterable[Result]) -> None:
+    """Make `folder` hold exactly these results."""
+    groups = defaultdict(list)
+    for result in results:
+        groups[folder / result.suite / f"{file_stem(result.group)}.json"].append(result)
+    for path, members in groups.items():
+        write_file(path, _format(members))
+    for path in set(folder.glob("*/*.json")) - set(groups):
+        path.unlink()
+
+
+def _format(results: list[Result]) -> str:
+    head = {"format_version": FORMAT_VERSION, "suite": results[0].suite, "group": results[0].group}
+    lines = []
+    for result in sorted(results, key=lambda result: result.id):
+        case = {"config": result.config, "values": result.values}
+        case |= {"band": result.band} if result.band else {}
+        lines.append(f"{json.dumps(result.id)}: {json.dumps(case)}")
+    return json.dumps(head)[:-1] + ', "cases": {\n' + ",\n".join(lines) + "\n}}\n"
+
+
+def file_stem(name: str) -> str:
+    """A name that is safe as a file name and in a link."""
+    return re.sub(r"[^\w.-]|^\.", "_", name, flags=re.ASCII)

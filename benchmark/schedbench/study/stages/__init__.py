@@ -1,0 +1,1 @@
+"""The pipeline's stages. Each module has a function `run(study, *arguments)`."""

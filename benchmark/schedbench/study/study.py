@@ -1,0 +1,44 @@
+"""A study: a folder with a params.yaml, and the traces that it names."""
+
+import os
+import threading
+from pathlib import Path
+
+from schedbench.errors import SchedbenchError
+from schedbench.study.batch_params import TraceEntry
+from schedbench.study.params import load_params
+from schedbench.traces.loading import load_trace
+from schedbench.traces.trace import Trace
+
+
+class Study:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.params = load_params(root / "params.yaml")
+        self._loaded: dict[tuple[str, str], Trace | SchedbenchError] = {}
+        self._lock = threading.Lock()
+
+    @property
+    def strict(self) -> bool:
+        """Whether a missing trace that has records is an error."""
+        return os.environ.get("SCHEDBENCH_STRICT", "").lower() not in ("", "0", "false", "no")
+
+    def entry(self, name: str) -> TraceEntry:
+        return next((t for t in self.params.traces if t.name == name), TraceEntry(name=name))
+
+    def source(self, name: str) -> str:
+        path = self.entry(name).path
+        return name if path is None else str(self.root / Path(path).expanduser())
+
+    def trace(self, name: str, protocol: str = "standard") -> Trace:
+        """Loaded once, whichever thread asks. Raises MissingTraceError if it cannot be had."""
+        with self._lock:
+            if (name, protocol) not in self._loaded:
+                try:
+                    trace = load_trace(self.source(name), protocol, **self.entry(name).options)
+                    self._loaded[name, protocol] = trace
+                except SchedbenchError as error:
+                    self._loaded[name, protocol] = error
+        if isinstance(loaded := self._loaded[name, protocol], SchedbenchError):
+            raise loaded.with_traceback(None)
+        return loaded
