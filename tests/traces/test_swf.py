@@ -34,7 +34,7 @@ def test_machine_size(load, header):
 @pytest.mark.parametrize(
     ("header", "message"),
     [
-        ("; MaxProcs: N/A", "does not give the machine's size"),
+        ("; MaxProcs: N/A", r"log\.swf does not give the machine's size"),
         ("; MaxProcs: 8\n; MaxProcs: 16", "line 2: MaxProcs is 16 here, but 8 above"),
         ("; MaxProcs: 4K", "line 1: MaxProcs is '4K'"),
         ("; MaxProcs: 1.024", "line 1: MaxProcs is '1.024'"),

@@ -56,7 +56,7 @@ def clean(log: Log, protocol: str) -> Trace:
     counts = log.counts | dropped
     if not keep.any():
         raise SchedbenchError(
-            f"No jobs of {log.name} are left on {procs:,} processors under the {protocol} "
+            f"No jobs of {log} are left on {procs:,} processors under the {protocol} "
             f"protocol. {describe_cleaning(counts)} Check the log, the protocol and --procs."
         )
     counts |= {rule: int(np.count_nonzero(hit & keep)) for rule, hit in verdict.changes.items()}
@@ -100,13 +100,13 @@ def machine_size(log: Log) -> int:
     if log.procs is None:
         hint = f" Its recorded jobs held up to {peak:,} at once." if (peak := _peak(log)) else ""
         raise SchedbenchError(
-            f"{log.name} does not give the machine's size (in SWF, a '; MaxProcs: N' or "
+            f"{log} does not give the machine's size (in SWF, a '; MaxProcs: N' or "
             f"'; MaxNodes: N' line). {fix}{hint}"
         )
     for size in (log.procs, log.nodes or 1):
         if not (isinstance(size, Integral) and 1 <= size <= MAX_PROCS):
             raise SchedbenchError(
-                f"The machine's size for {log.name} must be a whole number from 1 to "
+                f"The machine's size for {log} must be a whole number from 1 to "
                 f"{MAX_PROCS:,}, not {size!r}. {fix}"
             )
     return int(log.procs)

@@ -13,7 +13,7 @@ def in_partitions(log: Log, partition: str) -> Log:
     """`partition` holds names or SWF numbers, with commas between them."""
     present = [number for number in np.unique(log["partition"]).tolist() if number != UNKNOWN]
     if not present:
-        raise SchedbenchError(f"{log.name} records no partitions. Leave out --partition.")
+        raise SchedbenchError(f"{log} records no partitions. Leave out --partition.")
     labels = {number: log.partition_names.get(number, str(number)) for number in present}
     chosen = []
     for wanted in map(str.strip, partition.split(",")):
@@ -21,7 +21,7 @@ def in_partitions(log: Log, partition: str) -> Log:
         numbers = numbers or [number for number in present if str(number) == wanted]
         if not numbers:
             raise SchedbenchError(
-                f"{log.name} has no jobs in partition {wanted!r}. "
+                f"{log} has no jobs in partition {wanted!r}. "
                 f"Choose from {', '.join(map(repr, sorted(set(labels.values()))[:50]))}."
             )
         chosen += numbers
@@ -32,7 +32,7 @@ def between_dates(log: Log, since: str | date | None, until: str | date | None) 
     """The jobs submitted at or after `since` and before `until`, on the log's own clock."""
     if log.epoch is None:
         raise SchedbenchError(
-            f"{log.name} does not say when it began (in SWF, a '; UnixStartTime: N' line), so it "
+            f"{log} does not say when it began (in SWF, a '; UnixStartTime: N' line), so it "
             "cannot be cut by date. Add that line, or use --start and --jobs."
         )
     zone = _zone(log)
@@ -45,7 +45,7 @@ def between_dates(log: Log, since: str | date | None, until: str | date | None) 
     if not keep.any():
         first, last = (datetime.fromtimestamp(t, zone) for t in (submitted.min(), submitted.max()))
         raise SchedbenchError(
-            f"{log.name} has no jobs between those dates. Its jobs were submitted from "
+            f"{log} has no jobs between those dates. Its jobs were submitted from "
             f"{first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M}; --until itself is not included."
         )
     return log.keeping(keep, "dropped_outside_dates")
@@ -56,7 +56,7 @@ def _zone(log: Log) -> ZoneInfo:
         return ZoneInfo(log.time_zone)
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise SchedbenchError(
-            f"The time zone of {log.name}, {log.time_zone!r}, is not known here. Correct its "
+            f"The time zone of {log}, {log.time_zone!r}, is not known here. Correct its "
             "TimeZoneString line, or install the zone database with: pip install tzdata"
         ) from None
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -25,6 +26,7 @@ LIMITS = dict.fromkeys(FIELDS, MAX_NUMBER) | dict.fromkeys(
 class Log:
     name: str
     columns: dict[str, Ints]  # by the names in FIELDS; a field that was never recorded is absent
+    path: Path | None = None
     procs: int | None = None
     nodes: int | None = None
     size_problem: str = ""  # why the file's own size cannot be trusted
@@ -33,6 +35,9 @@ class Log:
     partition_names: dict[int, str] = field(default_factory=dict)
     user_names: dict[int, str] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)  # what reading and filtering left out
+
+    def __str__(self) -> str:
+        return str(self.path or self.name)
 
     def __len__(self) -> int:
         return len(self.columns["submit"])

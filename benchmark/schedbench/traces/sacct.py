@@ -50,6 +50,7 @@ def read_sacct(path: Path, name: str, header: tuple[int, str], blocks: Iterable[
     return Log(
         name,
         columns,
+        path,
         epoch=epoch,
         partition_names=names["partition"],
         user_names=names["user"],

@@ -45,6 +45,7 @@ def read_swf(path: Path, name: str, blocks: Iterable[Block]) -> Log:
     return Log(
         name,
         columns,
+        path,
         procs=header.sizes.get("maxprocs", header.sizes.get("maxnodes")),
         nodes=header.sizes.get("maxnodes"),
         size_problem=header.size_problem,

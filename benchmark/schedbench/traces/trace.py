@@ -62,7 +62,7 @@ class Trace:
     @property
     def exact_estimate_share(self) -> float:
         """The share of jobs whose estimate is their true run time, mostly made so by cleaning."""
-        return np.count_nonzero(self.estimate == self.run) / len(self)
+        return float(np.mean(self.estimate == self.run))
 
     def window(self, start: int = 0, jobs: int | None = None) -> "Trace":
         """`jobs` consecutive jobs from 0-based `start`, or all from there on."""
