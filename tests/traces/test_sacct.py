@@ -1,7 +1,7 @@
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from schedbench.errors import SchedbenchError
@@ -95,6 +95,7 @@ def test_filters(load):
     ("content", "message"),
     [
         (sacct({"Submit": None}), "line 1: there is no column Submit"),
+        ("6|u1|1|2|3|4\n" + sacct({}), "line 1: no header with a JobID column comes first"),
         (sacct({"End": None}), "no column End or ElapsedRaw or Elapsed"),
         (sacct({}, {"JobID": "8", "Start": "Ystday 08:10"}), "line 3: Start is 'Ystday 08:10'"),
         (sacct({"End": "2025-02-30T08:00:00"}), "line 2: End is"),
@@ -165,6 +166,7 @@ def test_any_layout_of_any_jobs_reads_back_in_order(load, jobs, titles, case, st
     assert list(zip(*read, strict=True)) == sorted((j[0], i, *j[1:5]) for i, j in jobs.items())
 
 
+@example(at=0, cut=0, junk="0\n")
 @given(
     at=st.integers(0, len(QUIRKS)), cut=st.integers(0, 30), junk=st.text("|\n 0_.:-K", max_size=4)
 )

@@ -14,6 +14,7 @@ NEVER_RAN_SECONDS = 10  # what RLScheduler makes of a negative run time
 
 # The keys of `Trace.cleaning`, and their labels.
 RULES = {
+    "dropped_above_header": "line above the header",
     "dropped_step": "job step",
     "dropped_never_started": "never started",
     "dropped_still_running": "still running",
