@@ -49,6 +49,11 @@ def test_one_seed_gives_one_model_and_each_option_another():
     assert train_dqn(replace(TINY, dueling=False)).digest != digest
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_training_on_cuda_repeats():
+    assert train_dqn(TINY, device="cuda").digest == train_dqn(TINY, device="cuda").digest
+
+
 def test_the_best_checkpoint_of_the_curve_is_kept():
     training = train_dqn(TINY).training
     assert [point["step"] for point in training["curve"]] == [120, 240]

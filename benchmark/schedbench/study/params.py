@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from schedbench.errors import SchedbenchError
 from schedbench.study.batch_params import BatchParams, TraceEntry, TraceList
+from schedbench.study.dispatch_params import DispatchParams
 from schedbench.study.section import Section
 
 FORMAT_VERSION = 1
@@ -20,6 +21,7 @@ class Params(Section):
     traces: TraceList = (TraceEntry(name="synthetic"),)
     batch: BatchParams | None = None
     reproduction: tuple[Literal["rlscheduler", "sc15", "simulators"], ...] = ()
+    dispatch: DispatchParams | None = None
 
 
 class _Loader(yaml.SafeLoader):

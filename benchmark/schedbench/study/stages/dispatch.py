@@ -1,0 +1,28 @@
+"""Train the dispatcher `dqn` for some of the cluster shapes in params.yaml, or for all."""
+
+from schedbench.dispatch.run import model_path
+from schedbench.errors import SchedbenchError
+from schedbench.learning.dqn import train_dqn
+from schedbench.learning.dqn_settings import DqnSettings
+from schedbench.scorers.model_file import save_model
+from schedbench.study.dispatch_params import parse_shape
+from schedbench.study.study import Study
+
+
+def run(study: Study, *shapes: str) -> None:
+    if (params := study.params.dispatch) is None:
+        raise SchedbenchError("params.yaml has no `dispatch` section. Add one.")
+    if unknown := sorted(set(shapes) - set(params.shapes)):
+        raise SchedbenchError(f"Add {', '.join(unknown)} to dispatch.shapes in params.yaml first.")
+    for shape in shapes or params.shapes:
+        clusters, resources = parse_shape(shape)
+        settings = DqnSettings(
+            clusters=clusters,
+            resources=resources,
+            loads=params.loads,
+            episode_steps=params.steps,
+            weights=params.weights,
+            **params.dqn.model_dump(exclude={"seed"}),
+        )
+        model = train_dqn(settings, seed=params.dqn.seed)
+        save_model(model, study.root / model_path(clusters, resources))
