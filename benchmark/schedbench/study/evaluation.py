@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from schedbench.study.case import Case, Result, Values
-from schedbench.study.executors import open_executor
+from schedbench.study.executors import Workers, open_workers
 from schedbench.study.records import result_of
 
 
@@ -19,12 +19,12 @@ class Measurement(NamedTuple):
 @contextmanager
 def measuring(cases: Iterable[Case]) -> Iterator[dict[Case, Future[Measurement]]]:
     """Start on all the cases, in order. A missing trace comes back as its case's exception."""
-    with open_executor() as executor:
-        yield {case: executor.submit(_measure, case) for case in cases}
+    with open_workers() as workers:
+        yield {case: workers.threads.submit(_measure, case, workers) for case in cases}
 
 
-def _measure(case: Case) -> Measurement:
-    values, seconds = _timed(case.measure, *case.inputs())
+def _measure(case: Case, workers: Workers) -> Measurement:
+    values, seconds = workers.call(_timed, case.measure, *case.inputs())
     return Measurement(result_of(case, values), seconds)
 
 

@@ -1,16 +1,42 @@
-"""Where work runs."""
+"""Where work runs: on this machine's threads, or on a dask.distributed cluster."""
 
+import operator
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from typing import Any, NamedTuple
+
+SCHEDULER_VARIABLE = "SCHEDBENCH_SCHEDULER"
+
+
+class Workers(NamedTuple):
+    """Give `threads` a job that reads or writes files here, and does its computing by `call`."""
+
+    threads: Executor
+    call: Callable[..., Any]  # call(function, *arguments) waits for the answer
 
 
 @contextmanager
-def open_executor() -> Iterator[Executor]:
-    """A thread for each core; the kernels release the GIL."""
-    pool = ThreadPoolExecutor(os.cpu_count())
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
+def open_workers(scheduler: str | None = None) -> Iterator[Workers]:
+    """The cluster at `scheduler` or SCHEDBENCH_SCHEDULER; failing both, a thread for each core."""
+    with ExitStack() as stack:
+        if address := scheduler or os.environ.get(SCHEDULER_VARIABLE):
+            from schedbench.study.cluster import Cluster
+
+            cluster = Cluster(address)
+            workers = Workers(ThreadPoolExecutor(cluster.calls_at_once), cluster.call)
+            stack.callback(workers.threads.shutdown)
+            stack.callback(cluster.close)  # This frees the threads that still wait for answers.
+            stack.callback(workers.threads.shutdown, wait=False, cancel_futures=True)
+        else:
+            workers = Workers(ThreadPoolExecutor(usable_cores()), operator.call)
+            stack.callback(workers.threads.shutdown, cancel_futures=True)
+        yield workers
+
+
+def usable_cores() -> int:
+    """Inside a Slurm job or under taskset, fewer than the machine has."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
