@@ -70,7 +70,9 @@ def _first_population(
         genomes.append(layout.node_of)
         costs.append(total_cost(problem, layout))
     barred = np.zeros((plan.population, len(problem.free)), np.bool_)
-    return Population(np.array(genomes), np.array(costs), barred)
+    # Cheapest first, since on a large job local search may run out of trials before the last.
+    cheapest_first = np.argsort(costs, kind="stable")
+    return Population(np.array(genomes), np.array(costs), barred).take(cheapest_first)
 
 
 def _next_generation(
