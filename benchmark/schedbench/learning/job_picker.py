@@ -1,0 +1,156 @@
+"""`schedbench/JobPicker-v0`: RLScheduler's environment. One step is one pick."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from schedbench.arrays import Floats, Floats32, Ints
+from schedbench.batch.config import Config
+from schedbench.batch.engine import picker_view
+from schedbench.batch.engine.protocols import run_rlscheduler
+from schedbench.batch.engine.state import ARRIVAL_ORDER, FIXED_FUNCTION, PICKER_NETWORK
+from schedbench.batch.schedule import Schedule
+from schedbench.batch.scorer import Scorer
+from schedbench.batch.simulation import call
+from schedbench.errors import SchedbenchError
+from schedbench.learning.episodes import (
+    Episodes,
+    TraceLike,
+    Window,
+    formula,
+    largest,
+    scales_in_order,
+    trace_under,
+)
+from schedbench.learning.gym_adapters import BatchedEnv, SingleEnv
+from schedbench.learning.job_picker_step import EMPTY_ROW, step_all
+from schedbench.learning.references import WINDOW, window_references
+from schedbench.traces.trace import Trace
+
+PROTOCOL = "rlscheduler"
+FILTER_RANGE = (10, 150)
+
+
+class JobPickerEpisodes(Episodes):
+    def __init__(
+        self,
+        count: int,
+        trace: TraceLike = "synthetic",
+        *,
+        jobs: int = WINDOW,
+        rows: int = picker_view.ROWS,
+        backfill: str | None = "none",
+        estimates: str = "requested",
+        objective: str = "mean_bsld",
+        skip: bool = False,
+        shuffle: bool = False,
+        warm_start: bool = False,
+        critic_view: bool = False,
+        filtering: bool | tuple[float, float] = False,
+        references: Floats | None = None,
+        scales: Mapping[str, float] | None = None,
+    ) -> None:
+        trace = trace_under(trace, PROTOCOL)
+        config = Config(backfill=backfill, estimates=estimates, warm_start=warm_start)
+        scales = largest([trace], picker_view.SCALES) if scales is None else scales
+        values = scales_in_order(scales, picker_view.SCALES)
+        scorer = Scorer(PICKER_NETWORK, ARRIVAL_ORDER, rows=rows, scales=values)
+        super().__init__(count, [trace], [scorer], config.under(PROTOCOL), jobs, objective)
+        self._options = bool(skip), bool(shuffle)
+        self._empty = np.tile(EMPTY_ROW, (count, rows, 1))
+        if references is not None:
+            self.references = self._checked(references)
+        bounds = FILTER_RANGE if filtering is True else filtering
+        self._starts = self._admitted(bounds) if bounds else None
+
+        # This protocol keeps a negative estimate as the log has it.
+        low = np.float32(min(0, trace.estimate.min() / scales["run"]))
+        self.action_space = spaces.Discrete(rows)
+        self.observation_space = queue = spaces.Box(low, 1, (rows, picker_view.FEATURES))
+        self._critic_views: Floats32 | None = None
+        if critic_view:
+            self._critic_views = np.zeros((count, self._length(0), 3), np.float32)
+            whole = spaces.Box(low, 1, self._critic_views.shape[1:])
+            self.observation_space = spaces.Dict(queue=queue, window=whole)
+
+    @cached_property
+    def references(self) -> Floats:
+        """The SJF reference of every start."""
+        return window_references(self.traces[0], self.config, self._length(0))
+
+    def begin(self, index: int, window: Window) -> None:
+        super().begin(index, window)
+        if self._critic_views is not None:
+            jobs, view = self.jobs_in(window), self._critic_views[index]
+            view[:, 0] = np.maximum(0, jobs.submit - jobs.submit[0]) / picker_view.WAIT_SCALE
+            view[:, 1] = self.sims[index].jobs.request[-len(jobs) :] / self.scorers[0].scales[0]
+            view[:, 2] = jobs.width / jobs.procs
+            np.minimum(view, picker_view.HIGH, out=view)
+
+    def step(self, actions: Any) -> Any:
+        queues = self._empty.copy()
+        self._call(step_all, self._rows_chosen(actions), queues, *self._options)
+        if self._critic_views is None:
+            return queues
+        return {"queue": queues, "window": self._critic_views.copy()}
+
+    def settle(self, index: int) -> tuple[float, dict[str, Any]]:
+        schedule = self.schedule(index)
+        value = self.value_of(schedule)
+        sjf, f1 = (self._replay(index, schedule.trace, name) for name in ("sjf", "f1"))
+        margin = min(self.sign * (value - sjf), self.sign * (value - f1))
+        return self.sign * value, {"objective": value, "sjf": sjf, "f1": f1, "margin": margin}
+
+    def _replay(self, index: int, jobs: Trace, name: str) -> float:
+        """The objective under a formula, in the scratch space of an episode that is over."""
+        sim, first = self.sims[index], int(self.slots[index]["first"])
+        rules = sim.rules._replace(scorer=FIXED_FUNCTION)
+        sim = sim._replace(rules=rules, start=np.empty_like(sim.start))
+        call(run_rlscheduler, sim, formula(name), first)
+        return self.value_of(Schedule(jobs, sim.start[first:]))
+
+    def _draw_start(self, trace: int, rng: np.random.Generator) -> int:
+        if self._starts is None:
+            return super()._draw_start(trace, rng)
+        return int(self._starts[rng.integers(len(self._starts))])
+
+    def _checked(self, references: Floats) -> Floats:
+        trace, jobs = self.traces[0], self._length(0)
+        if np.shape(references) != (len(trace) - jobs + 1,):
+            raise SchedbenchError(
+                f"{trace.name} has {len(trace) - jobs + 1} windows of {jobs} jobs, but the "
+                f"references have shape {np.shape(references)}. Compute them for these windows, "
+                "or leave them out."
+            )
+        return np.asarray(references)
+
+    def _admitted(self, bounds: tuple[float, float]) -> Ints:
+        if np.shape(bounds) != (2,):
+            raise SchedbenchError(f"filtering is False, True or a pair of bounds, not {bounds!r}.")
+        trace, (low, high) = self.traces[0], bounds
+        table = self.references
+        starts = np.flatnonzero((low < table) & (table < high))
+        if len(starts) == 0:
+            raise SchedbenchError(
+                f"No window of {trace.name} has an SJF reference between {low:g} and {high:g}: "
+                f"they run from {table.min():.4g} to {table.max():.4g}. Widen the filter, or turn "
+                "it off."
+            )
+        return starts
+
+
+class JobPickerEnv(SingleEnv):
+    """The options are those of `JobPickerEpisodes`; docs/environments.md explains them."""
+
+    def __init__(
+        self, trace: TraceLike = "synthetic", *, render_mode: None = None, **options: Any
+    ) -> None:
+        super().__init__(JobPickerEpisodes(1, trace, **options))
+
+
+class JobPickerVectorEnv(BatchedEnv):
+    def __init__(self, num_envs: int, trace: TraceLike = "synthetic", **options: Any) -> None:
+        super().__init__(JobPickerEpisodes(num_envs, trace, **options))
