@@ -1,5 +1,6 @@
 """A ReLU network as plain arrays, evaluated inside kernels."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from schedbench.arrays import Floats32, Ints
 from schedbench.jit import inlined, piece
+from schedbench.scorers.vector import BLOCK, fire
 
 
 class Layer(NamedTuple):
@@ -23,42 +25,31 @@ class Network(NamedTuple):
 
 
 def pack(layers: Sequence[Layer], rows: int) -> Network:
-    """Lay `layers` out for `forward`, with room to evaluate `rows` inputs at once."""
+    """Lay `layers` out for `forward`, with room to evaluate at least `rows` inputs at once."""
     sizes = np.array([layers[0].weight.shape[1], *(len(layer.bias) for layer in layers)])
     weights = [np.column_stack([layer.bias, layer.weight]).ravel() for layer in layers]
-    units = np.zeros((sizes.sum(), rows), np.float32)
+    units = np.zeros((sizes.sum(), -(-rows // BLOCK) * BLOCK), np.float32)
     return Network(np.concatenate(weights, dtype=np.float32), sizes, units)
 
 
 @piece
 def forward(network: Network, rows: int) -> None:
-    """Evaluate the first `rows` columns of `network.units`.
-
-    The vector lanes run across rows, so each sum keeps one order and every CPU gives the same bits.
-    """
+    """Evaluate the first `rows` columns of `network.units`. Every CPU gives the same bits."""
     weights, sizes, units = network
     cursor = first_input = 0
     for layer in range(1, len(sizes)):
-        first_unit = first_input + sizes[layer - 1]
-        for unit in range(first_unit, first_unit + sizes[layer]):
-            total = units[unit]
-            bias = weights[cursor]
-            for row in range(rows):
-                total[row] = bias
-            for source in range(first_input, first_unit):
-                cursor += 1
-                weight, values = weights[cursor], units[source]
-                for row in range(rows):
-                    total[row] += weight * values[row]
-            cursor += 1
-            if layer < len(sizes) - 1:
-                for row in range(rows):
-                    total[row] = max(total[row], np.float32(0))
-        first_input = first_unit
+        inputs = sizes[layer - 1]
+        floor = 0.0 if layer < len(sizes) - 1 else -math.inf
+        for unit in range(first_input + inputs, first_input + inputs + sizes[layer]):
+            own = weights[cursor : cursor + 1 + inputs]
+            for row in range(0, rows, BLOCK):
+                fire(own, units, first_input, unit, row, floor)
+            cursor += 1 + inputs
+        first_input += inputs
 
 
 @inlined
 def rough_log2(value: float) -> np.float32:
     """log2(max(value, 1)) to within 0.09, read off the float's bits: the same on every CPU."""
     bits = np.float32(max(value, 1)).view(np.int32)
-    return np.float32(bits - (127 << 23)) * np.float32(2.0**-23)
+    return np.float32(np.int32(bits - (127 << 23))) * np.float32(2.0**-23)

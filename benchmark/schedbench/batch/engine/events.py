@@ -24,10 +24,7 @@ def reset(sim: Sim, first: int) -> None:
     for slot in range(len(sim.lane_tails)):
         sim.lane_tails[slot] = NONE
     for index in range(len(sim.users)):
-        user = sim.users[index]
-        user.submitted = user.waiting = user.running = user.nodes = user.finished = 0
-        user.last_submit = user.last_run = user.previous_run = user.charged_at = 0
-        user.usage = user.mean_log_run = user.mean_log_ratio = 0.0
+        users.forget(sim.users[index])
     job = first - 1
     while sim.rules.warm_start and job >= 0 and sim.jobs.need[job] <= state.free:
         length = sim.estimate[job] = max(1, sim.jobs.request[job])

@@ -121,9 +121,9 @@ class Sim(NamedTuple):
     sorting: Ints  # scratch for choosing those lanes
 
 
-def _record(integers: str, floats: str = "") -> np.dtype[Any]:
+def _record(integers: str, floats: str = "", *tables: Any) -> np.dtype[Any]:
     fields = [(name, "i8") for name in integers.split()] + [(name, "f8") for name in floats.split()]
-    return np.dtype((np.record, fields), align=True)
+    return np.dtype((np.record, [*fields, *tables]), align=True)
 
 
 STATE = _record(
@@ -139,7 +139,10 @@ STATE = _record(
 LANE = _record("job need estimate", "score")
 RELEASE = _record("time nodes")
 STEP = _record("time free")
+REMEMBERED_SHAPES = 16  # for each user; a shape is a width and a request
 USER = _record(
-    "submitted last_submit waiting running nodes finished last_run previous_run charged_at",
+    "submitted waiting nodes finished last_run previous_run charged_at",
     "usage mean_log_run mean_log_ratio",
+    ("shapes", "i8", REMEMBERED_SHAPES),
+    ("shape_log_runs", "f8", REMEMBERED_SHAPES),
 )

@@ -3,12 +3,13 @@
 import math
 from typing import Any
 
-from schedbench.batch.engine.state import EVOLVED_NETWORK, MULTIFACTOR, Sim
+from schedbench.batch.engine.state import EVOLVED_NETWORK, MULTIFACTOR, NONE, REMEMBERED_SHAPES, Sim
 from schedbench.jit import inlined
 from schedbench.scorers.network import rough_log2
 
 UNKNOWN_USER = 0
 _RECENCY = 0.3  # the newest job's weight in a user's running means
+_SHAPE_RECENCY = 0.5  # and in the mean of its shape
 
 
 @inlined
@@ -18,34 +19,57 @@ def tracks_users(sim: Sim) -> bool:
 
 
 @inlined
+def forget(user: Any) -> None:
+    user.submitted = user.waiting = user.nodes = user.finished = 0
+    user.last_run = user.previous_run = user.charged_at = 0
+    user.usage = user.mean_log_run = user.mean_log_ratio = 0.0
+    for slot in range(REMEMBERED_SHAPES):
+        user.shapes[slot] = NONE
+
+
+@inlined
 def note_submission(sim: Sim, job: int) -> None:
     user = sim.users[sim.jobs.user_index[job]]
     sim.state[0].users += user.submitted == 0
     user.submitted += 1
     user.waiting += 1
-    user.last_submit = sim.jobs.submit[job]
 
 
 @inlined
 def note_start(sim: Sim, job: int) -> None:
     user = sim.users[sim.jobs.user_index[job]]
     user.waiting -= 1
-    user.running += 1
     _hold(sim, user, sim.jobs.need[job])
 
 
 @inlined
 def note_end(sim: Sim, job: int) -> None:
     user, run = sim.users[sim.jobs.user_index[job]], sim.jobs.run[job]
-    user.running -= 1
     _hold(sim, user, -sim.jobs.need[job])
+    if sim.rules.scorer == EVOLVED_NETWORK:
+        _update_means(sim, user, job, float(rough_log2(run)))
+    user.finished += 1
+    user.previous_run, user.last_run = user.last_run, run
+
+
+@inlined
+def _update_means(sim: Sim, user: Any, job: int, log_run: float) -> None:
     weight = 1.0 if user.finished == 0 else _RECENCY
-    log_run = float(rough_log2(run))
     log_ratio = log_run - float(rough_log2(sim.jobs.request[job]))
     user.mean_log_run += weight * (log_run - user.mean_log_run)
     user.mean_log_ratio += weight * (log_ratio - user.mean_log_ratio)
-    user.finished += 1
-    user.previous_run, user.last_run = user.last_run, run
+    shape, slot = shape_of(sim, job)
+    if user.shapes[slot] == shape:
+        user.shape_log_runs[slot] += _SHAPE_RECENCY * (log_run - user.shape_log_runs[slot])
+    else:
+        user.shapes[slot], user.shape_log_runs[slot] = shape, log_run
+
+
+@inlined
+def shape_of(sim: Sim, job: int) -> tuple[int, int]:
+    """A hash of the job's width and request, and its slot in a user's table of shapes."""
+    shape = sim.jobs.width[job] * 40503 + sim.jobs.request[job] * 2654435
+    return shape, (shape ^ shape >> 7 ^ shape >> 15) & (REMEMBERED_SHAPES - 1)
 
 
 @inlined
