@@ -1,0 +1,122 @@
+"""The engine gives the slow simulator's start times, job for job."""
+
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from schedbench import Multifactor, check_schedule
+from schedbench.batch.config import BACKFILL_ORDERS, ESTIMATES, SELECTIONS, Config
+from schedbench.batch.policies import FORMULAS
+from schedbench.batch.simulation import run
+from tests.batch.made_up import traces
+from tests.batch.slow_simulator import SlowSimulator
+
+
+def newest_first(job, machine):
+    return -job.submit
+
+
+def best_fit(job, machine):
+    return abs(machine.free - job.width) + job.user * machine.waiting - machine.running
+
+
+def by_user(job, machine):
+    return job.user
+
+
+policies = st.sampled_from([*FORMULAS, newest_first, best_fit, by_user])
+anywhere = {
+    "starvation_limit": st.sampled_from([None, None, 0, 20, 5000]),
+    "warm_start": st.booleans(),
+    "seed": st.integers(0, 3),
+}
+in_a_pass = anywhere | {
+    "policy": policies,
+    "backfill_order": st.sampled_from(BACKFILL_ORDERS),
+    "estimates": st.sampled_from(ESTIMATES),
+    "selection": st.sampled_from(SELECTIONS),
+}
+RULES = {
+    "none": st.builds(
+        Config, backfill=st.just("none"), **in_a_pass | {"backfill_order": st.just("priority")}
+    ),
+    "one-reservation": st.builds(
+        Config, backfill=st.sampled_from(["easy", "easy", "shadow", "next-release"]), **in_a_pass
+    ),
+    "profile": st.builds(
+        Config,
+        reservations=st.sampled_from([1, 2, 3, "all"]),
+        depth=st.sampled_from([None, None, 0, 1, 3, 10]),
+        **in_a_pass,
+    ),
+    "conservative": st.builds(
+        Config,
+        backfill=st.just("conservative"),
+        estimates=st.sampled_from(["requested", "exact"]),
+        warm_start=st.booleans(),
+    ),
+}
+
+
+def compare(whole, config):
+    skipped = len(whole) // 4
+    trace, before = whole.window(skipped), whole.window(0, skipped) if skipped else None
+    start = run(trace, config).start
+    assert start.tolist() == SlowSimulator(trace, config, before).run()
+    check_schedule(trace, start)
+
+
+@pytest.mark.parametrize("protocol", ["standard", "sc15"])
+@pytest.mark.parametrize("rules", RULES)
+@settings(max_examples=300)
+@given(data=st.data())
+def test_protocols_with_passes(protocol, rules, data):
+    compare(data.draw(traces(protocol)), data.draw(RULES[rules]))
+
+
+@settings(max_examples=400)
+@given(
+    traces("rlscheduler"),
+    st.builds(Config, policy=policies, backfill=st.sampled_from(["none", "shadow"]), **anywhere),
+)
+def test_protocol_rlscheduler(trace, config):
+    compare(trace, config)
+
+
+@settings(max_examples=200)
+@given(
+    traces(),
+    st.builds(
+        Multifactor,
+        age=st.sampled_from([0, 1000]),
+        job_size=st.sampled_from([0, 1000]),
+        # Not round, so that no sum falls on a whole number and hangs on its last bit.
+        fair_share=st.sampled_from([0, 10_007.123]),
+        max_age=st.sampled_from([50, 10**6]),
+        half_life=st.sampled_from([0, 10**6]),
+        favor_small=st.booleans(),
+    ),
+    st.sampled_from([1, 3]),
+)
+def test_multifactor(trace, weights, reservations):
+    compare(trace, Config(policy=weights, reservations=reservations))
+
+
+@given(traces(), policies, st.sampled_from(BACKFILL_ORDERS), st.sampled_from(["rerank", "commit"]))
+def test_easy_never_delays_the_head_past_its_shadow_time(trace, policy, order, selection):
+    # Under rerank a job is sure to stay the head only if no later job can outrank it.
+    policy = "fcfs" if selection == "rerank" else policy
+    config = Config(policy=policy, backfill_order=order, selection=selection)
+    slow = SlowSimulator(trace, config)
+    slow.run()
+    assume(slow.shadows)
+    start = run(trace, config).start
+    assert all(start[head.index] <= shadow for head, shadow in slow.shadows)
+
+
+@given(traces())
+def test_conservative_keeps_every_promise(trace):
+    config = Config(backfill="conservative")
+    slow = SlowSimulator(trace, config)
+    slow.run()
+    assert all(run(trace, config).start <= [job.first_promise for job in slow.jobs])
