@@ -76,3 +76,49 @@ dispatch:
   steps: 800
   weights: [1.3, 1.0, 1.0]  # of the reward: use, gaps within clusters, gaps between them
   dqn: {seed: 0, steps: 200000, double: true, dueling: true}  # one model for each shape
+
+# Placing a parameter-server job. See docs/placement.md.
+placement:
+  methods: [first-fit, random-fit, best-fit, ga-classic, ga, exact]
+  seeds: 5
+  instances:
+    # Their optima, and the original program's costs, are in suites/expected/placement.csv.
+    - suites/instances/t005.json
+    - suites/instances/t010.json
+    - suites/instances/t020.json
+    - suites/instances/t050.json
+    - suites/instances/t100.json
+    - suites/instances/t200.json
+    - suites/instances/tight040.json
+    - suites/instances/tight120.json
+    - suites/instances/gpu8-064.json
+    - name: few-servers
+      generate: {ps: 2, workers: 46, nodes: 64, racks: 16, domains: 4}
+    - name: many-domains
+      generate: {ps: 12, workers: 24, nodes: 60, racks: 24, domains: 10}
+    - name: flat-costs
+      generate: {ps: 20, workers: 20, nodes: 48, racks: 12, domains: 3, max_gpus: 8}
+      costs: {node: 0, rack: 2, domain: 3, cross_domain: 4}
+    # These are beyond `exact`.
+    - name: mixed
+      generate: {ps: 15, workers: 45, nodes: 100, racks: 25, domains: 3, mixed: true, seed: 1}
+    - name: mixed-load
+      generate: {ps: 6, workers: 18, nodes: 48, racks: 12, domains: 3, mixed: true, seed: 1}
+      load_weight: 20
+    - name: mixed-tight-load
+      generate: {ps: 8, workers: 24, nodes: 20, racks: 6, domains: 2, mixed: true, seed: 2}
+      load_weight: 100
+  # Changes to the settings of ga, or of the method named.
+  variants_on: [tight040, mixed]
+  variants:
+    - {population: 4}
+    - {crossover_rate: 0}
+    - {mutation_rate: 0}
+    - {start: random}
+    - {local_search: false}
+    - {elitism: false}
+    - {crossover_rate: 0, mutation_rate: 0}
+    - {method: ga-classic, crossover_rate: 0}
+    - {method: ga-classic, start: seeded}
+    - {method: ga-classic, local_search: true}
+    - {method: ga-classic, elitism: true}

@@ -1,9 +1,10 @@
 import json
 
 import pytest
+from matplotlib.figure import Figure
 
 from schedbench.placement import place
-from schedbench.reporting.placement_drawing import placement_figure
+from schedbench.reporting.placement_drawing import draw_nodes
 from tests.placement.plain import cluster
 
 JOB = {"nodes": cluster(2, 1, 1, 0, 1), "ps": 1, "workers": 4}
@@ -75,6 +76,7 @@ def test_drawing_takes_names_as_plain_text(cli, job, tmp_path):
 
 
 def test_the_drawing_has_a_bar_for_each_used_node():
-    axes = placement_figure(place(JOB, method="first-fit")).axes[0]
+    draw_nodes(place(JOB, method="first-fit"), figure := Figure(layout="constrained"))
+    axes = figure.axes[0]
     assert [label.get_text() for label in axes.get_xticklabels()] == ["n0", "n1", "n2", "n4"]
     assert [list(bars.datavalues) for bars in axes.containers] == [[1, 0, 0, 0], [1, 1, 1, 1]]

@@ -15,10 +15,11 @@ from schedbench.placement import GaSettings, evolution, generate_instance, load_
 from schedbench.placement.methods import GENETIC_METHODS, METHODS
 from tests.placement import plain
 
-FOLDER = Path(__file__).parents[2] / "suites" / "placement_instances"
+SUITES = Path(__file__).parents[2] / "suites"
+FOLDER = SUITES / "instances"
 OPTIMA = {
     row["instance"]: int(row["optimum"])
-    for row in csv.DictReader((FOLDER / "reference.csv").read_text().splitlines())
+    for row in csv.DictReader((SUITES / "expected/placement.csv").read_text().splitlines())
 }
 HEURISTICS = [method for method in METHODS if method != "exact"]
 SMALL = FOLDER / "t020.json"

@@ -56,9 +56,10 @@ def command(
     from schedbench.placement.instance import Costs
 
     if draw:  # A missing matplotlib or a bad file name should not cost the user a long search.
-        from schedbench.reporting.placement_drawing import draw_placement, picture_format
+        from schedbench.reporting.figures import figure_format
+        from schedbench.reporting.placement_drawing import draw_placement
 
-        picture_format(draw)
+        figure_format(draw)
     prices = dict(zip(Costs.model_fields, costs, strict=True)) if costs else None
     placement = place(
         load_instance(instance, costs=prices, load_weight=load_weight),

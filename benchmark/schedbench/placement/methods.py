@@ -68,9 +68,13 @@ def _fit(instance: Instance, problem: Problem, method: str, rng: Generator) -> L
     return layout
 
 
-def _check_options(method: str, seed: object, settings: object, time_limit: object) -> None:
+def check_method(method: str) -> None:
     if method not in METHODS:
         raise SchedbenchError(f"Unknown method {method!r}. Choose from {', '.join(METHODS)}.")
+
+
+def _check_options(method: str, seed: object, settings: object, time_limit: object) -> None:
+    check_method(method)
     if not isinstance(seed, Integral) or int(seed) < 0:
         raise SchedbenchError(f"The seed should be a whole number of 0 or more, not {seed!r}.")
     if not isinstance(settings, GaSettings | None):

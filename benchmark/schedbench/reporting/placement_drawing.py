@@ -2,50 +2,38 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from itertools import groupby
 from os import PathLike
 from pathlib import Path
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from schedbench.errors import SchedbenchError
 from schedbench.placement.instance import Node
 from schedbench.placement.result import Placement
-from schedbench.storage import replacing
+from schedbench.reporting.figures import COLOURS, WIDTH, save_figure
 
-FORMATS = ("png", "svg", "pdf")
-ROLES = {"ps": ("parameter servers", "#d55e00"), "worker": ("workers", "#0072b2")}
+ROLES = {"ps": ("parameter servers", COLOURS[1]), "worker": ("workers", COLOURS[0])}
 MAX_LABELS = 80
 MAX_LABEL_LENGTH = 24
 
 
-def picture_format(path: Path) -> str:
-    suffix = path.suffix.lower().removeprefix(".")
-    if suffix not in FORMATS:
-        raise SchedbenchError(f"Cannot draw to {path}. End its name with .png, .svg or .pdf.")
-    return suffix
-
-
 def draw_placement(placement: Placement, path: str | PathLike[str]) -> None:
     """Write a PNG, SVG or PDF file, as the name says."""
-    suffix = picture_format(Path(path))
-    # Names are the user's text, in which $ is not mathematics.
-    with matplotlib.rc_context({"text.parse_math": False}), replacing(Path(path)) as scratch:
-        placement_figure(placement).savefig(scratch, format=suffix, dpi=130)
+    save_figure(partial(draw_nodes, placement), Path(path))
 
 
-def placement_figure(placement: Placement) -> Figure:
+def draw_nodes(placement: Placement, figure: Figure) -> None:
     tasks = Counter((node, str(role)) for _, role, node in placement.assignment)
     used = {assigned.node for assigned in placement.assignment}
     nodes = sorted(
         (node for node in placement.instance.nodes if node.id in used),
         key=lambda node: (str(node.domain), str(node.rack)),
     )
-    figure = Figure(figsize=(min(max(0.2 * len(nodes), 7), 16), 4.5), layout="constrained")
+    figure.set_size_inches(min(max(0.2 * len(nodes), WIDTH), 2 * WIDTH), 4.5)
     axes = figure.subplots()
     height = np.zeros(len(nodes))
     for role, (label, color) in ROLES.items():
@@ -55,10 +43,10 @@ def placement_figure(placement: Placement) -> Figure:
         height += counts
     axes.set(xlim=(-0.5, len(nodes) - 0.5), ylim=(0, 1.1 * height.max()), ylabel="tasks")
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.grid(False)
     _mark_groups(axes, nodes)
     figure.suptitle(_title(placement))
-    figure.legend(loc="outside lower center", ncols=2, frameon=False)
-    return figure
+    figure.legend(loc="outside lower center", ncols=2)
 
 
 def _title(placement: Placement) -> str:

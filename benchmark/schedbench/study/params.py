@@ -9,6 +9,8 @@ from pydantic import ValidationError
 from schedbench.errors import SchedbenchError
 from schedbench.study.batch_params import BatchParams, TraceEntry, TraceList
 from schedbench.study.dispatch_params import DispatchParams
+from schedbench.study.learning_params import LearningParams
+from schedbench.study.placement_params import PlacementParams
 from schedbench.study.section import Section
 
 FORMAT_VERSION = 1
@@ -21,6 +23,8 @@ class Params(Section):
     traces: TraceList = (TraceEntry(name="synthetic"),)
     batch: BatchParams | None = None
     reproduction: tuple[Literal["rlscheduler", "sc15", "simulators"], ...] = ()
+    learning: LearningParams | None = None
+    placement: PlacementParams | None = None
     dispatch: DispatchParams | None = None
 
 

@@ -1,0 +1,188 @@
+"""Which placement method to use: gaps to the optimum, spread over seeds, and GA settings."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from statistics import fmean
+
+from schedbench.placement.methods import GENETIC_METHODS, METHODS
+from schedbench.reporting.chapter import Chapter
+from schedbench.reporting.markdown import (
+    NOTHING,
+    document,
+    escape,
+    interval,
+    number,
+    table,
+    verdict,
+)
+from schedbench.reporting.pages.placement_figures import draw_convergence, draw_spread
+from schedbench.reporting.pages.placement_gaps import Contest, contests_of
+from schedbench.study.case import Result
+from schedbench.study.statistics import mean_interval
+
+HEURISTICS = [method for method in METHODS if method != "exact"]
+TARGET = 1.0  # percent above the optimum
+CLEAR = ("better", "worse")
+SPREAD, CONVERGENCE = "figures/placement-spread.svg", "figures/placement-convergence.svg"
+
+
+def chapter(results: list[Result]) -> Chapter | None:
+    if not (contests := contests_of(results)):
+        return None
+    proven = [contest for contest in contests if contest.proven]
+    unproven = [contest for contest in contests if not contest.proven]
+    searched = [contest for contest in contests if contest.curves()]
+    answer = _answer(proven or unproven)
+    page = document(
+        "# Which method should place a training job?",
+        answer,
+        "## Which to use when",
+        "\n".join(_advice(proven, unproven)),
+        *_gap_tables(proven, unproven),
+        "## Spread over seeds",
+        f"![The gap of each seed, by instance and method]({SPREAD})",
+        "A mark is one seed. The scale is linear up to 1% and logarithmic above.",
+        *(_convergence() if searched else ()),
+        *_settings(contests),
+        "## The instances",
+        _instances(contests),
+    )
+    figures = {SPREAD: partial(draw_spread, contests, HEURISTICS)}
+    figures |= {CONVERGENCE: partial(draw_convergence, searched)} if searched else {}
+    return Chapter(
+        question="Which method should place a training job?",
+        answer=answer,
+        files={"placement.md": page, **figures},
+        metrics={f"placement.{m}.gap_percent": gap for m, gap in _mean_gaps(proven).items()},
+    )
+
+
+def _percent(gap: float | None) -> str:
+    return NOTHING if gap is None else f"{gap:,.2f}%" if abs(gap) < 10 else f"{gap:,.0f}%"
+
+
+def _mean_gaps(contests: list[Contest]) -> dict[str, float]:
+    """By method, the best first."""
+    gaps = {m: [fmean(c.gaps(m)) for c in contests if c.gaps(m)] for m in HEURISTICS}
+    means = {method: fmean(each) for method, each in gaps.items() if each}
+    return dict(sorted(means.items(), key=lambda item: item[1]))
+
+
+def _ranking(contests: list[Contest]) -> str:
+    return ", ".join(f"`{method}` {_percent(gap)}" for method, gap in _mean_gaps(contests).items())
+
+
+def _answer(contests: list[Contest]) -> str:
+    if not _mean_gaps(contests):
+        return "No method but `exact` is recorded with its default settings."
+    yardstick = "proven optimum" if contests[0].proven else "best placement found"
+    answer = f"Mean gap to the {yardstick} over {len(contests)} instances: {_ranking(contests)}."
+    gaps = [gap for contest in contests if contest.proven for gap in contest.gaps("ga")]
+    if gaps:
+        answer += (
+            f" `ga` is within {TARGET:g}% in {sum(gap <= TARGET for gap in gaps)} of {len(gaps)} "
+            f"runs, and its worst is {_percent(max(gaps))} above."
+        )
+    return answer
+
+
+def _advice(proven: list[Contest], unproven: list[Contest]) -> Iterator[str]:
+    if proven:
+        largest = max(proven, key=lambda contest: contest.tasks)
+        yield (
+            "- **One-GPU tasks and no load weight:** `exact`, unless it refuses the size. The "
+            f"largest job that it solved here has {largest.tasks:,} tasks."
+        )
+    situations = {"Such a job, too large for `exact`": proven, "Any other job": unproven}
+    for situation, contests in situations.items():
+        for method, gap in list(_mean_gaps(contests).items())[:1]:
+            yardstick = "the optimum" if contests is proven else "the best run of any method"
+            yield f"- **{situation}:** `{method}`, on average {_percent(gap)} above {yardstick}."
+    fits = [item for item in _mean_gaps(proven + unproven).items() if item[0].endswith("-fit")]
+    for method, gap in fits[:1]:
+        yield f"- **No time to search:** `{method}`, with a mean gap of {_percent(gap)}."
+
+
+def _gap_tables(proven: list[Contest], unproven: list[Contest]) -> Iterator[str]:
+    if proven:
+        yield "## Gap to the optimum"
+        yield "A gap is how far the cost lies above the optimum, as a mean over seeds."
+        yield _gap_table(proven, "optimum")
+    if unproven:
+        yield "## Where no optimum is known"
+        yield (
+            "`exact` takes neither mixed demands nor a load weight. Here a gap is to the best cost "
+            "that any run found, so it may understate the gap to the optimum."
+        )
+        yield _gap_table(unproven, "best found")
+    if published := [c for c in proven if c.facts.get("original_cost")]:
+        yield "## Against the original program"
+        yield "YAO-scheduler's GA, written in Go, on the same files: the median of 3 or 4 runs."
+        rows = [
+            (escape(c.name), _percent(c.gap(c.facts["original_cost"])), *_cells(c, GENETIC_METHODS))
+            for c in published
+        ]
+        yield table(("instance", "original", *GENETIC_METHODS), rows)
+
+
+def _cells(contest: Contest, methods: Iterable[str]) -> list[str]:
+    return [_percent(fmean(gaps) if (gaps := contest.gaps(m)) else None) for m in methods]
+
+
+def _gap_table(contests: list[Contest], yardstick: str) -> str:
+    methods = [method for method in HEURISTICS if method in _mean_gaps(contests)]
+    rows = [(escape(c.name), number(c.best), *_cells(c, methods)) for c in contests]
+    return table(("instance", yardstick, *methods), rows)
+
+
+def _convergence() -> Iterator[str]:
+    yield "## Convergence"
+    yield f"![The gap by generation]({CONVERGENCE})"
+    yield (
+        "The gap of the best member so far, as a mean over seeds, on the instances where the "
+        "search lasts longest. A generation of `ga` includes local search, and so does more work."
+    )
+
+
+def _settings(contests: list[Contest]) -> Iterator[str]:
+    effects = []
+    for method, label in sorted({key for contest in contests for key in contest.runs if key[1]}):
+        tried = [c for c in contests if c.gaps(method, label) and c.gaps(method)]
+        gaps = [gap for contest in tried for gap in contest.gaps(method, label)]
+        changes = [
+            changed - default
+            for contest in tried
+            for changed, default in zip(
+                contest.gaps(method, label), contest.gaps(method), strict=False
+            )
+        ]
+        if changes:
+            generations = fmean(c.runs[method, label]["generations"] for c in tried)
+            effects.append((method, label, max(gaps), generations, mean_interval(changes)))
+    if not effects:
+        return
+    varied = [escape(c.name) for c in contests if any(label for _, label in c.runs)]
+    yield "## Which GA settings matter"
+    yield (
+        f"Each row changes a method's defaults, on {', '.join(varied)}. The change is in points of "
+        "gap, against the same method, instance and seed; its 95% interval resamples those pairs."
+    )
+    effects.sort(key=lambda effect: (effect[0], -abs(effect[-1].value)))
+    rows = [
+        (method, escape(label), verdict(change, 0), interval(change), _percent(worst), f"{n:.0f}")
+        for method, label, worst, n, change in effects
+    ]
+    clear = [f"{label} ({judged}, `{m}`)" for m, label, judged, *_ in rows if judged in CLEAR]
+    yield f"Clear effects: {'; '.join(clear)}." if clear else "No setting has a clear effect."
+    header = ("method", "setting", "verdict", "change in gap", "worst gap", "generations")
+    yield table(header, rows, text_columns=3)
+
+
+def _instances(contests: list[Contest]) -> str:
+    facts = ("ps", "workers", "nodes", "gpus_needed", "gpus_free")
+    rows = [
+        (escape(c.name), c.remarks, *(number(c.facts.get(fact)) for fact in facts))
+        for c in contests
+    ]
+    header = ("instance", "made", "servers", "workers", "nodes", "GPUs needed", "GPUs free")
+    return table(header, rows, text_columns=2)
