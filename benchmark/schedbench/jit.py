@@ -16,6 +16,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching
+from numba.core.runtime import rtsys
 
 from schedbench.console import note
 from schedbench.storage import cache_dir
@@ -27,10 +28,18 @@ JIT_ENABLED = not numba.config.DISABLE_JIT
 
 def kernel(function: F) -> F:
     """Compile an entry point, or a function that allocates. It is cached and releases the GIL."""
-    compiled = numba.njit(nogil=True, _nrt=True)(function)
+    return _cached(numba.njit(nogil=True, _nrt=True)(function), _Cache)
+
+
+def lean_kernel(function: F) -> F:
+    """An entry point under the rules of a `piece`, for a loop too hot to count references."""
+    return _cached(numba.njit(nogil=True, _nrt=False)(function), _LeanCache)
+
+
+def _cached(compiled: Any, kind: type) -> Any:
     if JIT_ENABLED:
-        compiled._cache = _Cache(function)
-    return cast(F, compiled)
+        compiled._cache = kind(compiled.py_func)
+    return compiled
 
 
 def piece(function: F) -> F:
@@ -121,15 +130,25 @@ class _CacheImpl(caching.CompileResultCacheImpl):  # type: ignore[misc]
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _CacheImpl
 
+    def prepare(self, context: Any) -> None:
+        context.refresh()
+
     def load_overload(self, signature: Any, context: Any) -> Any:
+        self.prepare(context)
         try:
-            loaded = super().load_overload(signature, context)
+            loaded = self._load_overload(signature, context)
         except Exception:  # A damaged pickle can raise anything; the cure is always to rebuild.
             self.flush()
             loaded = None
         if loaded is None:
             _announce_compiling()
         return loaded
+
+
+class _LeanCache(_Cache):
+    def prepare(self, context: Any) -> None:
+        # A full refresh imports the whole compiler and scipy, which doubles a command's start-up.
+        rtsys.initialize(context)
 
 
 @cache

@@ -65,7 +65,7 @@ def assemble(trace: Trace, config: Config, scorer: Scorer) -> Sim:
         network=pack(scorer.model.layers, scorer.rows) if scorer.model else _NO_NETWORK,
         scales=np.array(scorer.scales, np.float64),
         visible=integers(scorer.rows),
-        sorting=integers(3 * count if scorer.kind == state.PICKER_NETWORK else 0),
+        scratch=integers(3 * count if scorer.kind == state.PICKER_NETWORK else running),
     )
 
 

@@ -19,7 +19,7 @@ from schedbench.batch.policy_analysis import (
     serves_oldest_first,
 )
 from schedbench.errors import SchedbenchError
-from schedbench.jit import JIT_ENABLED, kernel
+from schedbench.jit import JIT_ENABLED, lean_kernel
 from schedbench.scorers.model_file import Model, load_model
 from schedbench.user_code import compile_function, load_function, names_function
 
@@ -84,7 +84,7 @@ def _builtin(formula: Policy) -> Policy:
 
 @cache
 def _compile_builtin(formula: Policy) -> Policy:
-    compiled: Any = kernel(formula)
+    compiled: Any = lean_kernel(formula)
     if JIT_ENABLED:
         compiled.compile(SIGNATURE)
     return compiled

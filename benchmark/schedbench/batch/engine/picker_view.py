@@ -43,8 +43,8 @@ def _choose_visible(sim: Sim) -> int:
         for index in range(count):
             sim.visible[index] = index
         return count
-    shortest, narrowest = sim.sorting[:count], sim.sorting[count : 2 * count]
-    taken = sim.sorting[2 * count : 3 * count]
+    shortest, narrowest = sim.scratch[:count], sim.scratch[count : 2 * count]
+    taken = sim.scratch[2 * count : 3 * count]
     for index in range(count):
         heap.push(shortest, index, sim.lanes[index].estimate, index)
         heap.push(narrowest, index, sim.jobs.width[sim.lanes[index].job], index)

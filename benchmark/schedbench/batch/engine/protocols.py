@@ -1,7 +1,5 @@
 """The three event loops, and the scheduling pass that two of them share."""
 
-import numpy as np
-
 from schedbench.batch.engine import conservative, events
 from schedbench.batch.engine.backfill import backfill, fill
 from schedbench.batch.engine.lanes import narrowest
@@ -18,23 +16,18 @@ from schedbench.batch.engine.state import (
     Policy,
     Sim,
 )
-from schedbench.jit import inlined, kernel, piece
+from schedbench.jit import inlined, lean_kernel
 
 
-@kernel
+@lean_kernel
 def run_standard(sim: Sim, policy: Policy, first: int) -> None:
     events.reset(sim, first)
-    _standard(sim, policy)
-
-
-@piece
-def _standard(sim: Sim, policy: Policy) -> None:
     while events.has_work(sim):
         events.take_instant(sim)
         schedule_pass(sim, policy)
 
 
-@kernel
+@lean_kernel
 def run_conservative(sim: Sim, _policy: Policy, first: int) -> None:
     events.reset(sim, first)
     conservative.open_profile(sim)
@@ -48,47 +41,38 @@ def run_conservative(sim: Sim, _policy: Policy, first: int) -> None:
         conservative.keep_promises(sim, completions)
 
 
-@kernel
+@lean_kernel
 def run_sc15(sim: Sim, policy: Policy, first: int) -> None:
     events.reset(sim, first)
-    if sim.rules.backfill == CONSERVATIVE:
+    keeps_promises, ending = sim.rules.backfill == CONSERVATIVE, sim.scratch
+    if keeps_promises:
         conservative.open_profile(sim)
-    ending = np.empty_like(sim.endings)
     while events.has_work(sim):
-        now, count = events.advance_clock(sim), 0
+        now, count, done = events.advance_clock(sim), 0, 0
         while events.next_end(sim) == now:
             job = ending[count] = events.pop_ending(sim)
             count += 1
             if sim.start[job] + sim.estimate[job] == now:
                 events.release(sim, job)
-        while events.next_arrival(sim) == now:
-            events.arrive(sim)
-            _sc15_pass(sim, policy, False)
-        for job in ending[:count]:
-            if sim.start[job] + sim.estimate[job] != now:
-                events.release(sim, job)
-                if sim.rules.backfill == CONSERVATIVE:
+        while (arrival := events.next_arrival(sim) == now) or done < count:
+            if arrival:
+                events.arrive(sim)
+            else:
+                job, done = ending[done], done + 1
+                if sim.start[job] + sim.estimate[job] != now:
+                    events.release(sim, job)
+                if keeps_promises:
                     conservative.give_back(sim, job)
-            events.learn_from(sim, job)
-            _sc15_pass(sim, policy, True)
+                events.learn_from(sim, job)
+            if keeps_promises:
+                conservative.keep_promises(sim, not arrival)
+            else:
+                schedule_pass(sim, policy)
 
 
-@piece
-def _sc15_pass(sim: Sim, policy: Policy, after_completion: bool) -> None:
-    if sim.rules.backfill == CONSERVATIVE:
-        conservative.keep_promises(sim, after_completion)
-    else:
-        schedule_pass(sim, policy)
-
-
-@kernel
+@lean_kernel
 def run_rlscheduler(sim: Sim, policy: Policy, first: int) -> None:
     events.reset(sim, first)
-    _rlscheduler(sim, policy)
-
-
-@piece
-def _rlscheduler(sim: Sim, policy: Policy) -> None:
     while await_pick(sim):
         rank(sim, policy)
         serve_pick(sim, policy, best_lane(sim))

@@ -1,4 +1,9 @@
-"""EASY with several reservations or a depth limit, where each candidate is looked at in turn."""
+"""EASY with several reservations or a depth limit, on a profile of free nodes.
+
+The pass works through `sim.spare_lanes`, a copy of the queue that holds the jobs not yet looked at.
+"""
+
+from typing import Any
 
 from schedbench.batch.engine import profile
 from schedbench.batch.engine.backfill import tried_before
@@ -17,47 +22,68 @@ def backfill_on_profile(sim: Sim, policy: Policy, head: int) -> None:
         unseen[index] = sim.lanes[index]
     profile.from_releases(sim.profile, state, sim.releases)
     index, to_reserve, to_look_at = head, sim.rules.reservations, sim.rules.depth
-    hopeful = 0  # Lanes before this one cannot start in this pass, however long it goes on.
-    while True:
+    hopeless = 0  # Room only shrinks, so this many lanes need not be tried again.
+    while to_look_at >= 0:
         lane = unseen[index]
-        starts = profile.fits_now(sim.profile, state, lane.need, lane.estimate)
-        if starts or to_reserve > 0:
-            slot = profile.earliest_slot(
-                sim.profile, state, lane.need, lane.estimate, state.now, NEVER
-            )
-            profile.take(sim.profile, state, slot, slot + lane.estimate, lane.need)
-            to_reserve -= not starts
-        follower = sim.follower[lane.job]
-        if starts:
-            start_front(sim, policy, lane_of(sim, lane.job))
-        if follower == NONE:
+        slot = profile.earliest_slot(sim.profile, state, lane.need, lane.estimate, state.now, NEVER)
+        profile.take(sim.profile, state, slot, slot + lane.estimate, lane.need)
+        job = lane.job
+        _pass_over(sim, policy, lane)
+        if slot == state.now:
+            start_front(sim, policy, lane_of(sim, job))
+        else:
+            to_reserve -= 1
+        if lane.job == NONE:
             count -= 1
             unseen[index] = unseen[count]
-            hopeful = min(hopeful, index)
-        else:
-            lane.job, lane.score = follower, follower_score(sim, policy, follower, lane.score)
-        hopeful = _next_that_fits(sim, hopeful, count)
-        if to_look_at == 0 or hopeful >= count:
+            hopeless = min(hopeless, index)
+        while hopeless < count and not _can_start(sim, unseen[hopeless]):
+            hopeless += 1
+        if hopeless >= count:
             return
         to_look_at -= 1
-        index = first_in_priority(unseen, count) if to_reserve > 0 else _next_candidate(sim, count)
+        if to_reserve > 0:
+            index = first_in_priority(unseen, count)
+        else:
+            index = _first_that_can_start(sim, hopeless, count)
+            if sim.rules.depth != NEVER:
+                to_look_at -= _pass_over_those_before(sim, policy, unseen[index], count, to_look_at)
 
 
 @inlined
-def _next_that_fits(sim: Sim, index: int, count: int) -> int:
-    state, unseen = sim.state[0], sim.spare_lanes
-    while index < count and not (
-        unseen[index].need <= state.free
-        and profile.fits_now(sim.profile, state, unseen[index].need, unseen[index].estimate)
-    ):
-        index += 1
-    return index
+def _can_start(sim: Sim, lane: Any) -> bool:
+    state = sim.state[0]
+    return (
+        lane.need <= state.free
+        and lane.job != NONE
+        and profile.fits_now(sim.profile, state, lane.need, lane.estimate)
+    )
 
 
 @inlined
-def _next_candidate(sim: Sim, count: int) -> int:
-    first = 0
-    for index in range(1, count):
-        if tried_before(sim, sim.spare_lanes[index], sim.spare_lanes[first]):
+def _first_that_can_start(sim: Sim, first: int, count: int) -> int:
+    """In backfill order, given that lane `first` can."""
+    unseen = sim.spare_lanes
+    for index in range(first + 1, count):
+        if _can_start(sim, unseen[index]) and tried_before(sim, unseen[index], unseen[first]):
             first = index
     return first
+
+
+@inlined
+def _pass_over_those_before(sim: Sim, policy: Policy, chosen: Any, count: int, limit: int) -> int:
+    """Returns how many jobs that was, though it stops counting once past `limit`."""
+    passed = 0
+    for index in range(count):
+        lane = sim.spare_lanes[index]
+        while passed <= limit and lane.job != NONE and tried_before(sim, lane, chosen):
+            _pass_over(sim, policy, lane)
+            passed += 1
+    return passed
+
+
+@inlined
+def _pass_over(sim: Sim, policy: Policy, lane: Any) -> None:
+    lane.job = sim.follower[lane.job]
+    if lane.job != NONE:
+        lane.score = follower_score(sim, policy, lane.job, lane.score)

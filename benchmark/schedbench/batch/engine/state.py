@@ -118,7 +118,7 @@ class Sim(NamedTuple):
     network: Network
     scales: Floats
     visible: Ints  # the lane in each of the network's rows
-    sorting: Ints  # scratch for choosing those lanes
+    scratch: Ints  # for choosing those lanes, or for the jobs that end at one instant
 
 
 def _record(integers: str, floats: str = "", *tables: Any) -> np.dtype[Any]:
