@@ -19,6 +19,7 @@ _MODULE_OF = {
     "check_schedule": "batch.checker",
     "load_trace": "traces.loading",
     "place": "placement",
+    "save_schedule": "reporting.schedule_files",
     "simulate": "batch.simulation",
     "trace_from_frame": "traces.frame",
 }
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from schedbench.batch.simulation import simulate as simulate
     from schedbench.errors import SchedbenchError as SchedbenchError
     from schedbench.placement import place as place
+    from schedbench.reporting.schedule_files import save_schedule as save_schedule
     from schedbench.traces.frame import trace_from_frame as trace_from_frame
     from schedbench.traces.loading import load_trace as load_trace
     from schedbench.traces.trace import Trace as Trace

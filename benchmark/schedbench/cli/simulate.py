@@ -2,14 +2,18 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from schedbench.cli import output_options as output
 from schedbench.cli import scheduler_options as scheduler
 from schedbench.cli import trace_options as traces
 from schedbench.console import note
-from schedbench.storage import write_file
+
+
+def _file(text: str) -> Any:
+    return typer.Option(help=text, metavar="FILE", rich_help_panel="Files to write")
 
 
 def command(
@@ -32,12 +36,18 @@ def command(
     warm_start: scheduler.WarmStartOption = False,
     seed: scheduler.SeedOption = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print the metrics as JSON.")] = False,
-    out: Annotated[Path | None, typer.Option(help="Write the schedule as CSV.")] = None,
+    out: Annotated[Path | None, _file("The schedule as CSV.")] = None,
+    swf: Annotated[Path | None, _file("The trace as SWF, with the simulated waits.")] = None,
+    evalys: Annotated[Path | None, _file("The jobs CSV that evalys reads.")] = None,
+    gantt: Annotated[Path | None, _file("A Gantt chart: .png, .svg or .pdf.")] = None,
+    timeline: Annotated[Path | None, _file("A chart of utilization and queue length.")] = None,
 ) -> None:
     """Schedule a trace and print its metrics."""
     from schedbench.batch.simulation import simulate
 
-    traces.check_not_source(source, out)
+    files = {"csv": out, "swf": swf, "evalys": evalys, "gantt": gantt, "timeline": timeline}
+    if any(files.values()):
+        output.check_outputs(files.values(), output.input_files([source], [policy]))
     trace = traces.open_trace(
         source,
         protocol=protocol,
@@ -63,8 +73,10 @@ def command(
     )
     if estimates == "exact":
         note("Exact estimates are an oracle: no real scheduler knows the true run times.")
-    if out:
-        write_file(out, schedule.to_frame().to_csv(index=False))
+    if any(files.values()):
+        from schedbench.reporting.schedule_files import save_schedule
+
+        save_schedule(schedule, **files)
     metrics = schedule.metrics.as_dict()
     if as_json:
         print(json.dumps(metrics))

@@ -47,10 +47,14 @@ def render(draw: Drawing, suffix: str = ".svg") -> bytes:
     return buffer.getvalue()
 
 
-def save_figure(draw: Drawing, path: Path) -> None:
+def figure_format(path: Path) -> str:
     if path.suffix.lower() not in FORMATS:
         raise SchedbenchError(f"Cannot draw to {path}: its name must end in {', '.join(FORMATS)}.")
-    write_file(path, render(draw, path.suffix.lower()))
+    return path.suffix.lower()
+
+
+def save_figure(draw: Drawing, path: Path) -> None:
+    write_file(path, render(draw, figure_format(path)))
 
 
 def log_scale(axis: "Axis") -> None:

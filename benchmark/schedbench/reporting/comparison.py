@@ -1,0 +1,105 @@
+"""The handout of `schedbench compare`."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from schedbench.batch.config import Config
+from schedbench.reporting.handout import Block, Handout, Heading, Picture, Table
+from schedbench.reporting.markdown import hours, number
+from schedbench.reporting.ratio_chart import (
+    METHOD,
+    ROW_HEIGHT,
+    draw_ratios,
+    ratio_cells,
+    ratio_fields,
+)
+from schedbench.study.comparison import Comparison, Standing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_HEADER = [
+    "", "policy", "slowdown", "ratio\n(95% interval)", "verdict",
+    "p99\nwait (h)", "max\nwait (h)", "util.", "fairness",
+]  # fmt: skip
+
+
+def comparison_handout(comparison: Comparison) -> Handout:
+    traces, baseline = comparison.traces, comparison.baseline
+    several = len(traces) > 1
+    subject = f"{len(traces)} traces" if several else next(iter(traces))
+    jobs = sum(map(len, traces.values()))
+    how = ", and geometric means over the traces" if several else ""
+    draw = partial(_draw, comparison)
+    appendix: list[Block] = [Heading("Each trace")]
+    for name, ranking in comparison.by_trace.items():
+        appendix.append(
+            _table(f"Policies on {name}, {len(traces[name]):,} jobs.", ranking, baseline)
+        )
+    overall = _records(comparison.ranking, baseline)
+    by_trace = {name: _records(each, baseline) for name, each in comparison.by_trace.items()}
+    sections = [("(all)", overall)] * several + list(by_trace.items())
+    rules = _rules(comparison)
+    caption = f"Policies on {subject}, ranked, with ratios to {baseline}: {jobs:,} jobs{how}."
+    return Handout(
+        title="Policies compared",
+        blocks=[
+            _table(f"{caption} {_describe(rules)}", comparison.ranking, baseline),
+            Picture("ranking", "Each policy's slowdown and its longest waits", draw),
+            f"{METHOD} Fairness is Jain's index over the users' slowdowns: 1 when all are equal. "
+            "Read the waits too, since a low mean is often bought by starving wide jobs.",
+        ],
+        appendix=appendix if several else [],
+        figure=draw,
+        data={"baseline": baseline, "rules": rules, "ranking": overall, "traces": by_trace},
+        records=[{"trace": name} | record for name, records in sections for record in records],
+    )
+
+
+def _rules(comparison: Comparison) -> dict[str, Any]:
+    shared = {name: value for name, value in vars(comparison.rules).items() if name != "policy"}
+    return {"protocol": next(iter(comparison.traces.values())).protocol} | shared
+
+
+def _describe(rules: dict[str, Any]) -> str:
+    usual = vars(Config().under(rules["protocol"])) | {"backfill": None, "estimates": None}
+    named = [f"{k.replace('_', ' ')} {v}" for k, v in rules.items() if v != usual.get(k)]
+    return f"Rules: {', '.join(named)}.".replace("exact", "exact (an oracle)")
+
+
+def _table(caption: str, ranking: list[Standing], baseline: str) -> Table:
+    rows = [
+        [
+            *(str(rank), each.policy, number(each.metrics["mean_bsld"])),
+            *ratio_cells(each.ratio, each.policy == baseline),
+            *(hours(each.metrics[name]) for name in ("p99_wait", "max_wait")),
+            *(f"{each.metrics[name]:.3f}" for name in ("utilization", "jain_index")),
+        ]
+        for rank, each in enumerate(ranking, 1)
+    ]
+    return Table(caption, _HEADER, rows, text_columns=2)
+
+
+def _records(ranking: list[Standing], baseline: str) -> list[dict[str, Any]]:
+    return [
+        {"rank": rank, "policy": each.policy}
+        | ratio_fields(each.ratio, each.policy == baseline)
+        | each.metrics
+        for rank, each in enumerate(ranking, 1)
+    ]
+
+
+def _draw(comparison: Comparison, figure: "Figure") -> None:
+    ranking = comparison.ranking
+    figure.set_figheight(1.3 + ROW_HEIGHT * len(ranking))
+    ratios, waits = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
+    for name, legend, colour in (
+        ("max_wait", "longest", "#C8C8C8"),
+        ("p99_wait", "p99", "#444444"),
+    ):
+        lengths = [each.metrics[name] / 3600 for each in ranking]
+        waits.barh(range(len(ranking)), lengths, 0.6, label=legend, color=colour)
+    waits.set(xlabel="Wait (hours)", xlim=(0, None))
+    waits.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, reverse=True, borderpad=0)
+    names = [each.policy for each in ranking]
+    draw_ratios(ratios, names, [each.ratio for each in ranking], comparison.baseline)

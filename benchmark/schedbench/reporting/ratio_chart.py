@@ -1,0 +1,52 @@
+"""Ratios to a baseline with their intervals: as table cells, as data and as a chart."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from schedbench.reporting.chart_labels import label
+from schedbench.reporting.figures import COLOURS, GREY, log_scale
+from schedbench.reporting.markdown import interval, verdict
+from schedbench.study.statistics import MIN_BLOCKS, Interval
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+METHOD = (
+    "Slowdown is mean bounded slowdown, and lower is better. Intervals are 95%, from a paired "
+    f"bootstrap over weeks, or over up to ten runs of jobs in a short log; under {MIN_BLOCKS} of "
+    "those are too little data."
+)
+ROW_HEIGHT = 0.3  # inches
+_TICKS_NEAR_ONE = (0.3, 0.4, 0.5, 0.6, 0.8, 1, 1.25, 1.5, 2, 3)
+_COLOUR_OF_SIDE = {-1: COLOURS[0], 0: GREY, 1: COLOURS[1]}
+
+
+def ratio_cells(ratio: Interval, is_baseline: bool) -> list[str]:
+    if is_baseline:
+        return ["1", "baseline"]
+    return [interval(ratio, digits=3), verdict(ratio)]
+
+
+def ratio_fields(ratio: Interval, is_baseline: bool) -> dict[str, Any]:
+    fields = dict(zip(("ratio", "ratio_low", "ratio_high"), ratio, strict=True))
+    return fields | {"verdict": ratio_cells(ratio, is_baseline)[1]}
+
+
+def draw_ratios(axes: "Axes", names: Sequence[str], ratios: Sequence[Interval], to: str) -> None:
+    """One row for each name, from the top. Grey stands for no clear difference."""
+    for row, ratio in enumerate(ratios):
+        colour = _COLOUR_OF_SIDE[ratio.side()]
+        axes.plot(ratio.value, row, "o", color=colour)
+        if ratio.low is not None and ratio.high is not None:
+            axes.plot([ratio.low, ratio.high], [row, row], color=colour)
+    axes.axvline(1, color=GREY, linestyle="--", linewidth=1)
+    axes.set_yticks(range(len(names)), [label(name) for name in names])
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.set_xlabel(f"Mean bounded slowdown / {label(to)}\n(95% interval; grey if not clear)")
+    axes.set_xscale("log")
+    low, high = axes.get_xlim()
+    low, high = min(low, 0.78), max(high, 1.28)
+    axes.set_xlim(low, high)
+    log_scale(axes.xaxis)
+    if high / low <= 5:
+        axes.set_xticks([tick for tick in _TICKS_NEAR_ONE if low <= tick <= high])

@@ -1,0 +1,68 @@
+"""The two guides, followed from top to bottom in an empty folder."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PYTEST = [sys.executable, "-m", "pytest", "suites/", "--benchmark-only"]
+
+
+@pytest.fixture
+def follow(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        program, *arguments = shlex.split(line, comments=True)
+        if program == "schedbench":
+            result = cli(*arguments)
+            assert result.code == 0, (line, result.err)
+        elif program == "pytest":
+            assert arguments == PYTEST[3:]
+            subprocess.run(PYTEST, check=True)
+        else:
+            script, _, target = arguments
+            Path(target).write_bytes(subprocess.check_output([sys.executable, script]))
+
+    def follow(page):
+        text = (ROOT / "docs" / page).read_text("utf-8")
+        for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+            if language == "sh":
+                for line in code.replace("\\\n", "").splitlines():
+                    run(line)
+            elif language == "yaml":
+                Path("params.yaml").write_text(code)
+            elif code.startswith("def score"):
+                Path("my.py").write_text(code)
+            else:
+                exec(code, {})
+
+    return follow
+
+
+def test_a_researchers_policy_ends_up_recorded_reported_and_tested(follow):
+    follow("your-policy.md")
+    policy = Path("my.py")
+    assert policy.read_text() == (ROOT / "examples" / "my.py").read_text()
+    assert all(Path(name).stat().st_size for name in ("ranking.pdf", "gantt.svg", "mine.swf"))
+    assert any("my.py:score" in page.read_text("utf-8") for page in Path("reports").rglob("*.md"))
+
+    policy.write_text(policy.read_text().replace("0.5", "0.4"))
+    checked = subprocess.run(PYTEST, capture_output=True, text=True)
+    assert checked.returncode == 1
+    assert "my.py:score/easy has changed" in checked.stdout
+
+
+def test_an_administrators_log_ends_up_in_a_report(follow):
+    shutil.copytree(ROOT / "examples", ".", dirs_exist_ok=True)
+    follow("your-log.md")
+    page = Path("what-if.md").read_text("utf-8")
+    assert page.index("where the log recorded") < page.index("fair_share=1000 procs=160 load=120%")
+    figures = re.findall(r"!\[.*\]\((.*)\)", page)
+    assert len(figures) == 3
+    assert all(Path(name).is_file() for name in figures)
