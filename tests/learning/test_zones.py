@@ -14,7 +14,7 @@ CROWDED = crowded("standard", 0)
 
 
 def decisions(env, **options):
-    """Play at random. Gives the observations, the rewards, and each step's time and waiting jobs."""
+    """Play at random. Gives observations, rewards, and each step's time and waiting jobs."""
     rng, queues = np.random.default_rng(0), []
 
     def choose(_):
