@@ -4,8 +4,17 @@ import os
 import signal
 from pathlib import Path
 
+from schedbench.batch.config import Config
 from schedbench.batch.simulation import run
+from schedbench.learning.evolution_settings import EvolutionSettings
+from schedbench.learning.ppo_settings import PPOSettings
+from schedbench.learning.task import held_out_task
+from schedbench.traces.synthetic import synthetic_trace
 
+SHORT_EVOLUTION = EvolutionSettings(generations=3, population=4, windows=1, window_jobs=200)
+SHORT_PPO = PPOSettings(
+    steps=200, window_jobs=32, windows=2, plays=2, validations=1, validation_windows=1, device="cpu"
+)
 POLICY = """
 import weighing
 
@@ -19,6 +28,11 @@ def write_policy(folder, width=50.0):
     (folder / "weighing.py").write_text(f"WIDTH = {width}\n")
     (folder / "mine.py").write_text(POLICY)
     return f"{folder / 'mine.py'}:score"
+
+
+def small_task():
+    config = Config(backfill="next-release", selection="commit")
+    return held_out_task([synthetic_trace(2000, load=1.2)], config, "mean_bsld", seed=0)
 
 
 def starts(trace, config):

@@ -18,9 +18,17 @@ from schedbench.errors import SchedbenchError
 from schedbench.study import cluster, parcels
 from schedbench.study.fingerprint import release
 from schedbench.study.records import RECORDS, read_results
+from schedbench.study.seeds import train_seeds
 from schedbench.study.sweep import sweep
 from schedbench.traces.synthetic import synthetic_trace
-from tests.study.sweeping import starts, starts_unless_first, write_policy
+from tests.study.sweeping import (
+    SHORT_EVOLUTION,
+    SHORT_PPO,
+    small_task,
+    starts,
+    starts_unless_first,
+    write_policy,
+)
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
@@ -115,6 +123,16 @@ def test_record_follows_the_variable(address, own_policy, tmp_path, monkeypatch,
     assert cli("record").out.startswith("4 unchanged.")
 
 
+@pytest.mark.parametrize("settings", [SHORT_EVOLUTION, SHORT_PPO], ids=["es", "ppo"])
+def test_seeds_train_as_they_do_here(address, settings):
+    here = train_seeds(small_task(), settings, [3, 4])
+    there = train_seeds(small_task(), settings, [3, 4], scheduler=address)
+    assert [(m.seed, m.digest, m.training) for m in there] == [
+        (m.seed, m.digest, m.training) for m in here
+    ]
+    assert here[0].training["curve"] != here[1].training["curve"]
+
+
 def test_a_mistake_on_a_worker_comes_back_as_a_message(address):
     with pytest.raises(SchedbenchError, match="Unknown backfill 'eazy'"):
         sweep(starts, [(synthetic_trace(50), Config(backfill="eazy"))], scheduler=address)
@@ -149,6 +167,12 @@ def test_a_closed_port_is_named(monkeypatch):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(SchedbenchError, match=f"No dask scheduler answers at {address}"):
             sweep(abs, [(1,)], scheduler=address)
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1:port", "http://127.0.0.1:1"])
+def test_a_mistyped_address_is_named(address):
+    with pytest.raises(SchedbenchError, match="such as tcp://HOST:8786"):
+        sweep(abs, [(1,)], scheduler=address)
 
 
 def test_offline_forbids_another_machine(monkeypatch):

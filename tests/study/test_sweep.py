@@ -4,9 +4,7 @@ import subprocess
 import sys
 import threading
 from dataclasses import replace
-from functools import partial
 
-import numba
 import numpy as np
 import pytest
 
@@ -120,6 +118,11 @@ def test_a_journal_serves_another_process_until_the_policys_neighbour_changes(jo
     assert [run(1), run(1), run(2)] == [("[1]", False), ("[1]", True), ("[2]", False)]
 
 
+IMPORTS = """
+import re, numba, numpy as np
+from dataclasses import dataclass
+from functools import partial
+"""
 POLICIES = {
     "constant": "def score(job, machine): return job.width * {}",
     "global": "W = {}\ndef score(job, machine): return job.width * W",
@@ -131,6 +134,9 @@ POLICIES = {
     "partial": "score = partial(lambda job, machine, w: w, w={})",
     "attribute": "class P:\n def __call__(s, j, m): return s.w\nscore = P(); score.w = {}",
     "method": "class P:\n def __call__(s, j, m): return {}\nscore = P()",
+    "bound": "class P:\n def f(s, j, m): return s.w\np = P(); p.w = {}; score = p.f",
+    "dataclass": "@dataclass\nclass P:\n w: int\n def f(s, j, m): return s.w\nscore = P({}).f",
+    "pattern": "R = re.compile('{}')\ndef score(job, machine): return np.log(R.groups)",
     "generator": "R = np.random.default_rng({})\ndef score(job, machine): return R.random()",
 }
 
@@ -138,8 +144,8 @@ POLICIES = {
 @pytest.mark.parametrize("source", POLICIES.values(), ids=POLICIES)
 def test_a_policy_is_known_by_its_code_and_values(source):
     def key(value, above=""):
-        names = {"np": np, "numba": numba, "partial": partial, "__name__": "users_file"}
-        exec(above + source.format(value), names)
+        names = {"__name__": "__main__"}
+        exec(IMPORTS + above + source.format(value), names)
         return fingerprint(Config(policy=names["score"]))
 
     assert key(1) == key(1, above="# A remark.\nunused = 3\n") != key(2)

@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import pkgutil
 import threading
 import time
 import uuid
@@ -12,6 +13,7 @@ from urllib.parse import urlsplit
 
 import dask.config
 from distributed import Client, Future, KilledWorker
+from distributed.comm.addressing import resolve_address
 
 from schedbench.console import note
 from schedbench.errors import SchedbenchError
@@ -33,8 +35,8 @@ class Cluster:
         try:
             self._wait_for_a_worker(FIRST_WORKER_SECONDS)
             with self._explaining():  # Without the package, a call could not even be read.
-                self._client.run_on_scheduler(release)
-                self._client.run(release)
+                self._client.run_on_scheduler(pkgutil.resolve_name, "schedbench:__version__")
+                self._client.run(pkgutil.resolve_name, "schedbench:__version__")
         except SchedbenchError:
             self.close()
             raise
@@ -100,6 +102,7 @@ def _connect(address: str) -> Client:
             raise SchedbenchError(
                 f"SCHEDBENCH_OFFLINE forbids connecting to {address}. Unset it to use a cluster."
             )
+        resolve_address(address)  # A Client that is given nonsense hangs when Python exits.
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except SchedbenchError:
         raise

@@ -7,8 +7,6 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
-SCHEDULER_VARIABLE = "SCHEDBENCH_SCHEDULER"
-
 
 class Workers(NamedTuple):
     """Give `threads` a job that reads or writes files here, and does its computing by `call`."""
@@ -21,7 +19,7 @@ class Workers(NamedTuple):
 def open_workers(scheduler: str | None = None) -> Iterator[Workers]:
     """The cluster at `scheduler` or SCHEDBENCH_SCHEDULER; failing both, a thread for each core."""
     with ExitStack() as stack:
-        if address := scheduler or os.environ.get(SCHEDULER_VARIABLE):
+        if address := cluster_address(scheduler):
             from schedbench.study.cluster import Cluster
 
             cluster = Cluster(address)
@@ -33,6 +31,10 @@ def open_workers(scheduler: str | None = None) -> Iterator[Workers]:
             workers = Workers(ThreadPoolExecutor(usable_cores()), operator.call)
             stack.callback(workers.threads.shutdown, cancel_futures=True)
         yield workers
+
+
+def cluster_address(scheduler: str | None) -> str | None:
+    return scheduler or os.environ.get("SCHEDBENCH_SCHEDULER")
 
 
 def usable_cores() -> int:

@@ -3,6 +3,7 @@
 A pickle will not do: its bytes vary with object identity, the order of sets and the file's path.
 """
 
+import copyreg
 import hashlib
 import os
 import sys
@@ -11,7 +12,7 @@ import types
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 from functools import cache, cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -44,21 +45,32 @@ def is_installed(module: str | None) -> bool:
     return file.startswith(_HOMES) or "site-packages" in file or "dist-packages" in file
 
 
-def fingerprint(value: Any, _within: tuple[Any, ...] = ()) -> str:
-    for depth, outer in enumerate(_within):
-        if value is outer:
-            return f"cycle to {depth}"
+def fingerprint(value: Any) -> str:
+    return _hash(value, [])
+
+
+def _hash(value: Any, met: list[Any]) -> str:
+    """`met` holds what encloses `value`, and all code so far, which may refer to itself."""
+    for place, earlier in enumerate(met):
+        if value is earlier:
+            return f"again {place}"
     digest = hashlib.sha256(type(value).__name__.encode())
     if isinstance(value, bytes):
         digest.update(value)
     elif value is None or type(value) in (bool, int, float, complex, str):
         digest.update(ascii(value).encode())
     else:
-        parts = [fingerprint(part, (*_within, value)) for part in _parts(value)]
-        digest.update(
-            " ".join(sorted(parts) if type(value) in (set, frozenset) else parts).encode()
-        )
+        place = len(met)
+        met.append(value)
+        parts = [_hash(part, met) for part in _parts(value)]
+        met[place:] = filter(_is_code, met[place:])
+        unordered = type(value) in (set, frozenset)
+        digest.update(" ".join(sorted(parts) if unordered else parts).encode())
     return digest.hexdigest()[:32]
+
+
+def _is_code(value: Any) -> bool:
+    return isinstance(value, types.FunctionType | types.ModuleType | type)
 
 
 def _parts(value: Any) -> Any:
@@ -76,6 +88,8 @@ def _parts(value: Any) -> Any:
             return value.__name__, str(vars(value).get("__version__"))
         case types.ModuleType():
             return [item for item in vars(value).items() if not item[0].startswith("__")]
+        case PurePath():
+            return (str(value),)
         case types.CodeType():
             return value.co_code, value.co_consts, value.co_names, value.co_varnames
         case types.FunctionType():
@@ -85,16 +99,19 @@ def _parts(value: Any) -> Any:
         case type():
             own = [item for item in vars(value).items() if item[0] not in _CLASS_BOOKKEEPING]
             return value.__bases__, own
+        case types.MethodType():
+            return value.__self__, value.__func__
         case property():
             return (value.fget,)
         case cached_property():
             return (value.func,)
         case types.GetSetDescriptorType() | types.MemberDescriptorType():
             return (value.__name__,)
-    if wrapped := getattr(value, "__wrapped__", None):  # by numba, lru_cache or staticmethod
-        return (wrapped,)
-    if is_dataclass(value) and is_installed(type(value).__module__):
-        return type(value), [getattr(value, field.name) for field in fields(value)]
+    if is_installed(type(value).__module__):
+        if wrapped := getattr(value, "__wrapped__", None):  # by numba, lru_cache or staticmethod
+            return (wrapped,)
+        if is_dataclass(value):
+            return type(value), [getattr(value, field.name) for field in fields(value)]
     return _reduced(value)
 
 
@@ -118,10 +135,9 @@ def _names_used(code: types.CodeType) -> Iterator[str]:
 
 def _reduced(value: Any) -> list[Any]:
     """What pickle would rebuild the object from."""
-    if isinstance(value, np.ufunc):
-        return [value.__name__]
+    registered = copyreg.dispatch_table.get(type(value))
     try:
-        recipe = value.__reduce_ex__(4)
+        recipe = registered(value) if registered else value.__reduce_ex__(4)
     except TypeError:
         raise SchedbenchError(
             f"A policy uses a {type(value).__name__}, whose state cannot be saved or sent. "

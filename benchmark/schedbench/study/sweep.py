@@ -1,5 +1,6 @@
 """Calling one function on many tasks: in parallel, and without redoing what is finished."""
 
+import operator
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import as_completed
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 from schedbench.batch.config import Config
 from schedbench.batch.scorer import load_policy
 from schedbench.console import note, progress
-from schedbench.study.executors import open_workers
+from schedbench.study.executors import cluster_address, open_workers
 from schedbench.study.fingerprint import fingerprint, release
 from schedbench.study.journal import Journal
 from schedbench.traces.trace import Trace
@@ -25,6 +26,7 @@ def sweep(
     scheduler: str | None = None,
     resume: str | os.PathLike[str] | None = None,
     description: str = "Simulating",
+    in_turn: bool = False,
 ) -> list[T]:
     """`[function(*task) for task in tasks]`, with a progress bar.
 
@@ -34,6 +36,8 @@ def sweep(
             and without that, this machine's threads.
         resume: A journal that keeps each answer as it arrives, and gives back those it has. Answers
             must then be numbers, text, arrays, and lists, tuples and dictionaries of them.
+        in_turn: With no cluster, run one task after another, where Ctrl-C can stop it. This is for
+            long tasks that have threads and a progress bar of their own.
     """
     loaded = [_with_policies_loaded(task) for task in tasks]
     journal = None if resume is None else Journal(Path(resume))
@@ -48,7 +52,11 @@ def sweep(
         if journal:
             journal.add(keys[index], answers[index])
 
-    if pending := [index for index in range(len(loaded)) if index not in answers]:
+    pending = [index for index in range(len(loaded)) if index not in answers]
+    if in_turn and not cluster_address(scheduler):
+        for index in pending:
+            work(operator.call, index)
+    elif pending:
         with open_workers(scheduler) as workers, progress(description, len(pending)) as advance:
             futures = [workers.threads.submit(work, workers.call, index) for index in pending]
             for future in as_completed(futures):

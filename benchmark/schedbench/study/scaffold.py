@@ -1,0 +1,49 @@
+"""Writing a new study from the files in template/."""
+
+from pathlib import Path
+
+from schedbench.console import note
+from schedbench.errors import SchedbenchError
+from schedbench.storage import write_file
+from schedbench.study.git import can_track
+
+# Stored flat and with a suffix, so that git, DVC and pytest take none for this project's own.
+_TEMPLATES = Path(__file__).with_name("template")
+_STUDY = {
+    "params.yaml": "params.yaml.in",
+    "dvc.yaml": "dvc.yaml.in",
+    "policies.py": "policies.py.in",
+    "suites/conftest.py": "conftest.py.in",
+    "suites/pytest.ini": "pytest.ini.in",
+    "suites/test_study.py": "test_study.py.in",
+}
+_TOOL_SETTINGS = {
+    ".gitignore": "gitignore.in",
+    ".dvcignore": "dvcignore.in",
+    ".dvc/config": "dvc-config.in",
+    ".dvc/.gitignore": "dvc-gitignore.in",
+}
+
+
+def write_study(root: Path) -> None:
+    """Nothing is ever overwritten. Settings of git and DVC that are there already are kept."""
+    if taken := [name for name in _STUDY if _exists(root / name)]:
+        raise SchedbenchError(
+            f"{root} already has {', '.join(taken)}, so nothing was written. Give another folder."
+        )
+    for folder in (root, root / "suites", root / ".dvc"):
+        if _exists(folder) and not folder.is_dir():
+            raise SchedbenchError(f"{folder} is not a folder, so nothing was written.")
+    for name, template in (_STUDY | _TOOL_SETTINGS).items():
+        content = (_TEMPLATES / template).read_text("utf-8")
+        if not _exists(root / name):
+            write_file(root / name, content)
+        elif name == ".gitignore":
+            note(f"Kept your {name}. Add to it: {' '.join(content.split())}")
+    if not (can_track(root / "dvc.yaml") or _exists(root / ".dvc/config.local")):
+        write_file(root / ".dvc/config.local", "[core]\n    no_scm = true\n")
+        note("git does not track this folder. Once it does, delete .dvc/config.local.")
+
+
+def _exists(path: Path) -> bool:
+    return path.exists() or path.is_symlink()

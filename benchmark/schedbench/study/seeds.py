@@ -1,0 +1,61 @@
+"""Training one task with several seeds, here or on a cluster."""
+
+import threading
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from schedbench.learning.evolution_settings import EvolutionSettings
+from schedbench.learning.ppo_settings import PPOSettings
+from schedbench.learning.task import Task
+from schedbench.scorers.model_file import Model
+from schedbench.scorers.network import Layer
+from schedbench.study.executors import cluster_address
+from schedbench.study.sweep import sweep
+
+_torch_turn = threading.Lock()  # torch has one random generator for the whole process
+
+
+def train_seeds(
+    task: Task,
+    settings: EvolutionSettings | PPOSettings,
+    seeds: Iterable[int],
+    *,
+    scheduler: str | None = None,
+    checkpoint: Path | None = None,
+) -> list[Model]:
+    """A model for each seed.
+
+    With a `checkpoint`, an interrupted run keeps its finished seeds in a journal beside that file.
+    On this machine it also keeps the seed that was under way.
+    """
+    journal = checkpoint and checkpoint.with_suffix(".journal")
+    own_disk = None if cluster_address(scheduler) else checkpoint
+    tasks = [(replace(task, seed=seed), settings, own_disk) for seed in seeds]
+    trained = sweep(
+        _train, tasks, scheduler=scheduler, resume=journal, description="Training", in_turn=True
+    )
+    if journal:
+        journal.unlink()
+    return [_model(**each) for each in trained]
+
+
+def _model(layers: list[list[Any]], **description: Any) -> Model:
+    return Model(tuple(Layer(*layer) for layer in layers), **description)
+
+
+def _train(
+    task: Task, settings: EvolutionSettings | PPOSettings, checkpoint: Path | None
+) -> dict[str, Any]:
+    """The model in the plain types that a journal keeps."""
+    if isinstance(settings, EvolutionSettings):
+        from schedbench.learning.evolution import train_evolution
+
+        model = train_evolution(task, settings, checkpoint=checkpoint)
+    else:
+        from schedbench.learning.ppo import train_ppo
+
+        with _torch_turn:
+            model = train_ppo(task, settings, checkpoint=checkpoint)
+    return asdict(model) | {"layers": [list(layer) for layer in model.layers]}
