@@ -11,7 +11,7 @@ from schedbench.learning.ppo_settings import PPOSettings
 from schedbench.learning.task import held_out_task
 from schedbench.traces.synthetic import synthetic_trace
 
-SHORT_EVOLUTION = EvolutionSettings(generations=3, population=4, windows=1, window_jobs=200)
+SHORT_EVOLUTION = EvolutionSettings(generations=3, population=8, windows=1, window_jobs=200)
 SHORT_PPO = PPOSettings(
     steps=200, window_jobs=32, windows=2, plays=2, validations=1, validation_windows=1, device="cpu"
 )

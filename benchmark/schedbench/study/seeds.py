@@ -1,7 +1,7 @@
 """Training one task with several seeds, here or on a cluster."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ _torch_turn = threading.Lock()  # torch has one random generator for the whole p
 def train_seeds(
     task: Task,
     settings: EvolutionSettings | PPOSettings,
-    seeds: Iterable[int],
+    seeds: Sequence[int],
     *,
     scheduler: str | None = None,
     checkpoint: Path | None = None,
@@ -30,7 +30,7 @@ def train_seeds(
     With a `checkpoint`, an interrupted run keeps its finished seeds in a journal beside that file.
     On this machine it also keeps the seed that was under way.
     """
-    journal = checkpoint and checkpoint.with_suffix(".journal")
+    journal = checkpoint.with_suffix(".journal") if checkpoint and len(seeds) > 1 else None
     own_disk = None if cluster_address(scheduler) else checkpoint
     tasks = [(replace(task, seed=seed), settings, own_disk) for seed in seeds]
     trained = sweep(
