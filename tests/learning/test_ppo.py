@@ -126,7 +126,9 @@ def test_it_trains_on_cuda_where_there_is_one():
     assert torch.cuda.memory_stats()["allocation.all.allocated"] > 100
 
 
-@pytest.mark.parametrize("fields", [{"stepz": 5}, {"plays": 1}, {"hidden": []}, {"clip": "nan"}])
+@pytest.mark.parametrize(
+    "fields", [{"stepz": 5}, {"plays": 1}, {"hidden": []}, {"clip": "nan"}, {"window_jobs": 8192}]
+)
 def test_bad_settings_are_refused(fields):
     with pytest.raises(ValidationError):
         PPOSettings(**fields)

@@ -37,10 +37,10 @@ def play(
     slots, shape = episodes.slots, episodes.masks.shape
     picks, table = np.zeros(episodes.count, np.int64), np.zeros(shape, np.float32)
     record, steps = [], 0
+    takes_scores = isinstance(episodes, ZonesEpisodes)
     while True:
-        takes_scores = isinstance(episodes, ZonesEpisodes)
         observations = episodes.step({"row": picks, "scores": table} if takes_scores else picks)
-        playing = np.count_nonzero(slots["phase"] == PLAYING)
+        playing = int(np.count_nonzero(slots["phase"] == PLAYING))
         if not playing:
             break
         steps += playing
@@ -54,7 +54,7 @@ def play(
         noisy.flat[cells] = scores - np.log(rng.standard_exponential(len(cells)))
         picks = noisy.argmax(axis=1)
         record.append((rows, scores, choices, picks[deciding], deciding, slots["now"][deciding]))
-    return Rollout._make([*map(np.concatenate, zip(*record, strict=True)), int(steps)])
+    return Rollout._make([*map(np.concatenate, zip(*record, strict=True)), steps])
 
 
 def spans(firsts: Ints, lengths: Ints) -> Ints:
