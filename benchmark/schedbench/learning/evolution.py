@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -45,7 +45,7 @@ def train_evolution(
     saved = store.load()
     # The costs so far are the whole state: told them again, the search retraces its steps.
     costs = list(saved.arrays["costs"]) if saved else []
-    start = first_genome(settings.hidden)
+    start = first_genome(settings.hidden, backfills=task.config.backfill != "none")
     search = _search(start, settings, task.seed)
     stops = np.linspace(0, settings.generations, settings.validations + 1).round().astype(int)
     genomes, centres = {0: start}, []
@@ -58,7 +58,7 @@ def train_evolution(
             candidates = search.ask()
             fresh = generation == len(costs)
             if fresh:
-                windows = _training_windows(task, settings, generation)
+                windows = _training_windows(task, settings, generation, search.mean, pool)
                 trials = pool.map(partial(_try, task, settings, windows), candidates)
                 costs.append(np.array([trial.cost for trial in trials]))
             search.tell(candidates, costs[generation].tolist())
@@ -82,6 +82,7 @@ def _search(start: Floats, settings: EvolutionSettings, seed: int) -> Any:
     options = {
         "popsize": settings.population,
         "CMA_diagonal": True,  # A few hundred generations are too few to learn a full covariance.
+        "CMA_cmean": settings.learning_rate,
         "randn": lambda *shape: rng.standard_normal(shape),
         "seed": np.nan,  # Leaves numpy's global generator alone.
         "verbose": -9,
@@ -105,11 +106,21 @@ def _try(
     return _Trial(float(cost), float(np.mean(values)))
 
 
-def _training_windows(task: Task, settings: EvolutionSettings, generation: int) -> list[Trace]:
-    """One generation's windows, which all its candidates share. The logs take turns."""
+def _training_windows(
+    task: Task, settings: EvolutionSettings, generation: int, centre: Floats, pool: Executor
+) -> list[Trace]:
+    """One generation's windows, which all its candidates share. The logs take turns.
+
+    Each is the hardest of a few draws, since crowded spells make most of a log's mean and tail.
+    """
     rng = np.random.default_rng([task.seed, _TRAINING, generation])
-    turns = range(generation * settings.windows, (generation + 1) * settings.windows)
-    return [_draw(task.train[turn % len(task.train)], settings.window_jobs, rng) for turn in turns]
+    windows = []
+    for turn in range(generation * settings.windows, (generation + 1) * settings.windows):
+        trace = task.train[turn % len(task.train)]
+        drawn = [_draw(trace, settings.window_jobs, rng) for _ in range(settings.draws)]
+        costs = pool.map(lambda window: _try(task, settings, [window], centre).cost, drawn)
+        windows.append(drawn[np.argmax(list(costs))])
+    return windows
 
 
 def _validation_windows(task: Task, settings: EvolutionSettings) -> Sequence[Trace]:

@@ -10,12 +10,21 @@ from schedbench.arrays import Floats
 from schedbench.batch.engine.evolved_view import FEATURES, NAMES
 from schedbench.scorers.network import Layer
 
-# Much like `saf`: small, short jobs first, and those that fit before those that do not.
-_FIRST_SCORE = {"estimate": -0.7, "expected_run": -0.7, "log_share": -0.7, "fits": 1.0}
+# Short, narrow jobs first, by their estimates and their users' records; and in time, any job.
+_FIRST_SCORE = {
+    "estimate": -3, "expected_run": -1.5, "user_run": -1, "user_accuracy": -1,
+    "share": -1, "log_share": -1, "serial": 1, "fits": 1, "delay": -1, "wait": 1.5, "log_wait": 1,
+}  # fmt: skip
+# With no backfill a blocked job holds up all the others, so its width counts for far more.
+_FIRST_SCORE_WITHOUT_BACKFILL = {
+    "estimate": -2, "expected_run": -1, "user_run": -0.5, "user_accuracy": -0.5,
+    "share": -6, "log_share": -1.5, "serial": 1, "fits": 0.5, "delay": -1.5, "spare": -1,
+}  # fmt: skip
 
 
-def first_genome(hidden: int) -> Floats:
-    linear = [_FIRST_SCORE.get(name, 0.0) for name in NAMES]
+def first_genome(hidden: int, *, backfills: bool) -> Floats:
+    score = _FIRST_SCORE if backfills else _FIRST_SCORE_WITHOUT_BACKFILL
+    linear = [score.get(name, 0.0) for name in NAMES]
     return np.concatenate([linear, np.zeros(hidden * (1 + FEATURES))])
 
 
