@@ -54,7 +54,8 @@ def run_sc15(sim: Sim, policy: Policy, first: int) -> None:
             count += 1
             if sim.start[job] + sim.estimate[job] == now:
                 events.release(sim, job)
-        while (arrival := events.next_arrival(sim) == now) or done < count:
+        while events.next_arrival(sim) == now or done < count:
+            arrival = events.next_arrival(sim) == now
             if arrival:
                 events.arrive(sim)
             else:
