@@ -27,6 +27,139 @@ stages:
       - data/references: {cache: false}
       - references: &committed {cache: false, persist: true}
 
+  train-paper-ppo:
+    desc: PPO on RLScheduler's network.
+    matrix:
+      trace: ${learning.paper_ppo.traces}
+      backfill: ${learning.paper_ppo.backfills}
+      seed: ${learning.paper_ppo.seeds}
+    cmd: schedbench stage train models/rlscheduler/${item.trace}/ppo-${item.backfill}-seed${item.seed}.safetensors
+    deps:
+      - references/${item.trace}.json
+      - benchmark/schedbench/learning/task.py
+      - benchmark/schedbench/learning/episodes.py
+      - benchmark/schedbench/learning/slots.py
+      - benchmark/schedbench/learning/ppo.py
+      - benchmark/schedbench/learning/ppo_agent.py
+      - benchmark/schedbench/learning/ppo_credit.py
+      - benchmark/schedbench/learning/ppo_policy.py
+      - benchmark/schedbench/learning/ppo_rollouts.py
+      - benchmark/schedbench/learning/ppo_settings.py
+      - benchmark/schedbench/learning/torch_networks.py
+      - benchmark/schedbench/learning/job_picker.py
+      - benchmark/schedbench/learning/job_picker_step.py
+      - benchmark/schedbench/batch/engine/picker_view.py
+    params:
+      - learning.paper_ppo.objective
+      - learning.paper_ppo.settings
+    outs:
+      - models/rlscheduler/${item.trace}/ppo-${item.backfill}-seed${item.seed}.safetensors: *committed
+
+  train-paper-es:
+    desc: Evolution in RLScheduler's cells.
+    matrix:
+      trace: ${learning.paper_es.traces}
+      backfill: ${learning.paper_es.backfills}
+      seed: ${learning.paper_es.seeds}
+    cmd: schedbench stage train models/rlscheduler/${item.trace}/es-${item.backfill}-seed${item.seed}.safetensors
+    deps:
+      - references/${item.trace}.json
+      - benchmark/schedbench/learning/task.py
+      - benchmark/schedbench/learning/evolution.py
+      - benchmark/schedbench/learning/evolution_genome.py
+      - benchmark/schedbench/learning/evolution_settings.py
+      - benchmark/schedbench/batch/engine/evolved_view.py
+    params:
+      - learning.paper_es.objective
+      - learning.paper_es.settings
+    outs:
+      - models/rlscheduler/${item.trace}/es-${item.backfill}-seed${item.seed}.safetensors: *committed
+
+  train-held-out:
+    desc: Evolution on the first 60% of a log.
+    matrix:
+      trace: ${learning.held_out.traces}
+      seed: ${learning.held_out.seeds}
+    cmd: schedbench stage train models/standard/${item.trace}/es-${learning.held_out.rules.backfill}-seed${item.seed}.safetensors
+    deps:
+      - references/${item.trace}.json
+      - benchmark/schedbench/learning/task.py
+      - benchmark/schedbench/learning/evolution.py
+      - benchmark/schedbench/learning/evolution_genome.py
+      - benchmark/schedbench/learning/evolution_settings.py
+      - benchmark/schedbench/batch/engine/evolved_view.py
+    params:
+      - learning.held_out.objective
+      - learning.held_out.rules
+      - learning.held_out.settings
+    outs:
+      - models/standard/${item.trace}/es-${learning.held_out.rules.backfill}-seed${item.seed}.safetensors: *committed
+
+  train-transfer:
+    desc: Evolution on several logs.
+    matrix:
+      seed: ${learning.transfer.es.seeds}
+    cmd: schedbench stage train models/transfer/es-${learning.transfer.es.rules.backfill}-seed${item.seed}.safetensors
+    deps:
+      - references/transfer.json
+      - benchmark/schedbench/learning/task.py
+      - benchmark/schedbench/learning/evolution.py
+      - benchmark/schedbench/learning/evolution_genome.py
+      - benchmark/schedbench/learning/evolution_settings.py
+      - benchmark/schedbench/batch/engine/evolved_view.py
+    params:
+      - learning.transfer.es.objective
+      - learning.transfer.es.rules
+      - learning.transfer.es.settings
+    outs:
+      - models/transfer/es-${learning.transfer.es.rules.backfill}-seed${item.seed}.safetensors: *committed
+
+  train-zones:
+    desc: PPO on the Zones environment, over several logs.
+    matrix:
+      seed: ${learning.transfer.zones.seeds}
+    cmd: schedbench stage train models/zones/ppo-next-release-seed${item.seed}.safetensors
+    deps:
+      - references/transfer.json
+      - benchmark/schedbench/learning/task.py
+      - benchmark/schedbench/learning/episodes.py
+      - benchmark/schedbench/learning/slots.py
+      - benchmark/schedbench/learning/ppo.py
+      - benchmark/schedbench/learning/ppo_agent.py
+      - benchmark/schedbench/learning/ppo_credit.py
+      - benchmark/schedbench/learning/ppo_policy.py
+      - benchmark/schedbench/learning/ppo_rollouts.py
+      - benchmark/schedbench/learning/ppo_settings.py
+      - benchmark/schedbench/learning/torch_networks.py
+      - benchmark/schedbench/learning/zones.py
+      - benchmark/schedbench/learning/zones_step.py
+      - benchmark/schedbench/batch/engine/zones_view.py
+    params:
+      - learning.transfer.zones.objective
+      - learning.transfer.zones.settings
+    outs:
+      - models/zones/ppo-next-release-seed${item.seed}.safetensors: *committed
+
+  train-dispatch:
+    foreach: ${dispatch.shapes}
+    do:
+      desc: The DQN for one shape of clusters.
+      cmd: schedbench stage dispatch ${item}
+      deps:
+        - benchmark/schedbench/learning/dispatch_env.py
+        - benchmark/schedbench/learning/dqn.py
+        - benchmark/schedbench/learning/dqn_replay.py
+        - benchmark/schedbench/learning/dqn_settings.py
+        - benchmark/schedbench/learning/torch_networks.py
+        - benchmark/schedbench/dispatch/learned.py
+      params:
+        - dispatch.dqn
+        - dispatch.loads
+        - dispatch.steps
+        - dispatch.weights
+      outs:
+        - models/dispatch/dqn-${item}.safetensors: *committed
+
   evaluate:
     desc: Check every case against its record, and write the reports.
     cmd: pytest -q suites/ --benchmark-only --benchmark-json timings/suites.json

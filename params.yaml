@@ -66,6 +66,68 @@ batch:
 # Outside results to match: two papers, and other simulators. The values are in suites/expected/.
 reproduction: [rlscheduler, sc15, simulators]
 
+# Learned schedulers. Each trace, backfill and seed is a training stage, and changing its objective,
+# rules or settings retrains it. docs/learning.md describes the settings.
+learning:
+  quality_band: 0.5  # weights retrained on another CPU may have this much more slowdown
+
+  # RLScheduler's cells, in-sample as in the paper, by PPO with its network and by evolution.
+  paper_ppo:
+    traces: [synthetic, lublin_256, lublin_256_new2, HPC2N-2002-2.2-cln, SDSC-SP2-1998-4.2-cln]
+    backfills: [none, shadow]
+    seeds: [0]
+    objective: mean_bsld
+    settings: {steps: 1500000}
+  paper_es:
+    traces: [lublin_256, lublin_256_new2, HPC2N-2002-2.2-cln, SDSC-SP2-1998-4.2-cln]
+    backfills: [none, shadow]
+    seeds: [0]
+    objective: mean_bsld
+    settings: {generations: 520}
+
+  # Evolution on the first 60% of each log, tested on the last 30%.
+  held_out:
+    traces:
+      - CTC-SP2-1996-3.1-cln
+      - HPC2N-2002-2.2-cln
+      - KTH-SP2-1996-2.1-cln
+      - SDSC-BLUE-2000-4.2-cln
+      - SDSC-SP2-1998-4.2-cln
+    seeds: [0, 1, 2]
+    objective: mean_bsld
+    rules: {backfill: easy}
+    settings: {generations: 250}
+    heuristics:  # The rival is the combination that does best on the 10% in between.
+      policies: [fcfs, sjf, smallest, saf, wfp3, unicep, f1, f2, f3, f4]
+      backfill_orders: [priority, sjf]
+      estimates: [requested, history]
+
+  # One policy of each kind for many logs, tested on logs that it never saw.
+  transfer:
+    train:
+      - CTC-SP2-1996-3.1-cln
+      - HPC2N-2002-2.2-cln
+      - KTH-SP2-1996-2.1-cln
+      - SDSC-BLUE-2000-4.2-cln
+      - SDSC-SP2-1998-4.2-cln
+    test:
+      - synthetic
+      - CEA-Curie-2011-2.1-cln
+      - LANL-CM5-1994-4.1-cln
+      - LLNL-Thunder-2007-1.1-cln
+      - LPC-EGEE-2004-1.2-cln
+      - Sandia-Ross-2001-1.1-cln
+      - SDSC-DS-2004-2.1-cln
+    es:
+      seeds: [0]
+      objective: mean_bsld
+      rules: {backfill: easy}
+      settings: {generations: 450}
+    zones:
+      seeds: [0]
+      objective: mean_bsld
+      settings: {steps: 2500000}
+
 # Dispatch over clusters that each have several resources. See docs/dispatch.md.
 dispatch:
   shapes: [3x2, 3x4, 6x2]  # clusters x resources

@@ -67,7 +67,7 @@ def test_help_names_every_dispatcher(cli):
     [
         ("missing.csv", "Cannot read missing.csv"),
         ("jobs.csv --load 0.5", "generated workload"),
-        ("jobs.csv --out ./jobs.csv", "would be overwritten"),
+        ("jobs.csv --out ./jobs.csv", "is one of the inputs"),
         ("--no-double", "need --train"),
         ("--train m.safetensors --dispatcher greedy", "Leave out --dispatcher"),
         ("--dispatcher jobs.csv", "not a schedbench model"),

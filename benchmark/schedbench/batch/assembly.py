@@ -1,12 +1,9 @@
 """Allocating the engine's state for a trace and a configuration."""
 
-from dataclasses import astuple
-from typing import Any
-
 import numpy as np
 
 from schedbench.arrays import Ints
-from schedbench.batch.config import BACKFILL_ORDERS, BACKFILLS, Config
+from schedbench.batch.config import BACKFILL_ORDERS, BACKFILLS, Config, Multifactor
 from schedbench.batch.engine import state
 from schedbench.batch.engine.lanes import SHAPE_SLOTS
 from schedbench.batch.engine.state import NEVER, Jobs, Rules, Sim, Weights
@@ -40,7 +37,6 @@ def assemble(trace: Trace, config: Config, scorer: Scorer) -> Sim:
     jobs, count = jobs_of(trace, config), len(trace)
     running = min(count, trace.nodes) + 1
     users = int(jobs.user_index.max()) + 2
-    weights: Any = astuple(scorer.weights)
 
     def integers(size: int) -> Ints:
         return np.empty(size, np.int64)
@@ -61,7 +57,7 @@ def assemble(trace: Trace, config: Config, scorer: Scorer) -> Sim:
         releases=np.zeros(running, state.RELEASE),
         profile=np.empty(2 * count + 5, state.STEP),
         users=np.zeros(users, state.USER),
-        weights=Weights(*map(float, weights[:-1]), bool(weights[-1])),  # type: ignore[call-arg]
+        weights=_weights(scorer.weights),
         network=pack(scorer.model.layers, scorer.rows) if scorer.model else _NO_NETWORK,
         scales=np.array(scorer.scales, np.float64),
         visible=integers(scorer.rows),
@@ -92,6 +88,17 @@ def _rules(trace: Trace, config: Config, scorer: Scorer) -> Rules:
         scorer=scorer.kind,
         lanes=lanes,
         draws_tickets=scorer.draws_tickets,
+    )
+
+
+def _weights(given: Multifactor) -> Weights:
+    return Weights(
+        age=float(given.age),
+        job_size=float(given.job_size),
+        fair_share=float(given.fair_share),
+        max_age=float(given.max_age),
+        half_life=float(given.half_life),
+        favor_small=bool(given.favor_small),
     )
 
 

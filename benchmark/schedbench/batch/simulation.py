@@ -17,7 +17,7 @@ from schedbench.jit import JIT_ENABLED
 from schedbench.traces.trace import Trace
 from schedbench.user_code import blaming
 
-_LOOPS = {
+_LOOPS: dict[str, Callable[[Sim, Policy, int], None]] = {
     "standard": protocols.run_standard,
     "rlscheduler": protocols.run_rlscheduler,
     "sc15": protocols.run_sc15,

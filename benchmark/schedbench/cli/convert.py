@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
+from schedbench.cli.output_options import check_outputs, input_files
 from schedbench.cli.trace_options import (
     PartitionOption,
     ProcsOption,
     SinceOption,
     TraceArgument,
     UntilOption,
-    check_not_source,
 )
 from schedbench.console import note
 
@@ -31,7 +31,7 @@ def command(
     from schedbench.traces.loading import load_log
     from schedbench.traces.swf_writer import write_anonymous_log
 
-    check_not_source(source, out)
+    check_outputs([out], input_files([source]))
     log = load_log(source, procs=procs, partition=partition, since=since, until=until)
     write_anonymous_log(log, out)
     note(f"Wrote {len(log):,} jobs to {out}. {describe_cleaning(log.counts)}".rstrip())

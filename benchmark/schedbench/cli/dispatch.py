@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from schedbench.cli.output_options import check_outputs
 from schedbench.console import note
 from schedbench.errors import SchedbenchError
 from schedbench.storage import write_file
@@ -77,7 +78,7 @@ def command(
         raise SchedbenchError("--train-steps, --double and --dueling need --train FILE. Add it.")
     if train and dispatcher:
         raise SchedbenchError("--train dispatches with the new model. Leave out --dispatcher.")
-    _check_apart(jobs, out, histories, train)
+    check_outputs([out, histories, train], [jobs] if jobs else [])
     workload = _workload(jobs, clusters, seed, _given(steps=steps, resources=resources, load=load))
     rules = _given(clusters=clusters, weights=RewardWeights(*weights), exact_fit=exact_fit)
     if train:
@@ -97,13 +98,6 @@ def command(
 
 def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
-
-
-def _check_apart(*paths: Path | None) -> None:
-    files = [path.resolve() for path in paths if path]
-    for file in files:
-        if files.count(file) > 1:
-            raise SchedbenchError(f"{file} is named twice and would be overwritten. Rename one.")
 
 
 def _workload(jobs: Path | None, clusters: int, seed: int, options: dict[str, Any]) -> "Workload":

@@ -19,7 +19,6 @@ COMMANDS = (
 EXTRA_OF_MODULE = {
     "matplotlib": "plot",
     "torch": "learn",
-    "gymnasium": "learn",
     "cma": "learn",
     "pytest": "study",
     "dask": "cluster",

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from schedbench.cli import trace_options as traces
+from schedbench.cli.output_options import check_outputs, input_files
 
 
 def command(
@@ -32,7 +33,7 @@ def command(
     from schedbench.reporting.trace_summary import draw_summary, summary_markdown
     from schedbench.traces.summary import summarize
 
-    traces.check_not_source(source, figure)
+    check_outputs([figure], input_files([source]))
     filters = {"partition": partition, "since": since, "until": until}
     trace = traces.open_trace(
         source, protocol=protocol, procs=procs, start=start, jobs=jobs, **filters

@@ -1,12 +1,10 @@
 """The options of every command that reads a trace."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from schedbench.console import note
-from schedbench.errors import SchedbenchError
 
 if TYPE_CHECKING:
     from schedbench.traces.trace import Trace
@@ -91,9 +89,3 @@ def open_trace(
     )
     note(" ".join(filter(None, sentences)))
     return trace if start == 0 and jobs is None else trace.window(start, jobs)
-
-
-def check_not_source(source: str, out: Path | None) -> None:
-    """Refuse to write a result over the log that it comes from."""
-    if out is not None and out.is_file() and Path(source).exists() and out.samefile(source):
-        raise SchedbenchError(f"{out} is the log itself. Write to another file.")

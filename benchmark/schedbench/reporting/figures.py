@@ -24,10 +24,11 @@ Drawing = Callable[["Figure"], None]  # It may set the figure's height, and adds
 
 def render(draw: Drawing, suffix: str = ".svg") -> bytes:
     import matplotlib.style
+    from cycler import cycler
     from matplotlib.figure import Figure
 
     style: dict[str, Any] = {
-        "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+        "axes.prop_cycle": cycler(color=COLOURS),
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.grid": True,

@@ -46,8 +46,8 @@ def differences(recorded: Any, measured: Any, name: str = "") -> Iterator[Differ
     elif isinstance(recorded, list) and isinstance(measured, list):
         if len(recorded) != len(measured):
             yield Difference(f"length of {name}", len(recorded), len(measured))
-        for index, pair in enumerate(zip(recorded, measured, strict=False)):
-            yield from differences(*pair, f"{name}[{index}]")  # type: ignore[call-arg]
+        for index, (old, new) in enumerate(zip(recorded, measured, strict=False)):
+            yield from differences(old, new, f"{name}[{index}]")
     elif isinstance(recorded, float) and isinstance(measured, float):
         if not math.isclose(recorded, measured, rel_tol=FLOAT_TOLERANCE):
             yield Difference(name, recorded, measured)

@@ -23,6 +23,12 @@ class Study:
         """Whether a missing trace that has records is an error."""
         return os.environ.get("SCHEDBENCH_STRICT", "").lower() not in ("", "0", "false", "no")
 
+    @property
+    def trace_names(self) -> list[str]:
+        """Those listed under `traces`, and then any others that are learned from or tested on."""
+        learned = self.params.learning.trace_names if self.params.learning else []
+        return list(dict.fromkeys([*(trace.name for trace in self.params.traces), *learned]))
+
     def entry(self, name: str) -> TraceEntry:
         return next((t for t in self.params.traces if t.name == name), TraceEntry(name=name))
 

@@ -26,7 +26,7 @@ def cases(study: Study) -> Iterator[Case]:
             group=trace.name,
             id=f"{trace.name}/workload",
             config=about,
-            inputs=lambda name=trace.name: (study.trace(name),),  # type: ignore[misc]
+            inputs=partial(_whole, study, trace.name),
             measure=_describe,
         )
         for scheduler in YARDSTICKS + batch.schedulers:
@@ -41,13 +41,17 @@ def cases(study: Study) -> Iterator[Case]:
             )
 
 
+def _whole(study: Study, name: str) -> tuple[Trace]:
+    return (study.trace(name),)
+
+
 def _describe(trace: Trace) -> Values:
     span = max(1, int(trace.submit[-1] - trace.submit[0]))
     return {
         "jobs": len(trace),
         "procs": trace.procs,
         "days": span / 86_400,
-        "load": float((trace.run * trace.width.astype(float)).sum()) / (trace.procs * span),
+        "load": trace.load,
         "exact_estimates": trace.exact_estimate_share,
         "cleaning": trace.cleaning,
     }

@@ -52,4 +52,4 @@ def starts_digest(start: Ints) -> str:
 
 
 def block_totals(schedule: Schedule) -> Floats:
-    return np.bincount(blocks_of(schedule.trace), schedule.bsld)
+    return np.bincount(blocks_of(schedule.trace), schedule.bsld).astype(float)
