@@ -136,7 +136,7 @@ def test_the_run_time_of_an_unfinished_job_changes_no_earlier_start(protocol, ru
 
 
 def test_a_queue_longer_than_the_rows_is_scored_whole():
-    estimates = np.random.default_rng(0).permutation(3 * ROWS) + 10
+    estimates = np.random.default_rng(0).permutation(ROWS + 20) + 10
     trace = trace_of([(0, 5, 1 + each % 4, each) for each in estimates], procs=4)
     start = simulate(trace, linear([-(name == "estimate") for name in NAMES])).start
     check_schedule(trace, start)

@@ -115,10 +115,13 @@ class _Range:
             raise ValueError("not monotonic")
         return _increasing(lambda base: base**power, self)
 
+    def __rpow__(self, base: float) -> "_Range":
+        return _increasing(math.exp, self * math.log(base))
+
     __radd__, __rmul__ = __add__, __mul__
 
 
-_INCREASING = (max, min, math.sqrt, math.log, math.log2, math.log10, math.log1p)
+_INCREASING = (max, min, math.sqrt, math.exp, math.log, math.log2, math.log10, math.log1p)
 
 
 def _range(value: Any) -> _Range:
