@@ -20,7 +20,9 @@ def escape(text: object) -> str:
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> str:
     """Cells are markdown already. All but the first `text_columns` are aligned right."""
     rule = [":--" if index < text_columns else "--:" for index in range(len(header))]
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+    text = "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+    # An interval is hard to read when a narrow column breaks it.
+    return re.sub(r" \(\S+ to \S+\)(?= \|)", lambda found: found[0].replace(" ", "\xa0"), text)
 
 
 def number(value: float | None, digits: int = 3) -> str:

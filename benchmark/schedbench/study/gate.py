@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from schedbench.study.case import WEIGHTS, Case, Result
 
-# Integers must be equal. Floats are stored to ten digits, and the last may round either way.
+# Integers must be equal. Floats are sums, whose last bits may differ between CPUs.
 FLOAT_TOLERANCE = 2e-9
 
 

@@ -19,7 +19,7 @@ from schedbench.storage import write_file
 from schedbench.study.case import Case, Result, Results, Values
 
 FORMAT_VERSION = 1
-DIGITS = 10
+DIGITS = 12
 RECORDS, DRIFT, UNRECORDED = "suites/recorded", "reports/drift", "unrecorded/results"
 
 

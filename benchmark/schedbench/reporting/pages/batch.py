@@ -107,9 +107,9 @@ def _answer(standings: list[Standing], scope: str) -> str:
         f"{interval(best.slowdown)} times that of FCFS with EASY, and {number(best.max_wait, 2)} "
         "times its longest wait."
     )
-    if best.max_wait > 2 and (gentle := next((s for s in real if s.max_wait <= 2), None)):
+    if best.max_wait > 1.5 and (gentle := next((s for s in real if s.max_wait <= 1.5), None)):
         text += (
-            f" The best that at most doubles the longest wait is {escape(gentle.name)}, at "
+            f" The best that adds at most half to that wait is {escape(gentle.name)}, at "
             f"{interval(gentle.slowdown)}."
         )
     backfills = [s for s in real if s.question == BACKFILL and s.name.startswith("fcfs")]

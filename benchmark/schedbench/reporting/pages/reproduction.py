@@ -28,11 +28,12 @@ def chapter(results: list[Result]) -> Chapter | None:
     sentences = []
     if cells:
         sentences.append(
-            f"{sum(cells)} of RLScheduler's {len(cells)} heuristic cells match to the last digit."
+            f"{sum(cells)} of RLScheduler's {len(cells)} heuristic cells match, to one unit of the "
+            "last digit."
         )
     if sc15:
         sentences.append(
-            f"Of Gaussier et al.'s {len(sc15)} results, {exact} match to the last digit and all "
+            f"Of Gaussier et al.'s {len(sc15)} results, {exact} match as closely and all "
             f"are within {max(gaps):.2%}."
         )
     page = document(
@@ -58,8 +59,8 @@ def _rlscheduler(tables: list[Result]) -> list[str]:
     blocks = [
         "## RLScheduler (Zhang et al., SC20)",
         "Each cell is a mean over the paper's ten windows of 1,024 jobs, under protocol "
-        "`rlscheduler`. The two corrected policies are not in the paper. Its RL column is on the "
-        "[learning page](learning.md).",
+        "`rlscheduler`: ours above, the published one below. The two corrected policies are not in "
+        "the paper. Its RL column is on the [learning page](learning.md).",
     ]
     for metric, title, decimals in (
         ("mean_bsld", "Mean bounded slowdown", 2),
@@ -72,13 +73,14 @@ def _rlscheduler(tables: list[Result]) -> list[str]:
             published = {p: r.config["published"].get(metric) for p, r in cells.items()}
             measured = {p: f"{r.values[metric] / scale:.{decimals}f}" for p, r in cells.items()}
             label = f"{escape(short_name(trace))}, {backfill}"
-            for source, values in (("published", published), ("measured", measured)):
-                if any(values.values()):
-                    rows.append([label, source, *(values.get(p) or NOTHING for p in POLICIES)])
-                    label = ""
+            rows.append([label, *(measured.get(p, NOTHING) for p in POLICIES)])
+            if any(published.values()):
+                rows.append(
+                    ["*published*", *(f"*{published.get(p) or NOTHING}*" for p in POLICIES)]
+                )
         names = [p.replace("-published", " as published") for p in POLICIES]
         names = [f"{name} corrected" if name in ("wfp3", "unicep") else name for name in names]
-        blocks += [f"### {title}", table(["trace, backfill", "", *names], rows, text_columns=2)]
+        blocks += [f"### {title}", table(["trace, backfill", *names], rows)]
     return blocks
 
 
