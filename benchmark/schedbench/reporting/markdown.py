@@ -22,7 +22,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: in
     rule = [":--" if index < text_columns else "--:" for index in range(len(header))]
     text = "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
     # An interval is hard to read when a narrow column breaks it.
-    return re.sub(r" \(\S+ to \S+\)(?= \|)", lambda found: found[0].replace(" ", "\xa0"), text)
+    return re.sub(r"\(\S+ to \S+\)(?= \|)", lambda found: found[0].replace(" ", "\xa0"), text)
 
 
 def number(value: float | None, digits: int = 3) -> str:

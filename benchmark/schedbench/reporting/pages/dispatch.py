@@ -75,7 +75,7 @@ def chapter(results: Sequence[Result]) -> Chapter | None:
         question="Which dispatcher keeps clusters busy and balanced?",
         answer=answer,
         files=files,
-        metrics={f"dispatch.reward.{name}": mean for name, mean in _mean_rewards(fields).items()},
+        metrics={f"dispatch.reward.{name}": mean for name, mean in _means(fields).items()},
     )
 
 
@@ -89,10 +89,10 @@ def _fields(results: list[Result]) -> Fields:
     return dict(sorted(fields.items()))
 
 
-def _mean_rewards(fields: Fields) -> dict[str, float]:
+def _means(fields: Fields, measure: str = "reward") -> dict[str, float]:
     """Of the dispatchers that ran in every setting."""
     return {
-        name: fmean(field[name].values["mean_reward"] for field in fields.values())
+        name: fmean(field[name].values[f"mean_{measure}"] for field in fields.values())
         for name in next(iter(fields.values()))
         if all(name in field for field in fields.values())
     }
@@ -104,11 +104,13 @@ def _difference(result: Result, other: Result, measure: str) -> Interval:
 
 
 def _answer(fields: Fields) -> str:
-    ranked = sorted(_mean_rewards(fields).items(), key=lambda item: -item[1])
+    ranked = sorted(_means(fields).items(), key=lambda item: -item[1])
     leaders = ", ".join(f"{escape(name)} {number(mean)}" for name, mean in ranked[:3])
     sentences = []
     if ranked:
         sentences.append(f"The highest mean rewards over all {len(fields)} settings: {leaders}.")
+        name, least = min(_means(fields, "imbalance").items(), key=lambda item: item[1])
+        sentences.append(f"The lowest imbalance is {escape(name)}'s, {number(least, 2)}.")
     rivals_by_score = defaultdict(list)
     for rival in RIVALS:
         verdicts = Counter(
