@@ -178,3 +178,4 @@ plots:
   - reports/curves:
       x: step
       y: value
+      template: .dvc/plots/curves.json

@@ -43,6 +43,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "suite(name): run once for each case of that suite")
     config.addinivalue_line("markers", "speed: a heavy benchmark, run only with --speed")
+    if timings := config.getoption("benchmark_json", None):
+        Path(timings).parent.mkdir(parents=True, exist_ok=True)  # pytest-benchmark does not.
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
