@@ -32,11 +32,14 @@ def task_on(trace, objective="mean_bsld", seed=0):
 @both
 def test_it_beats_its_untrained_self_and_fcfs_on_unseen_jobs(protocol):
     trace = load_trace("synthetic", protocol).window(0, 5000)
-    settings = PPOSettings(steps=30_000, window_jobs=128, windows=4, minibatch=256, validations=3)
-    model = train_ppo(task_on(trace), settings)
+    rules = {"backfill": "none", "selection": "commit"}  # Nothing makes up for a bad pick.
+    settings = PPOSettings(
+        steps=20_000, window_jobs=128, windows=2, plays=4, minibatch=128, validations=3
+    )
+    model = train_ppo(held_out_task([trace], Config(**rules), "mean_bsld", 0), settings)
     assert model.training["chosen"] < 0.7 * model.training["untrained"]
     ours, fcfs = (
-        simulate(part(trace, "test"), policy, **RULES[protocol]).metrics.mean_bsld
+        simulate(part(trace, "test"), policy, **rules).metrics.mean_bsld
         for policy in (model, "fcfs")
     )
     assert ours < 0.5 * fcfs

@@ -101,7 +101,7 @@ class JobPickerEpisodes(Episodes):
         schedule = self.schedule(index)
         value = self.value_of(schedule)
         sjf, f1 = (self._replay(index, schedule.trace, name) for name in ("sjf", "f1"))
-        margin = min(self.sign * (value - sjf), self.sign * (value - f1))
+        margin = self.sign * value - max(self.sign * sjf, self.sign * f1)
         return self.sign * value, {"objective": value, "sjf": sjf, "f1": f1, "margin": margin}
 
     def _replay(self, index: int, jobs: Trace, name: str) -> float:
