@@ -77,7 +77,14 @@ learning:
     backfills: [none, shadow]
     seeds: [0]
     objective: mean_bsld
-    settings: {steps: 1500000}
+    settings:
+      steps: 1500000  # picks, over all episodes
+      window_jobs: 256
+      windows: 8  # drawn afresh for each round
+      plays: 8  # episodes of each window, judged against each other
+      learning_rate: 0.003
+      gae_lambda: 0.99
+      filtering: false
   paper_es:
     traces: [lublin_256, lublin_256_new2, HPC2N-2002-2.2-cln, SDSC-SP2-1998-4.2-cln]
     backfills: [none, shadow]
@@ -126,7 +133,16 @@ learning:
     zones:
       seeds: [0]
       objective: mean_bsld
-      settings: {steps: 2500000}
+      settings:
+        steps: 2500000
+        window_jobs: 512  # short episodes give more updates for the steps
+        windows: 16
+        plays: 4
+        gae_lambda: 0.97
+        epochs: 2
+        target_kl: 0.03
+        validation_windows: 2  # of each log
+        validation_jobs: 8192
 
 # Dispatch over clusters that each have several resources. See docs/dispatch.md.
 dispatch:

@@ -11,7 +11,7 @@ import numba
 from schedbench.batch.config import Multifactor, PolicyLike
 from schedbench.batch.engine import evolved_view, picker_view, state, zones_view
 from schedbench.batch.engine.state import Job, Machine, Policy
-from schedbench.batch.policies import FORMULAS, fcfs
+from schedbench.batch.policies import FORMULAS
 from schedbench.batch.policy_analysis import (
     ALL_FACTS,
     FIXED_FACTS,
@@ -35,7 +35,7 @@ _lock = threading.Lock()
 class Scorer:
     kind: int
     lanes: int
-    compiled: Policy = field(default_factory=lambda: _builtin(fcfs))  # unused by other kinds
+    compiled: Policy = field(default_factory=lambda: built_in("fcfs"))  # unused by other kinds
     source: Policy | None = None  # the user's function, to name in errors
     draws_tickets: bool = False
     weights: Multifactor = field(default_factory=Multifactor)
@@ -68,7 +68,7 @@ def scorer_for(policy: PolicyLike, protocol: str) -> Scorer:
         return _for_function(policy, compiled.function, compiled.native, blame=True)
     name = str(policy)
     if name in FORMULAS:
-        return _for_function(FORMULAS[name], _builtin(FORMULAS[name]), native=True, blame=False)
+        return _for_function(FORMULAS[name], built_in(name), native=True, blame=False)
     if name == "multifactor":
         return scorer_for(Multifactor(), protocol)
     raise SchedbenchError(
@@ -77,17 +77,20 @@ def scorer_for(policy: PolicyLike, protocol: str) -> Scorer:
     )
 
 
-def _builtin(formula: Policy) -> Policy:
+def built_in(name: str) -> Policy:
+    """A formula as the kernels take it."""
     with _lock:
-        return _compile_builtin(formula)
+        return _compile_built_in(name)
 
 
 @cache
-def _compile_builtin(formula: Policy) -> Policy:
-    compiled: Any = lean_kernel(formula)
-    if JIT_ENABLED:
-        compiled.compile(SIGNATURE)
-    return compiled
+def _compile_built_in(name: str) -> Policy:
+    compiled: Any = lean_kernel(FORMULAS[name])
+    if not JIT_ENABLED:
+        return compiled
+    # By address, which saves numba a look-up in every run. It would hide an exception, so users'
+    # functions are not passed this way.
+    return numba.types.CompileResultWAP(compiled.get_compile_result(SIGNATURE))
 
 
 @lru_cache(maxsize=256)

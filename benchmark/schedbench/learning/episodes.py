@@ -4,10 +4,8 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from gymnasium import spaces
 from numba.typed import List
@@ -17,10 +15,10 @@ from schedbench.batch.assembly import assemble, with_warm_up
 from schedbench.batch.config import MAX_SEED, Config, check_choice, check_count
 from schedbench.batch.engine.state import Policy, Sim
 from schedbench.batch.schedule import Schedule
-from schedbench.batch.scorer import SIGNATURE, Scorer, scorer_for
+from schedbench.batch.scorer import Scorer, built_in
 from schedbench.batch.simulation import call
 from schedbench.errors import SchedbenchError
-from schedbench.jit import JIT_ENABLED, kernel
+from schedbench.jit import kernel
 from schedbench.learning.objectives import sign_of
 from schedbench.learning.slots import FRESH, OVER, SLOT
 from schedbench.traces.loading import load_trace
@@ -94,8 +92,8 @@ class Episodes(ABC):
         loaded = with_warm_up(jobs, config)
         sim = assemble(loaded, config, scorer)
         if self._sim_list is None:
-            self._sim_list = call(_new_list, sim, formula(_UNASKED), self.count)
-        call(_put, sim, formula(_UNASKED), self._sim_list, int(index))
+            self._sim_list = call(_new_list, sim, built_in(_UNASKED), self.count)
+        call(_put, sim, built_in(_UNASKED), self._sim_list, int(index))
         self.windows[index], self.sims[index], self._loaded[index] = window, sim, loaded
         slot = self.slots[index]
         slot["phase"], slot["first"] = FRESH, len(loaded) - len(jobs)
@@ -145,16 +143,7 @@ class Episodes(ABC):
 
     def _call(self, step: Any, *arguments: Any) -> None:
         self.masks = np.zeros_like(self.masks)
-        call(step, self._sim_list, formula(_UNASKED), self.slots, self.masks, *arguments)
-
-
-@cache
-def formula(name: str) -> Any:
-    """A built-in policy by its address, which numba would otherwise look up in every call."""
-    compiled: Any = scorer_for(name, "standard").compiled
-    if not JIT_ENABLED:
-        return compiled
-    return numba.types.CompileResultWAP(compiled.get_compile_result(SIGNATURE))
+        call(step, self._sim_list, built_in(_UNASKED), self.slots, self.masks, *arguments)
 
 
 def trace_under(source: TraceLike, protocol: str) -> Trace:

@@ -13,14 +13,13 @@ from schedbench.batch.engine import picker_view
 from schedbench.batch.engine.protocols import run_rlscheduler
 from schedbench.batch.engine.state import ARRIVAL_ORDER, FIXED_FUNCTION, PICKER_NETWORK
 from schedbench.batch.schedule import Schedule
-from schedbench.batch.scorer import Scorer
+from schedbench.batch.scorer import Scorer, built_in
 from schedbench.batch.simulation import call
 from schedbench.errors import SchedbenchError
 from schedbench.learning.episodes import (
     Episodes,
     TraceLike,
     Window,
-    formula,
     largest,
     scales_in_order,
     trace_under,
@@ -109,7 +108,7 @@ class JobPickerEpisodes(Episodes):
         sim, first = self.sims[index], int(self.slots[index]["first"])
         rules = sim.rules._replace(scorer=FIXED_FUNCTION)
         sim = sim._replace(rules=rules, start=np.empty_like(sim.start))
-        call(run_rlscheduler, sim, formula(name), first)
+        call(run_rlscheduler, sim, built_in(name), first)
         return self.value_of(Schedule(jobs, sim.start[first:]))
 
     def _draw_start(self, trace: int, rng: np.random.Generator) -> int:
