@@ -15,11 +15,8 @@ _FIRST_SCORE = {
     "estimate": -3, "expected_run": -1.5, "user_run": -1, "user_accuracy": -1,
     "share": -1, "log_share": -1, "serial": 1, "fits": 1, "delay": -1, "wait": 1.5, "log_wait": 1,
 }  # fmt: skip
-# With no backfill a blocked job holds up all the others, so its width counts for far more.
-_FIRST_SCORE_WITHOUT_BACKFILL = {
-    "estimate": -2, "expected_run": -1, "user_run": -0.5, "user_accuracy": -0.5,
-    "share": -6, "log_share": -1.5, "serial": 1, "fits": 0.5, "delay": -1.5, "spare": -1,
-}  # fmt: skip
+# With no backfill a blocked job holds up all the others, so fitting counts for far more.
+_FIRST_SCORE_WITHOUT_BACKFILL = {"estimate": -2, "expected_run": -2, "log_share": -2, "fits": 3}
 
 
 def first_genome(hidden: int, *, backfills: bool) -> Floats:
