@@ -90,7 +90,14 @@ learning:
     backfills: [none, shadow]
     seeds: [0]
     objective: mean_bsld
-    settings: {generations: 520}
+    settings:
+      generations: 800
+      population: 48
+      window_jobs: 1024
+      draws: 2  # each generation's window is the hardest of this many
+      tail_weight: 0  # the paper's cells judge the mean alone
+      learning_rate: 0.5
+      validations: 8
 
   # Evolution on the first 60% of each log, tested on the last 30%.
   held_out:
@@ -103,7 +110,7 @@ learning:
     seeds: [0, 1, 2]
     objective: mean_bsld
     rules: {backfill: easy}
-    settings: {generations: 250}
+    settings: {generations: 400, population: 48, window_jobs: 2048, draws: 4, tail_weight: 0.3}
     heuristics:  # The rival is the combination that does best on the 10% in between.
       policies: [fcfs, sjf, smallest, saf, wfp3, unicep, f1, f2, f3, f4]
       backfill_orders: [priority, sjf]
@@ -129,7 +136,7 @@ learning:
       seeds: [0]
       objective: mean_bsld
       rules: {backfill: easy}
-      settings: {generations: 450}
+      settings: {generations: 600, population: 48, window_jobs: 2048, draws: 4, tail_weight: 0.3}
     zones:
       seeds: [0]
       objective: mean_bsld

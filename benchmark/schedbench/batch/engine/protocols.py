@@ -107,13 +107,13 @@ def serve_pick(sim: Sim, policy: Policy, pick: int) -> None:
 def schedule_pass(sim: Sim, policy: Policy) -> None:
     """Start jobs from the front of the queue while they fit, then backfill."""
     state, rules = sim.state[0], sim.rules
-    # With no room for any job, a pass could only choose a head, which matters only if it is kept.
-    if narrowest(sim.lanes, state.lanes) > state.free and not rules.commit:
-        return
     # A Zones network is asked only when there is a job to pick, as in its environment.
     stale = rules.scorer != ZONES_NETWORK or state.head == NONE
     while state.lanes > 0:
         if stale:
+            # With no room for any job, ranking could only choose a head that is not kept.
+            if narrowest(sim.lanes, state.lanes) > state.free and not rules.commit:
+                return
             rank(sim, policy)
         head = best_lane(sim) if state.head == NONE else state.head
         if sim.lanes[head].need > state.free:
