@@ -76,3 +76,13 @@ def test_a_mistake_is_named_before_any_training(cli, options, cause):
     assert run.code == 1
     assert cause in run.err
     assert "Evolving" not in run.err
+
+
+@trains
+def test_of_several_seeds_the_best_on_validation_is_kept(cli):
+    run = cli("train", "synthetic", "--seed", 2, "--seeds", 3, *BRIEF["es"].split())
+    assert run.code == 0
+    models = [load_model(f"model-seed{seed}.safetensors") for seed in (2, 3, 4)]
+    assert len({model.training["chosen"] for model in models}) > 1
+    best = min(models, key=lambda model: model.training["chosen"])
+    assert load_model("model.safetensors").digest == best.digest

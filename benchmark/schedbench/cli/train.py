@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from schedbench.cli import output_options as output
 from schedbench.cli import scheduler_options as scheduler
 from schedbench.cli import trace_options as traces
 from schedbench.console import note
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from schedbench.batch.config import Config
     from schedbench.learning.evolution_settings import EvolutionSettings
     from schedbench.learning.ppo_settings import PPOSettings
-    from schedbench.learning.task import Task
     from schedbench.scorers.model_file import Model
     from schedbench.traces.trace import Trace
 
@@ -48,6 +48,13 @@ def command(
     estimates: scheduler.EstimatesOption = "requested",
     starvation_limit: scheduler.StarvationOption = None,
     seed: scheduler.SeedOption = 0,
+    seeds: Annotated[
+        int,
+        typer.Option(
+            min=1, max=1000, help="Train this many seeds from --seed on, and choose on validation."
+        ),
+    ] = 1,
+    cluster: output.ClusterOption = None,
 ) -> None:
     """Learn a policy from the first 60% of each log, choose it on 10%, and test it on the rest.
 
@@ -58,6 +65,7 @@ def command(
     from schedbench.learning.objectives import sign_of
     from schedbench.learning.task import held_out_task, part
     from schedbench.scorers.model_file import save_model
+    from schedbench.study.seeds import train_seeds
 
     if out.suffix != _SUFFIX or out.is_dir():
         raise SchedbenchError(f"Cannot save a model as {out}. Name a file that ends in {_SUFFIX}.")
@@ -83,7 +91,11 @@ def command(
     logs = [traces.open_trace(source, **reading) for source in sources]
 
     checkpoint = out.with_suffix(".checkpoint")
-    model = _train(held_out_task(logs, config, objective, seed), settings, checkpoint)
+    task, numbers = held_out_task(logs, config, objective, seed), range(seed, seed + seeds)
+    models = train_seeds(task, settings, numbers, scheduler=cluster, checkpoint=checkpoint)
+    if seeds > 1:
+        _save_each(models, out, objective)
+    model = max(models, key=lambda each: sign_of(objective) * each.training["chosen"])
     save_model(model, out)
     note(
         f"Saved {out}. On the validation part, {objective} went from "
@@ -123,16 +135,12 @@ def _settings(learner: str, changes: list[str]) -> "EvolutionSettings | PPOSetti
         ) from None
 
 
-def _train(task: "Task", settings: "EvolutionSettings | PPOSettings", checkpoint: Path) -> "Model":
-    from schedbench.learning.evolution_settings import EvolutionSettings
+def _save_each(models: "list[Model]", out: Path, objective: str) -> None:
+    from schedbench.scorers.model_file import save_model
 
-    if isinstance(settings, EvolutionSettings):
-        from schedbench.learning.evolution import train_evolution
-
-        return train_evolution(task, settings, checkpoint=checkpoint)
-    from schedbench.learning.ppo import train_ppo
-
-    return train_ppo(task, settings, checkpoint=checkpoint)
+    for model in models:
+        save_model(model, file := out.with_stem(f"{out.stem}-seed{model.seed}"))
+        note(f"Saved {file}, with {objective} {model.training['chosen']:,.3f} on validation.")
 
 
 def _print_test(test: "Trace", config: "Config", objective: str) -> None:
