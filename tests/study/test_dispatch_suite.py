@@ -76,7 +76,7 @@ def test_the_page_shows_a_loss_as_plainly_as_a_win(results):
     page = chapter([earning(*item) for item in rewards.items()]).files["dispatch.md"]
     assert "Against first-fit, the DQN earns clearly more in 1 of 1 settings" in page
     assert "least-load, the DQN earns clearly more in 0 of 1 settings and clearly less in 1" in page
-    assert "| 2.0 (2.0 to 2.0) | **-1.0 (-1.0 to -1.0)** |" in page
+    assert "| 2.0 (2.0 to 2.0) | **-1.0 (-1.0 to -1.0)** |" in page.replace("\xa0", " ")
 
 
 def test_the_page_has_its_figures_and_copes_with_any_subset(results):
