@@ -4,7 +4,7 @@ import sysconfig
 
 import pytest
 
-from schedbench.study.params import load_params
+from schedbench.study.params.file import load_params
 
 
 def files_in(root):

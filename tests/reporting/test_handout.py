@@ -5,7 +5,14 @@ import subprocess
 import pytest
 from markdown_it import MarkdownIt
 
-from schedbench.reporting.handout import Handout, Table, as_csv, as_latex, as_markdown, as_text
+from schedbench.reporting.handouts.handout import (
+    Handout,
+    Table,
+    as_csv,
+    as_latex,
+    as_markdown,
+    as_text,
+)
 
 NAMES = [
     "[red]a[/red]", "*a* | `b`", "<b>&amp;", "\\input{x}", "$a_b^c$ 5% #1 ~", "=1+1", "-a--b",

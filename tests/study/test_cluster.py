@@ -15,11 +15,11 @@ from distributed import Client
 from schedbench.batch.config import Config, Multifactor
 from schedbench.batch.scorer import load_policy
 from schedbench.errors import SchedbenchError
-from schedbench.study import cluster, parcels
-from schedbench.study.fingerprint import release
 from schedbench.study.records import RECORDS, read_results
-from schedbench.study.seeds import train_seeds
-from schedbench.study.sweep import sweep
+from schedbench.study.running import cluster, parcels
+from schedbench.study.running.fingerprint import release
+from schedbench.study.running.seeds import train_seeds
+from schedbench.study.running.sweep import sweep
 from schedbench.traces.synthetic import synthetic_trace
 from tests.study.sweeping import (
     SHORT_EVOLUTION,

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from schedbench import SchedbenchError
-from schedbench.study.params import load_params
+from schedbench.study.params.file import load_params
 from schedbench.traces.catalogue import catalogue
 
 ROOT = Path(__file__).parents[2]

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from schedbench.learning import evolution
-from schedbench.study.seeds import train_seeds
+from schedbench.study.running.seeds import train_seeds
 from tests.study.sweeping import SHORT_EVOLUTION, small_task
 
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from schedbench.errors import SchedbenchError
-from schedbench.study.knobs import Setting, parse_options
-from schedbench.study.slurm_conf import read_slurm_conf
+from schedbench.study.questions.knobs import Setting, parse_options
+from schedbench.study.questions.slurm_conf import read_slurm_conf
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "slurm.conf"
 DAY = 86_400

@@ -12,9 +12,9 @@ from schedbench.batch.config import Config, Multifactor
 from schedbench.errors import SchedbenchError
 from schedbench.scorers.model_file import Model
 from schedbench.scorers.network import Layer
-from schedbench.study.executors import open_workers
-from schedbench.study.fingerprint import fingerprint
-from schedbench.study.sweep import sweep
+from schedbench.study.running.executors import open_workers
+from schedbench.study.running.fingerprint import fingerprint
+from schedbench.study.running.sweep import sweep
 from schedbench.traces.synthetic import synthetic_trace
 from tests.study.sweeping import starts, write_policy
 
@@ -102,7 +102,7 @@ def test_a_journal_serves_another_process_until_the_policys_neighbour_changes(jo
     script = """if True:
         import sys
         from schedbench.batch.config import Config
-        from schedbench.study.sweep import sweep
+        from schedbench.study.running.sweep import sweep
 
         def weight(config, names):
             return config.policy.__globals__["weighing"].WIDTH

@@ -52,9 +52,9 @@ def command(
 ) -> None:
     """Rank your policies against the standard ones, on the same jobs."""
     from schedbench.batch.config import Config
-    from schedbench.reporting.comparison import comparison_handout
-    from schedbench.reporting.handout_files import check_formats
-    from schedbench.study.comparison import STANDARD_POLICIES, compare
+    from schedbench.reporting.handouts.comparison import comparison_handout
+    from schedbench.reporting.handouts.handout_files import check_formats
+    from schedbench.study.questions.comparison import STANDARD_POLICIES, compare
 
     out, policies = out or [], [*(policy or ()), *(() if only else STANDARD_POLICIES)]
     inputs = output.input_files(sources, [baseline, *policies])

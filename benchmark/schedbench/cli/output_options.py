@@ -10,7 +10,7 @@ from schedbench.console import note
 from schedbench.errors import SchedbenchError
 
 if TYPE_CHECKING:
-    from schedbench.reporting.handout import Handout
+    from schedbench.reporting.handouts.handout import Handout
 
 
 def _option(name: str, text: str, metavar: str | None = None) -> Any:
@@ -58,8 +58,8 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Sequence[Path]) -> Non
 
 
 def hand_out(handout: "Handout", json: bool, out: Sequence[Path], inputs: Sequence[Path]) -> None:
-    from schedbench.reporting.handout import as_json, as_text
-    from schedbench.reporting.handout_files import contents_of, write_together
+    from schedbench.reporting.handouts.handout import as_json, as_text
+    from schedbench.reporting.handouts.handout_files import contents_of, write_together
 
     print(as_json(handout) if json else as_text(handout), end="")
     contents = contents_of(handout, out)

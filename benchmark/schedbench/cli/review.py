@@ -17,7 +17,7 @@ def command(
     from schedbench.reporting.review import review
     from schedbench.reporting.timings import compare_timings
     from schedbench.study.git import commit_of, results_at
-    from schedbench.study.params import load_params
+    from schedbench.study.params.file import load_params
     from schedbench.study.records import latest_results
 
     root = Path.cwd()

@@ -65,7 +65,7 @@ def command(
     from schedbench.learning.objectives import sign_of
     from schedbench.learning.task import held_out_task, part
     from schedbench.scorers.model_file import save_model
-    from schedbench.study.seeds import train_seeds
+    from schedbench.study.running.seeds import train_seeds
 
     if out.suffix != _SUFFIX or out.is_dir():
         raise SchedbenchError(f"Cannot save a model as {out}. Name a file that ends in {_SUFFIX}.")

@@ -44,11 +44,11 @@ def command(
     resume: output.ResumeOption = None,
 ) -> None:
     """Replay a log under other Slurm settings, sizes and loads: who gains and who loses."""
-    from schedbench.reporting.handout_files import check_formats
-    from schedbench.reporting.what_if import what_if_handout
-    from schedbench.study import knobs
-    from schedbench.study.slurm_conf import read_slurm_conf
-    from schedbench.study.what_if import what_if
+    from schedbench.reporting.handouts.handout_files import check_formats
+    from schedbench.reporting.handouts.what_if import what_if_handout
+    from schedbench.study.questions import knobs
+    from schedbench.study.questions.slurm_conf import read_slurm_conf
+    from schedbench.study.questions.what_if import what_if
 
     out = out or []
     conf = read_slurm_conf(slurm_conf) if slurm_conf else None

@@ -1,6 +1,5 @@
 """Evolving a scoring network with CMA-ES. Every candidate is tried in the engine itself."""
 
-import os
 import warnings
 from collections.abc import Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -15,6 +14,7 @@ from schedbench.arrays import Floats
 from schedbench.batch.scorer import EVOLVED_FEATURES
 from schedbench.batch.simulation import run
 from schedbench.console import progress
+from schedbench.host import usable_cores
 from schedbench.learning.checkpoint import Checkpoint
 from schedbench.learning.evolution_genome import first_genome, layers_of
 from schedbench.learning.evolution_settings import EvolutionSettings
@@ -51,7 +51,7 @@ def train_evolution(
     genomes, centres = {0: start}, []
 
     with (
-        ThreadPoolExecutor(os.cpu_count()) as pool,
+        ThreadPoolExecutor(usable_cores()) as pool,
         progress("Evolving", settings.generations) as advance,
     ):
         for generation in range(settings.generations):

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from schedbench.reporting.handout import printable
+from schedbench.reporting.handouts.handout import printable
 
 WAIT_TICKS = {"1 min": 60, "10 min": 600, "1 h": 3600, "10 h": 36_000, "100 h": 360_000}
 

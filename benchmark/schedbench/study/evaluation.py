@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from schedbench.study.case import Case, Result, Values
-from schedbench.study.executors import Workers, open_workers
 from schedbench.study.records import result_of
+from schedbench.study.running.executors import Workers, open_workers
 
 
 class Measurement(NamedTuple):

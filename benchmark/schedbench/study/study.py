@@ -1,12 +1,12 @@
 """A study: a folder with a params.yaml, and the traces that it names."""
 
-import os
 import threading
 from pathlib import Path
 
 from schedbench.errors import SchedbenchError
-from schedbench.study.batch_params import TraceEntry
-from schedbench.study.params import load_params
+from schedbench.host import switched_on
+from schedbench.study.params.batch import TraceEntry
+from schedbench.study.params.file import load_params
 from schedbench.traces.loading import load_trace
 from schedbench.traces.trace import Trace
 
@@ -21,7 +21,7 @@ class Study:
     @property
     def strict(self) -> bool:
         """Whether a missing trace that has records is an error."""
-        return os.environ.get("SCHEDBENCH_STRICT", "").lower() not in ("", "0", "false", "no")
+        return switched_on("SCHEDBENCH_STRICT")
 
     @property
     def trace_names(self) -> list[str]:

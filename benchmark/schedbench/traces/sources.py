@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from schedbench.console import note
 from schedbench.errors import SchedbenchError
+from schedbench.host import is_offline
 from schedbench.storage import cache_dir, replacing, write_file
 from schedbench.traces.catalogue import Entry, catalogue
 from schedbench.traces.synthetic import SYNTHETIC, synthetic_log
@@ -103,7 +104,7 @@ def _fetch(entry: Entry) -> tuple[Path, str]:
 
 
 def _download(entry: Entry, problems: list[str]) -> tuple[Path, str] | None:
-    if os.environ.get("SCHEDBENCH_OFFLINE", "").lower() not in ("", "0", "false", "no"):
+    if is_offline():
         problems.append("SCHEDBENCH_OFFLINE is set, so no download was tried.")
         return None
     from schedbench.traces.download import download

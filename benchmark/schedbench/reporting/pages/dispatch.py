@@ -11,7 +11,6 @@ import numpy as np
 
 from schedbench.dispatch.engine import DISPATCHERS
 from schedbench.reporting.chapter import Chapter
-from schedbench.reporting.dispatch_drawings import draw_curves, draw_histories
 from schedbench.reporting.figures import Drawing
 from schedbench.reporting.markdown import (
     NOTHING,
@@ -22,6 +21,7 @@ from schedbench.reporting.markdown import (
     table,
     verdict,
 )
+from schedbench.reporting.pages.dispatch_figures import draw_curves, draw_histories
 from schedbench.study.case import Result
 from schedbench.study.statistics import Interval, mean_interval
 from schedbench.study.suites.dispatch import MEASURES, YARDSTICK

@@ -37,7 +37,9 @@ def chapter(results: list[Result]) -> Chapter | None:
     page = document(
         f"# {QUESTION}",
         "Every seed that was trained is shown. Slowdown is the mean bounded slowdown, and ranges "
-        "in brackets are 95% intervals from a paired bootstrap.",
+        "in brackets are 95% intervals from a paired bootstrap. Features and settings were "
+        "chosen on training and validation jobs; schedbench's docs/learning.md lists what was "
+        "tried.",
         *(part.text for part in parts),
         "## Learning curves",
         "![Validation slowdown during training](figures/learning-curves.svg)",

@@ -41,8 +41,9 @@ def part(results: list[Result]) -> Part | None:
         "Protocol `rlscheduler`. Models train on random windows of the first 10,000 jobs and are "
         "tested on the paper's ten windows, which lie among those jobs but are never trained or "
         "selected on as such. Intervals resample the ten windows. The ratio to the untrained "
-        "network is on validation windows. PPO has the paper's network and features; the evolved "
-        "network (es) also sees each user's finished jobs. Ratios are combined by geometric mean.",
+        "network is on validation windows. PPO has the paper's network and features, and its own "
+        "way of assigning credit; the evolved network (es) also sees each user's finished jobs. "
+        "Ratios are combined by geometric mean.",
     )
     return Part(answer=" ".join(answer), text=text, metrics=metrics)
 

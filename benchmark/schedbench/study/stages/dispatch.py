@@ -5,7 +5,7 @@ from schedbench.errors import SchedbenchError
 from schedbench.learning.dqn import train_dqn
 from schedbench.learning.dqn_settings import DqnSettings
 from schedbench.scorers.model_file import save_model
-from schedbench.study.dispatch_params import parse_shape
+from schedbench.study.params.dispatch import parse_shape
 from schedbench.study.study import Study
 
 

@@ -17,11 +17,11 @@ from schedbench.arrays import Floats
 from schedbench.batch.config import Config
 from schedbench.batch.simulation import run as simulate
 from schedbench.console import progress
+from schedbench.host import usable_cores
 from schedbench.learning.references import WINDOW, window_references
 from schedbench.learning.task import PAPER_JOBS
 from schedbench.storage import replacing, write_file
-from schedbench.study.executors import usable_cores
-from schedbench.study.learning_params import ZONES_RULES
+from schedbench.study.params.learning import ZONES_RULES
 from schedbench.study.records import file_stem, plain
 from schedbench.study.stages.fetch import MANIFEST
 from schedbench.study.study import Study

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from schedbench.console import note
 from schedbench.errors import SchedbenchError
-from schedbench.learning.ppo_settings import PPOSettings
+from schedbench.learning.learners import train
 from schedbench.learning.task import held_out_task, paper_task
 from schedbench.scorers.model_file import Model, load_model, save_model
-from schedbench.study.learning_params import Training
+from schedbench.study.params.learning import Training
 from schedbench.study.records import file_stem
 from schedbench.study.stages.reference import window_table
 from schedbench.study.study import Study
@@ -42,15 +42,8 @@ def _train(study: Study, training: Training) -> Model:
     paper = training.experiment == "paper"
     task = paper_task(traces[0], *goal) if paper else held_out_task(traces, *goal)
     checkpoint = study.root / "data/checkpoints" / file_stem(training.path)
-    settings = training.settings
-    if not isinstance(settings, PPOSettings):
-        from schedbench.learning.evolution import train_evolution
-
-        return train_evolution(task, settings, checkpoint=checkpoint)
-    from schedbench.learning.ppo import train_ppo
-
     references = None
-    if paper:
-        kind = training.rules.backfill, settings.window_jobs
+    if paper and training.learner == "ppo":
+        kind = training.rules.backfill, training.settings.window_jobs
         references = window_table(study, training.traces[0], *kind)
-    return train_ppo(task, settings, references=references, checkpoint=checkpoint)
+    return train(task, training.settings, checkpoint, references)

@@ -6,8 +6,8 @@ from functools import lru_cache, partial
 from schedbench.arrays import Floats
 from schedbench.batch.config import Config
 from schedbench.batch.metrics import METRICS
-from schedbench.study.batch_params import Scheduler
 from schedbench.study.case import Case, Values
+from schedbench.study.params.batch import Scheduler
 from schedbench.study.statistics import paired_ratio
 from schedbench.study.study import Study
 from schedbench.study.suites.scheduling import block_totals, case_id, checked, prepared, values_of

@@ -13,7 +13,7 @@ from schedbench.dispatch.workload import generate_workload
 from schedbench.errors import SchedbenchError
 from schedbench.scorers.model_file import Model, load_model
 from schedbench.study.case import WEIGHTS, Band, Case, Values
-from schedbench.study.dispatch_params import parse_shape
+from schedbench.study.params.dispatch import parse_shape
 from schedbench.study.study import Study
 from schedbench.user_code import load_function, names_function
 

@@ -9,9 +9,9 @@ from schedbench.batch.config import BACKFILL_ORDERS, Config
 from schedbench.errors import SchedbenchError
 from schedbench.learning.task import part
 from schedbench.scorers.model_file import Model
-from schedbench.study.batch_params import Rules, Scheduler
 from schedbench.study.case import WEIGHTS, Band, Case, Values
-from schedbench.study.learning_params import LearningParams, Training
+from schedbench.study.params.batch import Rules, Scheduler
+from schedbench.study.params.learning import LearningParams, Training
 from schedbench.study.study import Study
 from schedbench.study.suites.rlscheduler import over_paper_windows, published
 from schedbench.study.suites.scheduling import block_totals, case_id, checked, prepared, values_of

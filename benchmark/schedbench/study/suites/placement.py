@@ -12,7 +12,7 @@ from schedbench.placement import GaSettings, Instance, place
 from schedbench.placement.methods import GENETIC_METHODS
 from schedbench.placement.problem import PS, WORKER, as_problem
 from schedbench.study.case import Case, Expected, Values
-from schedbench.study.placement_params import InstanceEntry, PlacementParams
+from schedbench.study.params.placement import InstanceEntry, PlacementParams
 from schedbench.study.study import Study
 
 REFERENCE = "suites/expected/placement.csv"

@@ -8,8 +8,8 @@ import numpy as np
 
 from schedbench.arrays import Ints
 from schedbench.batch.config import Config
-from schedbench.study.batch_params import Scheduler
 from schedbench.study.case import Case, Expected, Values
+from schedbench.study.params.batch import Scheduler
 from schedbench.study.study import Study
 from schedbench.study.suites.outside import FOLDER, as_printed, rows_of
 from schedbench.study.suites.scheduling import case_id, checked, prepared, values_of

@@ -9,7 +9,7 @@ from pathlib import Path
 from schedbench.console import note
 from schedbench.errors import SchedbenchError
 from schedbench.reporting.figures import FORMATS, render
-from schedbench.reporting.handout import Handout, as_csv, as_json, as_latex, as_markdown
+from schedbench.reporting.handouts.handout import Handout, as_csv, as_json, as_latex, as_markdown
 from schedbench.storage import replacing
 
 _WRITERS: dict[str, Callable[[Handout], str]] = {".csv": as_csv, ".json": as_json, ".tex": as_latex}

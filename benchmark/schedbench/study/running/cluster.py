@@ -1,7 +1,6 @@
 """Calling functions on a dask.distributed cluster."""
 
 import ipaddress
-import os
 import pkgutil
 import threading
 import time
@@ -17,8 +16,9 @@ from distributed.comm.addressing import resolve_address
 
 from schedbench.console import note
 from schedbench.errors import SchedbenchError
-from schedbench.study.fingerprint import release
-from schedbench.study.parcels import pack, pack_shared, unpack
+from schedbench.host import is_offline
+from schedbench.study.running.fingerprint import release
+from schedbench.study.running.parcels import pack, pack_shared, unpack
 
 CONNECT_SECONDS = 3
 FIRST_WORKER_SECONDS = 5
@@ -96,9 +96,8 @@ class Cluster:
 
 
 def _connect(address: str) -> Client:
-    offline = os.environ.get("SCHEDBENCH_OFFLINE", "").lower() not in ("", "0", "false", "no")
     try:
-        if offline and not _on_this_machine(address):
+        if is_offline() and not _on_this_machine(address):
             raise SchedbenchError(
                 f"SCHEDBENCH_OFFLINE forbids connecting to {address}. Unset it to use a cluster."
             )

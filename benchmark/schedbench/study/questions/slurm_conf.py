@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from schedbench.errors import SchedbenchError
-from schedbench.study.knobs import SLURM_NAMES, WEIGHTS, Changes, parse_value
+from schedbench.study.questions.knobs import SLURM_NAMES, WEIGHTS, Changes, parse_value
 from schedbench.traces.text import excerpt, line_error, read_blocks
 
 MAX_LINES = 200_000

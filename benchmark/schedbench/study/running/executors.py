@@ -7,6 +7,8 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
+from schedbench.host import usable_cores
+
 
 class Workers(NamedTuple):
     """Give `threads` a job that reads or writes files here, and does its computing by `call`."""
@@ -20,7 +22,7 @@ def open_workers(scheduler: str | None = None) -> Iterator[Workers]:
     """The cluster at `scheduler` or SCHEDBENCH_SCHEDULER; failing both, a thread for each core."""
     with ExitStack() as stack:
         if address := cluster_address(scheduler):
-            from schedbench.study.cluster import Cluster
+            from schedbench.study.running.cluster import Cluster
 
             cluster = Cluster(address)
             workers = Workers(ThreadPoolExecutor(cluster.calls_at_once), cluster.call)
@@ -35,10 +37,3 @@ def open_workers(scheduler: str | None = None) -> Iterator[Workers]:
 
 def cluster_address(scheduler: str | None) -> str | None:
     return scheduler or os.environ.get("SCHEDBENCH_SCHEDULER")
-
-
-def usable_cores() -> int:
-    """Inside a Slurm job or under taskset, fewer than the machine has."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

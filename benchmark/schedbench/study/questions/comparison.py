@@ -10,8 +10,8 @@ import numpy as np
 from schedbench.batch.config import Config
 from schedbench.batch.scorer import load_policy
 from schedbench.batch.simulation import run
+from schedbench.study.running.sweep import sweep
 from schedbench.study.statistics import Interval, blocks_of, combined_ratio, geometric_mean
-from schedbench.study.sweep import sweep
 from schedbench.traces.trace import Trace
 
 STANDARD_POLICIES = ("fcfs", "sjf", "saf", "wfp3", "unicep", "f1", "multifactor")

@@ -10,7 +10,7 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt, model_valida
 from schedbench.placement import GaSettings, Instance, generate_instance, load_instance
 from schedbench.placement.instance import Costs
 from schedbench.placement.methods import METHODS, check_method
-from schedbench.study.section import Section
+from schedbench.study.params.section import Section
 
 
 class Shape(Section):

@@ -14,11 +14,11 @@ import numpy as np
 from schedbench.arrays import Bools, Ints
 from schedbench.batch.simulation import run
 from schedbench.errors import SchedbenchError
-from schedbench.study.job_groups import Grouping, groupings_of
-from schedbench.study.knobs import Setting
-from schedbench.study.replay import Replay, replay_of
+from schedbench.study.questions.job_groups import Grouping, groupings_of
+from schedbench.study.questions.knobs import Setting
+from schedbench.study.questions.replay import Replay, replay_of
+from schedbench.study.running.sweep import sweep
 from schedbench.study.statistics import Interval, blocks_of, mean_interval, paired_ratio
-from schedbench.study.sweep import sweep
 from schedbench.traces.trace import COLUMNS, Trace
 
 Totals = dict[str, Any]

@@ -4,16 +4,16 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from schedbench.batch.config import Config
-from schedbench.reporting.handout import Block, Handout, Heading, Picture, Table
-from schedbench.reporting.markdown import hours, number
-from schedbench.reporting.ratio_chart import (
+from schedbench.reporting.handouts.handout import Block, Handout, Heading, Picture, Table
+from schedbench.reporting.handouts.ratio_chart import (
     METHOD,
     ROW_HEIGHT,
     draw_ratios,
     ratio_cells,
     ratio_fields,
 )
-from schedbench.study.comparison import Comparison, Standing
+from schedbench.reporting.markdown import hours, number
+from schedbench.study.questions.comparison import Comparison, Standing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, Posit
 
 from schedbench.dispatch.engine import DISPATCHERS
 from schedbench.dispatch.state import DEFAULT_WEIGHTS, RewardWeights
-from schedbench.study.section import Section
+from schedbench.study.params.section import Section
 from schedbench.user_code import names_function
 
 

@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 from schedbench.batch.config import Config
 from schedbench.batch.scorer import load_policy
 from schedbench.console import note, progress
-from schedbench.study.executors import cluster_address, open_workers
-from schedbench.study.fingerprint import fingerprint, release
-from schedbench.study.journal import Journal
+from schedbench.study.running.executors import cluster_address, open_workers
+from schedbench.study.running.fingerprint import fingerprint, release
+from schedbench.study.running.journal import Journal
 from schedbench.traces.trace import Trace
 
 T = TypeVar("T")

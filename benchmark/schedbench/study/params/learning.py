@@ -10,8 +10,8 @@ from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, model
 from schedbench.learning.evolution_settings import EvolutionSettings
 from schedbench.learning.objectives import sign_of
 from schedbench.learning.ppo_settings import PPOSettings
-from schedbench.study.batch_params import Rules, Scheduler
-from schedbench.study.section import Section
+from schedbench.study.params.batch import Rules, Scheduler
+from schedbench.study.params.section import Section
 
 ZONES_RULES = Rules(backfill="next-release", selection="commit")
 

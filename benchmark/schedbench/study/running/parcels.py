@@ -19,7 +19,7 @@ import cloudpickle
 import numpy as np
 
 from schedbench.errors import SchedbenchError
-from schedbench.study.fingerprint import fingerprint, is_installed
+from schedbench.study.running.fingerprint import fingerprint, is_installed
 from schedbench.traces.trace import Trace
 
 _KEPT = 64  # shared parts that a worker keeps unpacked

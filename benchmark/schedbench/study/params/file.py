@@ -7,11 +7,11 @@ import yaml
 from pydantic import ValidationError
 
 from schedbench.errors import SchedbenchError
-from schedbench.study.batch_params import BatchParams, TraceEntry, TraceList
-from schedbench.study.dispatch_params import DispatchParams
-from schedbench.study.learning_params import LearningParams
-from schedbench.study.placement_params import PlacementParams
-from schedbench.study.section import Section
+from schedbench.study.params.batch import BatchParams, TraceEntry, TraceList
+from schedbench.study.params.dispatch import DispatchParams
+from schedbench.study.params.learning import LearningParams
+from schedbench.study.params.placement import PlacementParams
+from schedbench.study.params.section import Section
 
 FORMAT_VERSION = 1
 

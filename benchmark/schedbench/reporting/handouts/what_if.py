@@ -5,13 +5,13 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-from schedbench.reporting.handout import Block, Handout, Heading, Picture, Table
+from schedbench.reporting.handouts.handout import Block, Handout, Heading, Picture, Table
+from schedbench.reporting.handouts.ratio_chart import METHOD, ratio_cells, ratio_fields
+from schedbench.reporting.handouts.what_if_figures import draw_effects, draw_replay, draw_settings
 from schedbench.reporting.markdown import NOTHING, number
-from schedbench.reporting.ratio_chart import METHOD, ratio_cells, ratio_fields
-from schedbench.reporting.what_if_figures import draw_effects, draw_replay, draw_settings
-from schedbench.study.replay import CLOSE_SECONDS, CLOSE_SHARE, Replay
-from schedbench.study.slurm_conf import SlurmConf
-from schedbench.study.what_if import Cohort, Effect, Outcome, WhatIf
+from schedbench.study.questions.replay import CLOSE_SECONDS, CLOSE_SHARE, Replay
+from schedbench.study.questions.slurm_conf import SlurmConf
+from schedbench.study.questions.what_if import Cohort, Effect, Outcome, WhatIf
 
 LEFT_OUT = (
     "memory", "GPUs", "node constraints and whole-node allocation", "QOS and account limits",

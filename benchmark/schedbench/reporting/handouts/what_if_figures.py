@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from schedbench.reporting.chart_labels import WAIT_TICKS, label
-from schedbench.reporting.ratio_chart import ROW_HEIGHT, draw_ratios
-from schedbench.study.replay import Replay
-from schedbench.study.what_if import Cohort, Outcome
+from schedbench.reporting.handouts.ratio_chart import ROW_HEIGHT, draw_ratios
+from schedbench.study.questions.replay import Replay
+from schedbench.study.questions.what_if import Cohort, Outcome
 from schedbench.traces.lublin import DAY
 
 if TYPE_CHECKING:

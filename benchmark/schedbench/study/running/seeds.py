@@ -1,20 +1,18 @@
 """Training one task with several seeds, here or on a cluster."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from schedbench.learning.evolution_settings import EvolutionSettings
+from schedbench.learning.learners import train
 from schedbench.learning.ppo_settings import PPOSettings
 from schedbench.learning.task import Task
 from schedbench.scorers.model_file import Model
 from schedbench.scorers.network import Layer
-from schedbench.study.executors import cluster_address
-from schedbench.study.sweep import sweep
-
-_torch_turn = threading.Lock()  # torch has one random generator for the whole process
+from schedbench.study.running.executors import cluster_address
+from schedbench.study.running.sweep import sweep
 
 
 def train_seeds(
@@ -49,13 +47,5 @@ def _train(
     task: Task, settings: EvolutionSettings | PPOSettings, checkpoint: Path | None
 ) -> dict[str, Any]:
     """The model in the plain types that a journal keeps."""
-    if isinstance(settings, EvolutionSettings):
-        from schedbench.learning.evolution import train_evolution
-
-        model = train_evolution(task, settings, checkpoint=checkpoint)
-    else:
-        from schedbench.learning.ppo import train_ppo
-
-        with _torch_turn:
-            model = train_ppo(task, settings, checkpoint=checkpoint)
+    model = train(task, settings, checkpoint)
     return asdict(model) | {"layers": [list(layer) for layer in model.layers]}

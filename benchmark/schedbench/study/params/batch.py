@@ -9,7 +9,7 @@ from pydantic import AfterValidator, PositiveInt, model_validator
 
 from schedbench.batch.config import Config, Multifactor
 from schedbench.batch.scorer import POLICY_NAMES
-from schedbench.study.section import Section
+from schedbench.study.params.section import Section
 from schedbench.user_code import names_function
 
 

@@ -1,0 +1,1 @@
+"""params.yaml: the file, and a module for each of its sections."""

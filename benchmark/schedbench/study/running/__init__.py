@@ -1,0 +1,1 @@
+"""Running many tasks: on threads or a cluster, and resuming them."""
