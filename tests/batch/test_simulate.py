@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -104,6 +105,16 @@ def test_the_seed_decides_everything_random():
     first, again, other = (simulate(trace, "random", warm_start=True, seed=s) for s in (1, 1, 2))
     assert np.array_equal(first.start, again.start)
     assert not np.array_equal(first.start, other.start)
+
+
+def test_a_trace_changed_by_hand_is_still_safe():
+    trace = trace_of(BLOCKED, 10)
+    as_floats = replace(trace, submit=trace.submit.astype(np.float32))
+    assert np.array_equal(simulate(as_floats).start, simulate(trace).start)
+    with pytest.raises(SchedbenchError, match="wider than its 4 processors"):
+        simulate(replace(trace, procs=4, nodes=4))
+    with pytest.raises(SchedbenchError, match="differ in length"):
+        replace(trace, run=trace.run[:2])
 
 
 def test_time_past_the_limit_is_refused():

@@ -2,7 +2,6 @@
 
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -27,8 +26,7 @@ EXTRA_OF_MODULE = {
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for name in COMMANDS:
-    if find_spec(module := f"schedbench.cli.{name.replace('-', '_')}"):
-        app.command(name)(import_module(module).command)
+    app.command(name)(import_module(f"schedbench.cli.{name.replace('-', '_')}").command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -44,8 +44,13 @@ class Trace:
     _offset: int = 0
 
     def __post_init__(self) -> None:
-        for column in COLUMNS:
-            getattr(self, column).flags.writeable = False
+        # The kernels check neither types nor bounds, so this must hold however a trace was made.
+        for name in COLUMNS:
+            column = np.ascontiguousarray(getattr(self, name), np.int64)
+            if column.shape != (len(self),):
+                raise SchedbenchError(f"The columns {name} and submit differ in length.")
+            column.flags.writeable = False
+            object.__setattr__(self, name, column)
 
     def __len__(self) -> int:
         return len(self.submit)
@@ -84,6 +89,8 @@ class Trace:
     @cached_property
     def _need(self) -> Ints:
         """How many of the machine's `nodes` each job takes."""
+        if self.width.max() > self.procs:
+            raise SchedbenchError(f"{self.name} has jobs wider than its {self.procs} processors.")
         if self.nodes == self.procs:
             return self.width
         need = -(-self.width * self.nodes // self.procs)
