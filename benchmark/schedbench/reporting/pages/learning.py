@@ -43,8 +43,9 @@ def chapter(results: list[Result]) -> Chapter | None:
         *(part.text for part in parts),
         "## Learning curves",
         "![Validation slowdown during training](figures/learning-curves.svg)",
-        "The objective on validation jobs, as a share of the untrained network's. The best point "
-        "of each curve is the model that was tested.",
+        "The objective on validation jobs, as a share of its value before training. PPO starts "
+        "from random weights, and evolution from a linear score that is already a fair policy. The "
+        "model tested is the best point of its curve, with evolution's tail term counted in.",
     )
     files: dict[str, str | Drawing] = {"learning.md": page}
     files |= {path: file for part in parts for path, file in part.figures.items()}

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from schedbench.arrays import Floats
 from schedbench.reporting.chapter import Part
 from schedbench.reporting.figures import COLOURS, GREY, log_scale
 from schedbench.reporting.labels import scheduler_name, short_name
@@ -27,6 +28,12 @@ class Contest(NamedTuple):
     def rival(self) -> Result:
         return min(self.heuristics, key=lambda result: result.values["validation_bsld"])
 
+    @property
+    def weeks(self) -> tuple[Floats, Floats]:
+        """Each week's total slowdown: the mean of the seeds', and the rival's."""
+        seeds = np.mean([seed.values["weeks"] for seed in self.seeds], axis=0)
+        return seeds, np.array(self.rival.values["weeks"])
+
 
 def part(results: list[Result]) -> Part | None:
     contests = []
@@ -37,15 +44,7 @@ def part(results: list[Result]) -> Part | None:
             contests.append(Contest(trace, seeds, [r for r in own if r not in seeds]))
     if not contests:
         return None
-    ratio = combined_ratio(
-        [
-            (
-                np.mean([seed.values["weeks"] for seed in each.seeds], axis=0),
-                each.rival.values["weeks"],
-            )
-            for each in contests
-        ]
-    )
+    ratio = combined_ratio([each.weeks for each in contests])
     tails = [
         seed.values["max_wait"] / max(1, each.rival.values["max_wait"])
         for each in contests
@@ -56,7 +55,7 @@ def part(results: list[Result]) -> Part | None:
         f"On held-out jobs of {len(contests)} logs the evolved policy has {interval(ratio)} times "
         f"the best heuristic's slowdown ({verdict(ratio)}), and a longest wait no worse in {kept} "
         f"of {len(tails)} runs."
-    )
+    ) + _spread(contests)
     slowdown = "**met**" if ratio.value <= TARGET else f"**missed** by {ratio.value - TARGET:.2f}"
     tail = "**met**" if kept == len(tails) else f"**missed**, at worst by {max(tails):.2f} times"
     header = (
@@ -88,6 +87,19 @@ def part(results: list[Result]) -> Part | None:
         text=text,
         figures={"figures/learning-held-out.svg": partial(_draw, contests)},
         metrics={"learning.held_out_ratio": ratio.value},
+    )
+
+
+def _spread(contests: list[Contest]) -> str:
+    """A geometric mean can rest on one log, so say how much it does."""
+    ranked = sorted((paired_ratio(*each.weeks).value, each.trace) for each in contests)
+    if len(ranked) < 3:
+        return ""
+    (low, best), (high, worst) = ranked[0], ranked[-1]
+    return (
+        f" The ratio runs from {low:.2f} on {escape(short_name(best))} to {high:.2f} on "
+        f"{escape(short_name(worst))}, and without the first it is "
+        f"{geometric_mean([ratio for ratio, _ in ranked[1:]]):.2f}."
     )
 
 

@@ -40,7 +40,7 @@ def part(results: list[Result]) -> Part | None:
         if name != SJF
     ]
     orders = [
-        (escape(name), interval(ratio(own, name)), verdict(ratio(own, name)))
+        (escape(name), interval(ratio(own, name), 3), verdict(ratio(own, name)))
         for own in main
         for name in learned
         if name not in main
