@@ -7,6 +7,7 @@ fits, again and again, is therefore the same as one walk in order, and needs no 
 from typing import Any
 
 from schedbench.batch.engine import lottery
+from schedbench.batch.engine.indexing import at
 from schedbench.batch.engine.lanes import goes_before
 from schedbench.batch.engine.releases import next_release, shadow_of
 from schedbench.batch.engine.scoring import start_front
@@ -14,6 +15,7 @@ from schedbench.batch.engine.state import (
     BY_ARRIVAL,
     BY_ESTIMATE,
     BY_PRIORITY,
+    NEVER,
     NEXT_RELEASE,
     NONE,
     SHADOW,
@@ -39,7 +41,7 @@ def fill(sim: Sim, policy: Policy, deadline: int, extra: int) -> None:
     """Start the jobs that fit, and either end by `deadline` or take only `extra` nodes."""
     state = sim.state[0]
     time_left = deadline - state.now
-    while state.free > 0:
+    while state.free >= state.narrowest:
         index = _first_that_fits(sim, time_left, min(extra, state.free))
         if index == NONE:
             return
@@ -50,12 +52,16 @@ def fill(sim: Sim, policy: Policy, deadline: int, extra: int) -> None:
 
 @inlined
 def _first_that_fits(sim: Sim, time_left: int, extra: int) -> int:
-    state, first = sim.state[0], NONE
+    """It also tightens `state.narrowest`, while every lane is at hand."""
+    state, first, narrowest = sim.state[0], NONE, NEVER
+    free = state.free
     for index in range(state.lanes):
-        lane = sim.lanes[index]
-        room = state.free if lane.estimate <= time_left else extra
+        lane = sim.lanes[at(index)]
+        narrowest = min(narrowest, lane.need)
+        room = extra + (free - extra) * (lane.estimate <= time_left)
         if lane.need <= room and (first == NONE or tried_before(sim, lane, sim.lanes[first])):
             first = index
+    state.narrowest = narrowest
     return first
 
 

@@ -1,6 +1,7 @@
 """What can happen to a job: it arrives, starts and ends. Every protocol is made of these."""
 
 from schedbench.batch.engine import heap, lottery, users
+from schedbench.batch.engine.indexing import at, natural
 from schedbench.batch.engine.lanes import enqueue
 from schedbench.batch.engine.predictions import correct_overruns, predict, watch
 from schedbench.batch.engine.releases import expect
@@ -19,6 +20,7 @@ def reset(sim: Sim, first: int) -> None:
     state.waiting = state.started = state.users = state.scored = state.due = state.horizon = 0
     state.lanes = state.endings = state.overruns = state.releases = state.steps = 0
     state.best = state.head = NONE
+    state.narrowest, state.beyond = NEVER, 0
     for job in range(len(sim.start)):
         sim.start[job] = NOT_STARTED
     for slot in range(len(sim.lane_tails)):
@@ -36,7 +38,7 @@ def reset(sim: Sim, first: int) -> None:
 @inlined
 def next_arrival(sim: Sim) -> int:
     job = sim.state[0].arrived
-    return sim.jobs.submit[job] if job < len(sim.jobs.submit) else NEVER
+    return sim.jobs.submit[at(job)] if job < len(sim.jobs.submit) else NEVER
 
 
 @inlined
@@ -53,7 +55,7 @@ def has_work(sim: Sim) -> bool:
 
 @inlined
 def arrive(sim: Sim) -> None:
-    job = sim.state[0].arrived
+    job = natural(sim.state[0].arrived)
     sim.state[0].arrived += 1
     sim.estimate[job] = predict(sim, job) if sim.rules.predicts else sim.jobs.request[job]
     if users.tracks_users(sim):
@@ -75,7 +77,7 @@ def launch(sim: Sim, job: int) -> None:
 def _occupy(sim: Sim, job: int, start: int, run: int) -> None:
     state = sim.state[0]
     sim.start[job] = start
-    sim.started[state.started] = job
+    sim.started[at(state.started)] = job
     heap.push(sim.endings, state.endings, start + run, state.started)
     state.started += 1
     state.endings += 1
@@ -87,7 +89,7 @@ def _occupy(sim: Sim, job: int, start: int, run: int) -> None:
 def pop_ending(sim: Sim) -> int:
     """The job that ends next; of several at one instant, the one that started first."""
     state = sim.state[0]
-    job = sim.started[heap.pop(sim.endings, state.endings)]
+    job = natural(sim.started[heap.pop(sim.endings, state.endings)])
     state.endings -= 1
     return job
 

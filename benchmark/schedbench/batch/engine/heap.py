@@ -1,6 +1,7 @@
 """A binary min-heap of (time, ordinal) pairs, each packed into one integer."""
 
 from schedbench.arrays import Ints
+from schedbench.batch.engine.indexing import at
 from schedbench.errors import SchedbenchError
 from schedbench.jit import inlined
 
@@ -13,25 +14,27 @@ def push(heap: Ints, size: int, time: int, ordinal: int) -> None:
     """Add to a heap that held `size` entries."""
     if time > _LAST_TIME:
         raise SchedbenchError("The schedule runs past 8,000 years. Check the log's run times.")
-    entry, hole = time << _ORDINAL_BITS | ordinal, size
-    while hole > 0 and heap[(hole - 1) >> 1] > entry:
-        heap[hole] = heap[(hole - 1) >> 1]
+    _sift_up(heap, size, time << _ORDINAL_BITS | ordinal)
+
+
+@inlined
+def _sift_up(heap: Ints, hole: int, entry: int) -> None:
+    while hole > 0 and heap[at((hole - 1) >> 1)] > entry:
+        heap[at(hole)] = heap[at((hole - 1) >> 1)]
         hole = (hole - 1) >> 1
-    heap[hole] = entry
+    heap[at(hole)] = entry
 
 
 @inlined
 def pop(heap: Ints, size: int) -> int:
     """Remove the first of `size` entries, and return its ordinal."""
-    first, last = heap[0], heap[size - 1]
-    hole, child = 0, 1
+    first, last = heap[0], heap[at(size - 1)]
+    hole, child = 0, 1  # Sinking all the way and then rising has the more predictable branches.
     while child < size - 1:
-        child += heap[child + 1] < heap[child]
-        if heap[child] >= last:
-            break
-        heap[hole] = heap[child]
+        child += heap[at(child + 1)] < heap[at(child)]
+        heap[at(hole)] = heap[at(child)]
         hole, child = child, 2 * child + 1
-    heap[hole] = last
+    _sift_up(heap, hole, last)
     return ordinal_of(first)
 
 

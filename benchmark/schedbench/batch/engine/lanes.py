@@ -9,6 +9,7 @@ import math
 from typing import Any
 
 from schedbench.arrays import Records
+from schedbench.batch.engine.indexing import at
 from schedbench.batch.engine.state import (
     ARRIVAL_ORDER,
     NEVER,
@@ -29,10 +30,11 @@ def enqueue(sim: Sim, job: int) -> None:
     sim.follower[job] = NONE
     if sim.rules.lanes >= SAME_SHAPE and _join_lane(sim, job):
         return
-    lane = sim.lanes[state.lanes]
+    lane = sim.lanes[at(state.lanes)]
     lane.job, lane.need, lane.estimate = job, sim.jobs.need[job], sim.estimate[job]
     lane.score = math.inf
     state.lanes += 1
+    state.narrowest = min(state.narrowest, lane.need)
 
 
 @inlined
@@ -64,7 +66,7 @@ def dequeue(sim: Sim, index: int) -> bool:
         state.best = NONE
     if state.head == index:
         state.head = NONE
-    follower = sim.follower[sim.lanes[index].job]
+    follower = sim.follower[at(sim.lanes[index].job)]
     if follower != NONE:
         sim.lanes[index].job = follower
         return True
@@ -76,7 +78,7 @@ def dequeue(sim: Sim, index: int) -> bool:
         state.best -= state.best > index
         state.head -= state.head > index
     else:
-        sim.lanes[index] = sim.lanes[state.lanes]
+        sim.lanes[index] = sim.lanes[at(state.lanes)]
         state.best = index if state.best == state.lanes else state.best
         state.head = index if state.head == state.lanes else state.head
     return False
@@ -92,7 +94,7 @@ def goes_before(lane: Any, other: Any) -> bool:
 def first_in_priority(lanes: Records, count: int) -> int:
     best, score, job = 0, lanes[0].score, lanes[0].job
     for index in range(1, count):
-        lane = lanes[index]
+        lane = lanes[at(index)]
         if lane.score <= score and (lane.score < score or lane.job < job):
             best, score, job = index, lane.score, lane.job
     return best

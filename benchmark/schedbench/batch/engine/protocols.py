@@ -2,12 +2,14 @@
 
 from schedbench.batch.engine import conservative, events
 from schedbench.batch.engine.backfill import backfill, fill
+from schedbench.batch.engine.indexing import at
 from schedbench.batch.engine.lanes import narrowest
 from schedbench.batch.engine.releases import shadow_of
 from schedbench.batch.engine.reservations import backfill_on_profile
 from schedbench.batch.engine.scoring import best_lane, rank, start_front, uses_network
 from schedbench.batch.engine.state import (
     CONSERVATIVE,
+    FIXED_FUNCTION,
     NEVER,
     NO_BACKFILL,
     NONE,
@@ -111,12 +113,14 @@ def schedule_pass(sim: Sim, policy: Policy) -> None:
     stale = rules.scorer != ZONES_NETWORK or state.head == NONE
     while state.lanes > 0:
         if stale:
+            if rules.scorer != FIXED_FUNCTION:  # Scoring afresh costs more than a tighter bound.
+                state.narrowest = narrowest(sim.lanes, state.lanes)
             # With no room for any job, ranking could only choose a head that is not kept.
-            if narrowest(sim.lanes, state.lanes) > state.free and not rules.commit:
+            if state.narrowest > state.free and not rules.commit:
                 return
             rank(sim, policy)
         head = best_lane(sim) if state.head == NONE else state.head
-        if sim.lanes[head].need > state.free:
+        if sim.lanes[at(head)].need > state.free:
             if rules.commit:
                 state.head = head
             backfill_behind(sim, policy, head)
@@ -127,9 +131,9 @@ def schedule_pass(sim: Sim, policy: Policy) -> None:
 
 @inlined
 def backfill_behind(sim: Sim, policy: Policy, head: int) -> None:
-    if sim.rules.backfill == NO_BACKFILL or sim.state[0].free == 0:
+    if sim.rules.backfill == NO_BACKFILL or sim.state[0].free < sim.state[0].narrowest:
         return
     if sim.rules.reservations == 1 and sim.rules.depth == NEVER:
-        backfill(sim, policy, sim.lanes[head].need)
+        backfill(sim, policy, sim.lanes[at(head)].need)
     else:
         backfill_on_profile(sim, policy, head)

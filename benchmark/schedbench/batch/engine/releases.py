@@ -1,9 +1,11 @@
 """When the running jobs are expected to give their nodes back.
 
 Releases are sorted with the soonest last, where short jobs come and go cheaply. `state.due` counts
-the nodes released by `state.horizon`, so each search for a shadow time resumes from the last one.
+the nodes released by `state.horizon`, and `state.beyond` the releases after it, so each search for
+a shadow time resumes from the last one.
 """
 
+from schedbench.batch.engine.indexing import at
 from schedbench.batch.engine.state import Sim
 from schedbench.jit import inlined
 
@@ -14,17 +16,19 @@ def expect(sim: Sim, time: int, nodes: int) -> None:
     state, releases = sim.state[0], sim.releases
     state.due += nodes * (time <= state.horizon)
     index = _later_than(sim, time)
-    if index < state.releases and releases[index].time == time:
-        releases[index].nodes += nodes
-        if releases[index].nodes == 0:
+    if index < state.releases and releases[at(index)].time == time:
+        releases[at(index)].nodes += nodes
+        if releases[at(index)].nodes == 0:
             state.releases -= 1
+            state.beyond -= time > state.horizon
             for sooner in range(index, state.releases):
-                releases[sooner] = releases[sooner + 1]
+                releases[at(sooner)] = releases[at(sooner + 1)]
     else:
         for sooner in range(state.releases, index, -1):
-            releases[sooner] = releases[sooner - 1]
-        releases[index].time, releases[index].nodes = time, nodes
+            releases[at(sooner)] = releases[at(sooner - 1)]
+        releases[at(index)].time, releases[at(index)].nodes = time, nodes
         state.releases += 1
+        state.beyond += time > state.horizon
 
 
 @inlined
@@ -33,24 +37,23 @@ def _later_than(sim: Sim, time: int) -> int:
     low, count = 0, sim.state[0].releases
     while count > 1:
         half = count >> 1
-        low += half * (sim.releases[low + half - 1].time > time)
+        low += half * (sim.releases[at(low + half - 1)].time > time)
         count -= half
-    return low + count * (sim.releases[low].time > time)
+    return low + count * (sim.releases[at(low)].time > time)
 
 
 @inlined
 def shadow_of(sim: Sim, need: int) -> tuple[int, int]:
     """When `need` nodes, more than are free now, will be free; and how many extra there will be."""
     state, releases = sim.state[0], sim.releases
-    lacking, due = need - state.free, state.due
-    index = _later_than(sim, state.horizon)
+    lacking, due, index = need - state.free, state.due, state.beyond
     while due < lacking:
         index -= 1
-        due += releases[index].nodes
-    while due - releases[index].nodes >= lacking:
-        due -= releases[index].nodes
+        due += releases[at(index)].nodes
+    while due - releases[at(index)].nodes >= lacking:
+        due -= releases[at(index)].nodes
         index += 1
-    state.horizon, state.due = releases[index].time, due
+    state.horizon, state.due, state.beyond = releases[at(index)].time, due, index
     return state.horizon, due - lacking
 
 

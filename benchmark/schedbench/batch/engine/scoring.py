@@ -4,6 +4,7 @@ import math
 
 from schedbench.batch.engine import lottery
 from schedbench.batch.engine.events import launch
+from schedbench.batch.engine.indexing import at, natural
 from schedbench.batch.engine.lanes import dequeue, first_in_priority, goes_before
 from schedbench.batch.engine.multifactor import priority
 from schedbench.batch.engine.network_scoring import score_with_network
@@ -40,8 +41,8 @@ def rank(sim: Sim, policy: Policy) -> None:
                 sim.lanes[index].score = OVERDUE
     else:
         for index in range(state.scored, state.lanes):
-            lane = sim.lanes[index]
-            lane.score = score_of(sim, policy, lane.job)
+            lane = sim.lanes[at(index)]
+            lane.score = score_of(sim, policy, natural(lane.job))
             if state.best != NONE and goes_before(lane, sim.lanes[state.best]):
                 state.best = index
     state.scored = state.lanes
@@ -58,9 +59,9 @@ def best_lane(sim: Sim) -> int:
 @inlined
 def start_front(sim: Sim, policy: Policy, index: int) -> None:
     """Start the job at the front of a lane."""
-    lane = sim.lanes[index]
-    job = lane.job
-    if dequeue(sim, index):
+    lane = sim.lanes[at(index)]
+    job = natural(lane.job)
+    if dequeue(sim, natural(index)):
         lane.score = follower_score(sim, policy, lane.job, lane.score)
     launch(sim, job)
 

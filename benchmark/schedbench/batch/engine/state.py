@@ -130,9 +130,10 @@ STATE = _record(
     "now origin free "
     "first arrived waiting started "  # jobs before `first` only warm the machine up
     "lanes endings overruns releases steps "  # how much of each array is in use
+    "narrowest "  # no waiting job needs fewer nodes than this
     "scored best head "  # lanes with a valid score; the best of them; the committed job's lane
     "pass_free pass_waiting pass_running "  # the machine as the policy saw it
-    "horizon due "  # see releases.py
+    "horizon due beyond "  # see releases.py
     "next_due settled "  # see conservative.py
     "users"  # how many have submitted a job
 )
