@@ -32,6 +32,7 @@ class Cluster:
         self._address, self._client = address, _connect(address)
         self._shared: dict[str, Future[bytes]] = {}
         self._lock = threading.Lock()
+        self._closed = False
         try:
             self._wait_for_a_worker(FIRST_WORKER_SECONDS)
             with self._explaining():  # Without the package, a call could not even be read.
@@ -54,11 +55,22 @@ class Cluster:
         future.add_done_callback(lambda _: settled.set())
         while not settled.wait(_POLL_SECONDS):
             self._wait_for_a_worker(LAST_WORKER_SECONDS)
-        with self._explaining():
-            return future.result()
+        # An answer can die with its worker, or the client close, and then a plain wait never ends.
+        patience = _POLL_SECONDS
+        while True:
+            try:
+                with self._explaining():
+                    return future.result(timeout=patience)
+            except TimeoutError:
+                if future.status == "error":
+                    raise
+            self._wait_for_a_worker(LAST_WORKER_SECONDS)
+            patience *= 2  # or it is only a large answer
 
     def close(self) -> None:
-        self._client.close()
+        with self._lock:
+            self._closed = True
+            self._client.close()
 
     def _send_once(self, key: str, part: Any) -> "Future[bytes]":
         # Scattered data would die with its worker. The scheduler keeps a task's arguments.
@@ -84,9 +96,15 @@ class Cluster:
                 "One case killed every worker that tried it. Give the workers more memory."
             ) from None
 
+    def _has_workers(self) -> bool:
+        with self._lock:  # A question put to a client while it closes is never answered.
+            if self._closed:
+                raise SchedbenchError(f"The connection to {self._address} is closed.")
+            return bool(self._client.nthreads())
+
     def _wait_for_a_worker(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
-        while not self._client.nthreads():
+        while not self._has_workers():
             if time.monotonic() > deadline:
                 raise SchedbenchError(
                     f"The scheduler at {self._address} has no workers. Start some with "
