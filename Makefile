@@ -11,7 +11,7 @@ repro: install
 	"$(BIN)/dvc" repro
 
 test: install
-	"$(BIN)/pytest" -q tests
+	"$(BIN)/pytest" -q tests --numprocesses auto --maxprocesses 4 --dist loadfile
 	"$(BIN)/pytest" -q suites/ --benchmark-only
 
 lint: install

@@ -29,6 +29,9 @@ traces:
 # Each scheduler runs on each whole trace. An entry is a policy, or the arguments of `simulate`
 # (by default policy fcfs and backfill easy). Add your own as `- my.py:score`.
 batch:
+  protocol: blind  # no policy is told a true run time
+  replicates: 4  # the ranking is a mean over shaken copies of each log
+  also_standard: true  # to show how that protocol would move the ranking
   schedulers:
     # Which order?
     - fcfs

@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 from schedbench.cli.main import main
 
 os.environ["SCHEDBENCH_OFFLINE"] = "1"
+os.environ.pop("SCHEDBENCH_STRICT", None)
 
 settings.register_profile(
     "seeded",
@@ -16,6 +17,12 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def outside_xdist(monkeypatch):
+    """Or else pytest-benchmark turns itself off in the studies that tests run."""
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
 
 
 class Run(NamedTuple):

@@ -18,6 +18,7 @@ defaults:
 
 env:
   SCHEDBENCH_CACHE_DIR: /tmp/schedbench
+  SCHEDBENCH_STRICT: "1"
 
 jobs:
   checks:
@@ -112,3 +113,33 @@ jobs:
       - name: Test the wheel
         if: ${{ !cancelled() && steps.install.outcome == 'success' }}
         run: pytest -q -m wheel
+
+  # The ends of the ranges in pyproject.toml. These need no trace.
+  versions:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - {python: "3.11", resolution: lowest-direct}
+          - {python: "3.13", resolution: highest}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ matrix.python }}
+
+      - name: Install
+        run: |
+          pip install uv
+          uv venv
+          uv pip install --resolution ${{ matrix.resolution }} --editable '.[learn,study,cluster]'
+          uv pip install evalys hypothesis sb3-contrib
+          echo "$PWD/.venv/bin" >> "$GITHUB_PATH"
+
+      - name: Test
+        run: pytest -q tests

@@ -3,10 +3,14 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 
 
 def note(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+note_once = cache(note)
 
 
 @contextmanager

@@ -5,11 +5,10 @@ another. Here the key is a hash of the kernel's module and all it imports from i
 """
 
 import hashlib
-import os
 import re
 import sys
-import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -18,7 +17,7 @@ import numba
 from numba.core import caching
 from numba.core.runtime import rtsys
 
-from schedbench.console import note
+from schedbench.console import note_once
 from schedbench.storage import cache_dir
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -91,19 +90,6 @@ def _source_digest(module: str) -> str:
     return digest.hexdigest()[:24]
 
 
-@cache
-def _kernel_dir() -> Path:
-    folder = cache_dir() / "kernels"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if os.access(folder, os.W_OK):
-            return folder
-    except OSError:
-        pass
-    note(f"Cannot write to {folder}; set SCHEDBENCH_CACHE_DIR to keep compiled code between runs.")
-    return Path(tempfile.mkdtemp(prefix="schedbench-"))
-
-
 class _Locator(caching._CacheLocator):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
         self._py_file = function.__code__.co_filename
@@ -114,7 +100,7 @@ class _Locator(caching._CacheLocator):  # type: ignore[misc]
         return cls(function)
 
     def get_cache_path(self) -> str:
-        return str(_kernel_dir() / self._digest)
+        return str(cache_dir() / "kernels" / self._digest)
 
     def get_source_stamp(self) -> str:
         return self._digest
@@ -138,19 +124,24 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
         try:
             loaded = self._load_overload(signature, context)
         except Exception:  # A damaged pickle can raise anything; the cure is always to rebuild.
-            self.flush()
+            with suppress(OSError):
+                self.flush()
             loaded = None
         if loaded is None:
-            _announce_compiling()
+            note_once("Compiling for this machine. This happens once; later runs start at once.")
         return loaded
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            self._save_overload(signature, compiled)
+        except OSError as error:
+            note_once(
+                f"Cannot keep compiled code in {cache_dir()}: {error.strerror}. Carrying on "
+                "without it; SCHEDBENCH_CACHE_DIR names another folder."
+            )
 
 
 class _LeanCache(_Cache):
     def prepare(self, context: Any) -> None:
         # A full refresh imports the whole compiler and scipy, which doubles a command's start-up.
         rtsys.initialize(context)
-
-
-@cache
-def _announce_compiling() -> None:
-    note("Compiling for this machine. This happens once; later runs start at once.")

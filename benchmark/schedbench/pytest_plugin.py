@@ -4,7 +4,7 @@ A study's suites/conftest.py loads this plugin. A test marked `suite("name")` is
 of that suite's cases. Cases are measured ahead on all cores, and each test collects its own.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ import pytest
 
 from schedbench.errors import SchedbenchError
 from schedbench.reporting.report import write_reports, write_unrecorded
+from schedbench.storage import WriteError
 from schedbench.study.case import Case
 from schedbench.study.evaluation import Measurement, measuring
 from schedbench.study.study import Study
@@ -20,6 +21,7 @@ from schedbench.study.tally import Tally
 from schedbench.traces.sources import MissingTraceError
 
 _TALLY = pytest.StashKey[Tally]()
+_PARTIAL, _FINISHED = pytest.StashKey[bool](), pytest.StashKey[bool]()
 _FIGURES = pytest.StashKey[list[str]]()
 
 
@@ -75,9 +77,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
 @pytest.fixture(scope="session")
 def _measurements(request: pytest.FixtureRequest) -> Iterator[dict[Case, Future[Measurement]]]:
-    parameters = (getattr(item, "callspec", None) for item in request.session.items)
-    cases = [each.params.get("case") for each in parameters if each]
-    with measuring(case for case in cases if isinstance(case, Case)) as futures:
+    with measuring(_cases_of(request.session.items)) as futures:
         yield futures
 
 
@@ -95,34 +95,66 @@ def assert_recorded(
 
     def check(case: Case) -> None:
         error = _measurements[case].exception()
-        if isinstance(error, MissingTraceError):
-            has_record = tally.note_missing(case)
-            if not (has_record and tally.study.strict):
-                pytest.skip(str(error))
+        if isinstance(error, MissingTraceError) and tally.excuse(case, error):
+            pytest.skip(str(error))
+        if error:
+            tally.note_error(case)
         if isinstance(error, SchedbenchError):
             pytest.fail(str(error), pytrace=False)
         measurement = benchmark.pedantic(collect, (case,), rounds=1)
-        if faults := tally.note(case, measurement.result):
-            shown = "".join(f"\n  {fault}" for fault in faults[:20])
-            pytest.fail(
-                f"{case.id} has changed:{shown}\nIf that is intended, run `schedbench record`.",
-                pytrace=False,
-            )
+        if failure := tally.judge(case, measurement.result):
+            pytest.fail(failure, pytrace=False)
 
     return check
 
 
-def pytest_sessionfinish(session: pytest.Session) -> None:
-    tally = session.config.stash.get(_TALLY, None)
-    if tally and tally.ran:
-        tally.save()
-        write_reports(tally.study.root)
-        write_unrecorded(tally.study.root, tally.unrecorded.values(), tally.current())
+def pytest_deselected(items: Sequence[pytest.Item]) -> None:
+    for item in items:
+        if _cases_of([item]):
+            item.config.stash[_PARTIAL] = True
+
+
+def pytest_sessionfinish(session: pytest.Session, exitstatus: int) -> None:
+    tally, config = session.config.stash.get(_TALLY, None), session.config
+    if tally is None or config.option.collectonly or exitstatus == pytest.ExitCode.INTERRUPTED:
+        return
+    if tally.study.strict and not (session.shouldfail or session.shouldstop):
+        if tally.passed_over(_whole_suites(session), _cases_of(session.items)):
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        config.stash[_FINISHED] = True
+    if tally.ran:
+        try:
+            tally.save()
+            write_reports(tally.study.root)
+            write_unrecorded(tally.study.root, tally.unrecorded.values(), tally.current())
+        except WriteError as error:
+            pytest.exit(str(error), pytest.ExitCode.TESTS_FAILED)
+        config.stash[_FINISHED] = True
+
+
+def _whole_suites(session: pytest.Session) -> set[str] | None:
+    """The suites that were asked for whole. None is all, even one whose test is gone."""
+    config = session.config
+    if (
+        config.option.keyword
+        or _PARTIAL in config.stash
+        or any("::" in a and "[" in a for a in config.args)
+    ):
+        return set()
+    if any(Path(argument).is_dir() for argument in config.args):
+        return None
+    return {marker.args[0] for item in session.items for marker in item.iter_markers("suite")}
+
+
+def _cases_of(items: Sequence[pytest.Item]) -> list[Case]:
+    parameters = (getattr(item, "callspec", None) for item in items)
+    cases = [each.params.get("case") for each in parameters if each]
+    return [case for case in cases if isinstance(case, Case)]
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
     tally = config.stash.get(_TALLY, None)
-    if tally and tally.ran:
+    if tally and _FINISHED in config.stash:
         terminalreporter.section("schedbench")
         for line in tally.summary():
             terminalreporter.line(line)

@@ -3,10 +3,17 @@
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
+
+_unfinished: set[Path] = set()
+
+
+class WriteError(OSError):
+    def __str__(self) -> str:
+        return f"Cannot write {self.filename}: {self.strerror}."
 
 
 def cache_dir() -> Path:
@@ -15,22 +22,42 @@ def cache_dir() -> Path:
 
 
 @contextmanager
+def writing(path: Path | str) -> Iterator[None]:
+    """Name `path` in an error of the system's, which names no file or only a scratch one."""
+    try:
+        yield
+    except (WriteError, BrokenPipeError):
+        raise
+    except OSError as error:
+        raise WriteError(error.errno, error.strerror or str(error), str(path)) from error
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path beside `path`, and move it into place only if the block succeeds."""
-    if path.exists() and not path.is_file():
-        yield path  # Renaming over a device or a pipe, such as /dev/stdout, would destroy it.
-        return
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex[:12]}.{path.name}")
-    try:
-        yield scratch
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
+    with writing(path):
+        if path.exists() and not path.is_file():
+            yield path  # Renaming over a device or a pipe, such as /dev/stdout, would destroy it.
+            return
+        path = path.resolve()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _unfinished.add(scratch := path.with_name(f".{uuid.uuid4().hex[:12]}.{path.name}"))
+        try:
+            yield scratch
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+            _unfinished.discard(scratch)
 
 
 def write_file(path: Path, content: str | bytes) -> None:
     """Write atomically; text is UTF-8 with its newlines untouched."""
     with replacing(path) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def remove_unfinished() -> None:
+    """For a process that is about to end without unwinding."""
+    for scratch in _unfinished.copy():
+        with suppress(OSError):
+            scratch.unlink()

@@ -8,7 +8,8 @@ from schedbench import SchedbenchError, load_trace, simulate
 from schedbench.batch.engine import state
 from schedbench.batch.policies import FORMULAS
 from schedbench.batch.policy_analysis import ALL_FACTS, facts_read, serves_oldest_first
-from schedbench.batch.scorer import scorer_for
+from schedbench.batch.scorer import SIGNATURE, function_scorer, scorer_for
+from schedbench.plugins.running import run_with
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +23,7 @@ def test_a_function_is_treated_as_the_same_built_in(trace, capsys):
         return -(stretch * stretch * stretch) * job.width
 
     assert np.array_equal(simulate(trace, mine).start, simulate(trace, "wfp3").start)
-    assert scorer_for(mine, "standard").lanes == scorer_for("wfp3", "standard").lanes
+    assert run_with(mine, SIGNATURE, function_scorer).lanes == scorer_for("wfp3", "standard").lanes
     assert "slowly" not in capsys.readouterr().err
 
 

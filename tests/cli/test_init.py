@@ -1,4 +1,5 @@
 import os
+import shlex
 import subprocess
 import sysconfig
 
@@ -64,3 +65,25 @@ def test_nothing_is_overwritten(tmp_path, cli):
     assert "already has dvc.yaml, policies.py" in cli("init", tmp_path).err
     assert "is not a folder" in cli("init", tmp_path / "policies.py").err
     assert files_in(tmp_path) == before
+
+
+def test_an_experiment_on_a_scheduler_that_does_not_win_shows_in_the_metrics(
+    tmp_path, cli, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
+    monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path / ".git/dvc"))
+
+    def run(line):
+        done = subprocess.run(shlex.split(line), capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    for line in ("init", "config user.name Test", "config user.email test@example.invalid"):
+        run(f"git {line}")
+    assert cli("init", ".").code == cli("record").code == 0
+    assert load_params(tmp_path / "params.yaml").batch.protocol == "blind"
+    for line in ("dvc repro", "git add .", "git commit --no-gpg-sign -m Start"):
+        run(line)
+    run("dvc exp run -S batch.schedulers.2.backfill=shadow")
+    assert "batch.policies.py:score + shadow.slowdown_ratio" in run("dvc metrics diff")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -15,9 +16,9 @@ from distributed import Client
 from schedbench.batch.config import Config, Multifactor
 from schedbench.batch.scorer import load_policy
 from schedbench.errors import SchedbenchError
+from schedbench.plugins.fingerprint import release
 from schedbench.study.records import RECORDS, read_results
 from schedbench.study.running import cluster, parcels
-from schedbench.study.running.fingerprint import release
 from schedbench.study.running.seeds import train_seeds
 from schedbench.study.running.sweep import sweep
 from schedbench.traces.synthetic import synthetic_trace
@@ -140,8 +141,39 @@ def test_a_mistake_on_a_worker_comes_back_as_a_message(address):
 
 def test_workers_with_other_code_are_refused(address, monkeypatch):
     monkeypatch.setattr(cluster, "release", lambda: "0.0.1+0")
-    with pytest.raises(SchedbenchError, match=r"this machine has 0\.0\.1\+0"):
+    with pytest.raises(SchedbenchError, match=r"this machine has schedbench 0\.0\.1\+0"):
         sweep(abs, [(1,)], scheduler=address)
+
+
+def test_workers_on_another_python_are_refused_before_any_bytecode_runs():
+    wanted = re.sub(r"Python [\d.]+", "Python 3.99", cluster._software())
+    with pytest.raises(SchedbenchError, match=r"A worker on .* has .* on Python 3\.99"):
+        cluster._call(wanted, b"would crash", {})
+
+
+def test_a_policy_that_draws_random_numbers_gives_the_local_answers(address, tmp_path):
+    file = tmp_path / "drawing.py"
+    file.write_text(
+        "import random\nrandom.seed(4)\ndef score(job, machine): return random.random()"
+    )
+    tasks = tasks_for(str(file))[:4]
+    assert sweep(starts, tasks, scheduler=address) == sweep(starts, tasks)
+
+
+def test_a_scheduler_that_dies_gets_one_line(tmp_path):
+    (tmp_path / "slow.py").write_text(
+        "import pathlib, time\ndef score(job, machine):\n"
+        "    if machine.now > 1: pathlib.Path('begun').touch(); time.sleep(1)\n    return 0"
+    )
+    command = [sys.executable, "-c", "from schedbench.cli.main import main; main()", "compare"]
+    with running_cluster(tmp_path, workers=1) as address:
+        options = ["synthetic", "--only", "--policy=slow.py", f"--scheduler={address}"]
+        process = subprocess.Popen([*command, *options], cwd=tmp_path, stderr=subprocess.PIPE)
+        while not (tmp_path / "begun").exists() and process.poll() is None:
+            time.sleep(0.1)
+    errors = process.communicate(timeout=120)[1].decode()
+    assert (process.returncode, "Traceback" in errors) == (1, False)
+    assert errors.splitlines()[-1].startswith(f"Error: The dask scheduler at {address} stopped")
 
 
 def test_results_are_the_same_when_a_worker_is_killed(address, tmp_path, monkeypatch):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from schedbench import load_trace, simulate
 from schedbench.study.case import Case, Expected
 from schedbench.study.gate import faults
 from schedbench.study.records import result_of
@@ -80,7 +81,7 @@ def test_new_cases_and_missing_traces_change_nothing_committed(study):
 
     code, output = run_suites(SCHEDBENCH_STRICT="1")
     assert code == 1
-    assert "4 failed" in output
+    assert "6 failed" in output  # and the two new cases
 
 
 def test_a_test_that_would_be_skipped_in_silence_is_rejected(study):
@@ -109,3 +110,80 @@ def test_the_same_weights_must_be_exact_and_new_ones_within_the_band(weights, me
     assert (
         faults(case, result_of(case, {"weights": weights, "mean": mean}), record) == []
     ) == passes
+
+
+STRICT = {"SCHEDBENCH_STRICT": "1"}
+
+
+def test_strict_mode_passes_a_sound_study_and_wants_a_record_for_every_case(study):
+    assert run_suites(**STRICT)[0] == 0
+    (study / "params.yaml").write_text(PARAMS % "f1, saf")
+    code, output = run_suites(**STRICT)
+    assert (code, "one/saf/easy has no record" in output) == (1, True)
+    assert run_suites("-k", "f1", **STRICT)[0] == 0
+
+
+def test_records_under_another_key_check_nothing_and_so_fail(study):
+    for file in study.glob("suites/recorded/batch/*.json"):
+        file.write_text(file.read_text().replace('"config": {', '"config": {"added": 1, '))
+    assert run_suites()[0] == 0
+    code, output = run_suites(**STRICT)
+    assert (code, "8 failed" in output, "no case claimed 8 records" in output) == (1, True, True)
+
+
+@pytest.mark.parametrize("loss", ["scheduler", "section", "test"])
+def test_strict_mode_wants_every_record_claimed(study, loss):
+    if loss == "test":
+        test = study / "suites/test_batch.py"
+        test.write_text(test.read_text().replace('"batch"', '"placement"'))
+    else:
+        (study / "params.yaml").write_text(
+            PARAMS % "" if loss == "scheduler" else "format_version: 1"
+        )
+    code, output = run_suites(**STRICT)
+    assert (code, "unclaimed: batch/one/f1/easy" in output) == (1, True)
+    if loss == "scheduler":
+        assert run_suites("-k", "sjf", **STRICT)[0] == 0
+
+
+def test_strict_mode_misses_a_value_that_was_taken_out_of_a_record(study):
+    file = study / "suites/recorded/batch/one.json"
+    records = json.loads(file.read_text())
+    del records["cases"]["one/f1/easy"]["values"]["starts"]
+    file.write_text(json.dumps(records))
+    code, output = run_suites("-k", "f1", **STRICT)
+    assert (code, "starts: recorded None" in output) == (1, True)
+
+
+def test_a_damaged_trace_is_called_damaged_and_one_with_no_checksum_needs_no_record(study, cli):
+    where = {"SCHEDBENCH_TRACE_DIR": str(study)}
+    shutil.copy("one.swf", "ANL-Intrepid-2009-1.swf")
+    (study / "params.yaml").write_text(
+        PARAMS.replace("two.swf", "two.swf, ANL-Intrepid-2009-1") % "f1"
+    )
+    assert run_suites(**STRICT, **where)[0] == 0
+
+    shutil.copy("one.swf", "lublin_256.swf")
+    (study / "params.yaml").write_text(PARAMS.replace("two.swf", "two.swf, lublin_256") % "f1")
+    for mode, expected in (({}, 0), (STRICT, 1)):
+        code, output = run_suites(**mode, **where)
+        assert (code, "lublin_256 is damaged" in output) == (expected, True)
+        assert "traces are missing" not in output
+
+
+def test_the_report_counts_the_outside_checks_that_fail(study, cli):
+    folder = study / "suites/expected"
+    folder.mkdir()
+    metrics = simulate(load_trace("one.swf")).metrics
+    row = f"one,fcfs,easy,priority,600,%d,{metrics.max_wait},{metrics.mean_bsld:.6f}"
+    table = "trace,policy,backfill,backfill_order,jobs,total_wait,max_wait,mean_bsld\n" + row
+    (folder / "whole_logs.csv").write_text(table % metrics.total_wait)
+    (study / "params.yaml").write_text(PARAMS % "f1" + "\nreproduction: [simulators]")
+    shutil.copy(SUITES / "test_reproduction.py", study / "suites")
+    assert cli("record").code == 0
+
+    for error, agree in ((1, 0), (0, 1)):
+        (folder / "whole_logs.csv").write_text(table % (metrics.total_wait + error))
+        assert run_suites("-k", "simulators")[0] == error
+        assert f"whole logs | 1 | {agree} |" in (study / "reports/reproduction.md").read_text()
+        assert ("contradict" in (study / "reports/README.md").read_text()) == bool(error)

@@ -4,16 +4,17 @@ import subprocess
 import sys
 import threading
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from schedbench.batch.config import Config, Multifactor
 from schedbench.errors import SchedbenchError
+from schedbench.plugins.fingerprint import fingerprint
 from schedbench.scorers.model_file import Model
 from schedbench.scorers.network import Layer
 from schedbench.study.running.executors import open_workers
-from schedbench.study.running.fingerprint import fingerprint
 from schedbench.study.running.sweep import sweep
 from schedbench.traces.synthetic import synthetic_trace
 from tests.study.sweeping import starts, write_policy
@@ -25,7 +26,7 @@ def journal(tmp_path):
 
 
 def logged_square(number, log):
-    if os.environ.get("FAIL_AT") == str(number):
+    if Path(f"{log}-fail-at-{number}").exists():
         raise KeyboardInterrupt
     with open(log, "a") as file:  # noqa: PTH123
         print(number, file=file)
@@ -51,14 +52,14 @@ def test_local_threads_keep_to_the_cores_that_the_process_may_use(monkeypatch):
         assert len({name for _, name in names}) == 3
 
 
-def test_an_interrupted_sweep_redoes_no_finished_case(journal, tmp_path, monkeypatch):
-    log = tmp_path / "log"
+def test_an_interrupted_sweep_redoes_no_finished_case(journal, tmp_path):
+    log, failure = tmp_path / "log", tmp_path / "log-fail-at-6"
     tasks = [(number, str(log)) for number in range(12)]
-    monkeypatch.setenv("FAIL_AT", "6")
+    failure.touch()
     with pytest.raises(KeyboardInterrupt):
         sweep(logged_square, tasks, resume=journal)
     assert 6 <= len(log.read_text().split()) < 12
-    monkeypatch.delenv("FAIL_AT")
+    failure.unlink()
     assert sweep(logged_square, tasks[::-1], resume=journal) == [n * n for n in range(11, -1, -1)]
     assert sorted(map(int, log.read_text().split())) == list(range(12))
 
@@ -105,7 +106,7 @@ def test_a_journal_serves_another_process_until_the_policys_neighbour_changes(jo
         from schedbench.study.running.sweep import sweep
 
         def weight(config, names):
-            return config.policy.__globals__["weighing"].WIDTH
+            return config.policy.function.__globals__["weighing"].WIDTH
 
         print(sweep(weight, [(Config(policy=sys.argv[1]), set("abcdef"))], resume=sys.argv[2]))
     """
@@ -173,8 +174,11 @@ def test_whatever_can_change_an_answer_changes_the_key():
     assert fingerprint(window) == fingerprint(synthetic_trace(300).window(50).window(50, 50))
 
 
+def test_what_cannot_be_looked_into_is_never_taken_for_known():
+    lock = threading.Lock()
+    assert fingerprint(lock) != fingerprint(lock)
+
+
 def test_what_cannot_be_kept_is_refused(journal):
-    with pytest.raises(SchedbenchError, match="uses a lock"):
-        sweep(echo, [(threading.Lock(),)], resume=journal)
     with pytest.raises(SchedbenchError, match="cannot keep a Config"):
         sweep(echo, [(Config(),)], resume=journal)

@@ -148,10 +148,11 @@ def test_runs_at_once_leave_one_sound_copy(server, tmp_path):
     assert cached_files(tmp_path) == ["Toy-2006.swf.gz", "Toy-2006.swf.gz.sha256"]
 
 
-def test_a_cache_that_cannot_be_written_is_explained(tmp_path):
+def test_a_cache_that_cannot_be_written_is_named_and_done_without(server, tmp_path, capsys):
+    server.answers = {ARCHIVE: [GOOD]}
     (tmp_path / "cache").write_text("a file, not a folder")
-    with pytest.raises(MissingTraceError, match="Set SCHEDBENCH_CACHE_DIR"):
-        fetch_trace("Toy")
+    assert fetch_trace("Toy").text_sha256 == SHA256
+    assert f"Cannot write {tmp_path / 'cache'}" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("file_name", ["Toy.swf", "Toy.swf.gz", "Toy-2006.swf.gz"])

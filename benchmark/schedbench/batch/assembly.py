@@ -9,7 +9,7 @@ from schedbench.batch.engine.lanes import SHAPE_SLOTS
 from schedbench.batch.engine.state import NEVER, Jobs, Rules, Sim, Weights
 from schedbench.batch.scorer import Scorer
 from schedbench.scorers.network import Layer, pack
-from schedbench.traces.trace import PROTOCOLS, Trace
+from schedbench.traces.trace import PROTOCOLS, Trace, engine_rules
 
 _NO_NETWORK = pack([Layer(np.zeros((1, 1), np.float32), np.zeros(1, np.float32))], rows=1)
 
@@ -73,7 +73,7 @@ def _rules(trace: Trace, config: Config, scorer: Scorer) -> Rules:
     elif config.backfill_order == "random":
         lanes = min(lanes, state.SINGLE_JOBS)
     return Rules(
-        protocol=PROTOCOLS.index(trace.protocol),
+        protocol=PROTOCOLS.index(engine_rules(trace.protocol)),
         procs=int(trace.procs),
         nodes=int(trace.nodes),
         backfill=BACKFILLS.index(config.backfill),

@@ -12,7 +12,10 @@ from dataclasses import dataclass
 from itertools import pairwise, product
 from typing import Any
 
+import numpy as np
+
 from schedbench.batch.engine.state import Job, Machine
+from schedbench.plugins.fingerprint import codes_in
 
 ALL_FACTS = frozenset(Job._fields + Machine._fields)
 FIXED_FACTS = frozenset({"submit", "estimate", "width", "user", "ticket", "procs"})
@@ -53,31 +56,44 @@ def serves_oldest_first(function: Callable[..., Any]) -> bool:
     machine = types.SimpleNamespace(
         now=positive, procs=positive, free=counting, waiting=positive, running=counting
     )
-    names = {name: _on_ranges(value) for name, value in function.__globals__.items()}
-    names = {"max": _on_ranges(max), "min": _on_ranges(min)} | names
-    traced = types.FunctionType(
-        function.__code__, names, None, function.__defaults__, function.__closure__
-    )
+    code = function.__code__
+    if any(each.co_exceptiontable for each in codes_in(code)):
+        return False  # It could catch the exception that ends the proof.
+    # It gets only what the ranges can follow. With `isinstance` or a helper, it could tell them
+    # from numbers and go another way.
+    used = function.__globals__.keys() & {name for each in codes_in(code) for name in each.co_names}
+    names = {name: _on_ranges(function.__globals__[name]) for name in used}
+    names["__builtins__"] = {"max": _on_ranges(max), "min": _on_ranges(min)}
+    defaults = tuple(map(_on_ranges, function.__defaults__ or ()))
+    cells = [types.CellType(_on_ranges(cell.cell_contents)) for cell in function.__closure__ or ()]
     try:
+        traced = types.FunctionType(code, names, None, defaults, tuple(cells))
         return not _range(traced(job, machine)).falls
     except Exception:  # A branch or an unknown operation ends the proof, whatever it raises.
         return False
 
 
-@dataclass(frozen=True, eq=False)
-class _Range:
-    """The values that an expression can take, and how it can move from a job to a later twin."""
-
-    low: float
-    high: float
-    rises: bool = False
-    falls: bool = False
+class _Unknown:
+    """Whatever depends on it ends the proof."""
 
     def __bool__(self) -> bool:
         raise TypeError("cannot follow a branch")
 
     def __eq__(self, other: object) -> bool:
         raise TypeError("cannot follow a branch")
+
+    def __format__(self, _spec: str) -> str:
+        raise TypeError("cannot follow text")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Range(_Unknown):
+    """The values that an expression can take, and how it can move from a job to a later twin."""
+
+    low: float
+    high: float
+    rises: bool = False
+    falls: bool = False
 
     def __neg__(self) -> "_Range":
         return _Range(-self.high, -self.low, self.falls, self.rises)
@@ -141,8 +157,21 @@ def _increasing(function: Callable[..., float], *values: Any) -> _Range:
 
 
 def _on_ranges(value: Any) -> Any:
-    if value is math:
-        return types.SimpleNamespace(**{name: _on_ranges(v) for name, v in vars(math).items()})
+    """What stands for a value in the proof."""
+    if value is None:
+        return None
+    if isinstance(value, types.ModuleType):
+        return _Module(value)
     if any(value is function for function in _INCREASING):
         return lambda *values: _increasing(value, *values)
-    return value
+    if type(value) is tuple:
+        return tuple(map(_on_ranges, value))
+    return value if isinstance(value, int | float | np.number | np.ndarray) else _Unknown()
+
+
+class _Module:
+    def __init__(self, module: types.ModuleType) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> Any:
+        return _on_ranges(getattr(self._module, name))

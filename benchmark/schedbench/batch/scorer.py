@@ -3,7 +3,7 @@
 import os
 import threading
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 import numba
@@ -20,8 +20,10 @@ from schedbench.batch.policy_analysis import (
 )
 from schedbench.errors import SchedbenchError
 from schedbench.jit import JIT_ENABLED, lean_kernel
+from schedbench.plugins.files import load_function, names_function
+from schedbench.plugins.running import Compiled
 from schedbench.scorers.model_file import Model, load_model
-from schedbench.user_code import compile_function, load_function, names_function
+from schedbench.traces.trace import engine_rules
 
 POLICY_NAMES = (*FORMULAS, "multifactor")
 SIGNATURE = numba.float64(
@@ -36,7 +38,6 @@ class Scorer:
     kind: int
     lanes: int
     compiled: Policy = field(default_factory=lambda: built_in("fcfs"))  # unused by other kinds
-    source: Policy | None = None  # the user's function, to name in errors
     draws_tickets: bool = False
     weights: Multifactor = field(default_factory=Multifactor)
     model: Model | None = None
@@ -58,17 +59,14 @@ def load_policy(policy: PolicyLike, protocol: str) -> PolicyLike:
 
 
 def scorer_for(policy: PolicyLike, protocol: str) -> Scorer:
-    policy = load_policy(policy, protocol)
+    """For a loaded policy that is not a user's function."""
     if isinstance(policy, Model):
         return _for_model(policy, "The model", protocol)
     if isinstance(policy, Multifactor):
         return Scorer(state.MULTIFACTOR, state.SAME_SHAPE_AND_USER, weights=policy)
-    if callable(policy):
-        compiled = compile_function(policy, SIGNATURE)
-        return _for_function(policy, compiled.function, compiled.native, blame=True)
     name = str(policy)
     if name in FORMULAS:
-        return _for_function(FORMULAS[name], built_in(name), native=True, blame=False)
+        return _for_formula(name)
     if name == "multifactor":
         return scorer_for(Multifactor(), protocol)
     raise SchedbenchError(
@@ -93,16 +91,20 @@ def _compile_built_in(name: str) -> Policy:
     return numba.types.CompileResultWAP(compiled.get_compile_result(SIGNATURE))
 
 
-@lru_cache(maxsize=256)
-def _for_function(function: Policy, compiled: Policy, native: bool, blame: bool) -> Scorer:
+@cache
+def _for_formula(name: str) -> Scorer:
+    return function_scorer(Compiled(built_in(name), FORMULAS[name]))
+
+
+def function_scorer(compiled: Compiled) -> Scorer:
     # Code that runs as Python may keep state of its own, so nothing is assumed about it.
-    plain = getattr(function, "py_func", function)
-    facts = facts_read(plain) if native else ALL_FACTS
+    source = compiled.source
+    facts = facts_read(source) if source else ALL_FACTS
     lanes = state.SINGLE_JOBS
-    if native and serves_oldest_first(plain):
+    if source and serves_oldest_first(source):
         lanes = state.SAME_SHAPE_AND_USER if "user" in facts else state.SAME_SHAPE
     kind = state.FIXED_FUNCTION if facts <= FIXED_FACTS else state.FUNCTION
-    return Scorer(kind, lanes, compiled, function if blame else None, "ticket" in facts)
+    return Scorer(kind, lanes, compiled.function, "ticket" in facts)
 
 
 def _for_model(model: Model, name: str, protocol: str) -> Scorer:
@@ -125,7 +127,7 @@ def _for_model(model: Model, name: str, protocol: str) -> Scorer:
             f"{name} does not match its features, {model.features}: it has {model.inputs} inputs, "
             f"{model.outputs} outputs and scales {model.scales}. Train it again."
         )
-    if model.protocol != protocol:
+    if engine_rules(model.protocol) != engine_rules(protocol):
         raise SchedbenchError(
             f"{name} was trained under protocol {model.protocol}, and the trace is under "
             f"{protocol}. Load the trace with protocol {model.protocol}."

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import nullcontext
 from typing import Any, Literal
 
 import numba
@@ -12,10 +11,10 @@ from schedbench.batch.config import Config, PolicyLike
 from schedbench.batch.engine import protocols
 from schedbench.batch.engine.state import Policy, Sim
 from schedbench.batch.schedule import Schedule
-from schedbench.batch.scorer import SIGNATURE, scorer_for
+from schedbench.batch.scorer import SIGNATURE, Scorer, function_scorer, load_policy, scorer_for
 from schedbench.jit import JIT_ENABLED
-from schedbench.traces.trace import Trace
-from schedbench.user_code import blaming
+from schedbench.plugins.running import run_with
+from schedbench.traces.trace import Trace, engine_rules
 
 _LOOPS: dict[str, Callable[[Sim, Policy, int], None]] = {
     "standard": protocols.run_standard,
@@ -73,14 +72,19 @@ def simulate(
 
 def run(trace: Trace, config: Config) -> Schedule:
     config = config.under(trace.protocol)
-    scorer = scorer_for(config.policy, trace.protocol)
-    loaded = with_warm_up(trace, config)
+    policy = load_policy(config.policy, trace.protocol)
+    if callable(policy):
+        return run_with(policy, SIGNATURE, lambda each: _run(trace, config, function_scorer(each)))
+    return _run(trace, config, scorer_for(policy, trace.protocol))
+
+
+def _run(trace: Trace, config: Config, scorer: Scorer) -> Schedule:
+    loaded, rules = with_warm_up(trace, config), engine_rules(trace.protocol)
     sim, first = assemble(loaded, config, scorer), len(loaded) - len(trace)
-    loop = _LOOPS[trace.protocol]
-    if config.backfill == "conservative" and trace.protocol == "standard":
+    loop = _LOOPS[rules]
+    if config.backfill == "conservative" and rules == "standard":
         loop = protocols.run_conservative
-    with blaming(scorer.source) if scorer.source else nullcontext():
-        call(loop, sim, scorer.compiled, first)
+    call(loop, sim, scorer.compiled, first)
     return Schedule(trace, sim.start[first:])
 
 

@@ -29,6 +29,15 @@ def command(
     only: Annotated[
         bool, typer.Option("--only", help="Run only the policies given and the baseline.")
     ] = False,
+    replicates: Annotated[
+        int,
+        typer.Option(
+            min=0,
+            max=1000,
+            help="Average over this many copies of each trace, with a tenth of the submit times "
+            "moved by up to a minute. 0 runs the trace once, as recorded.",
+        ),
+    ] = 0,
     protocol: traces.ProtocolOption = "standard",
     procs: traces.ProcsOption = None,
     start: traces.StartOption = 0,
@@ -80,5 +89,7 @@ def command(
     }
     uses = Counter(trace.name for trace in loaded.values())
     labelled = {t.name if uses[t.name] == 1 else source: t for source, t in loaded.items()}
-    comparison = compare(labelled, policies, baseline, rules, scheduler=cluster, resume=resume)
+    comparison = compare(
+        labelled, policies, baseline, rules, replicates=replicates, scheduler=cluster, resume=resume
+    )
     output.hand_out(comparison_handout(comparison), as_json, out, inputs)

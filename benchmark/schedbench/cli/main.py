@@ -1,14 +1,17 @@
 """The command line's entry point: it finds the commands and turns mistakes into messages."""
 
 import sys
+from contextlib import redirect_stdout
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any, TextIO, cast
 
 import typer
 
 from schedbench import __version__
+from schedbench.cli.interrupt import stopping_at_once
 from schedbench.console import note
 from schedbench.errors import SchedbenchError
+from schedbench.storage import WriteError, writing
 
 # Each is a module of this package with a function `command`, which imports what it needs when run.
 COMMANDS = (
@@ -23,6 +26,8 @@ EXTRA_OF_MODULE = {
     "dask": "cluster",
     "distributed": "cluster",
 }
+
+_STDOUT = "the standard output"
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for name in COMMANDS:
@@ -46,8 +51,13 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     try:
-        app(arguments, prog_name="schedbench")
+        with stopping_at_once(), redirect_stdout(cast(TextIO, _Results())):
+            app(arguments, prog_name="schedbench")
     except SchedbenchError as error:
+        _fail(str(error))
+    except WriteError as error:
+        if error.filename == _STDOUT:
+            sys.stdout = None  # Python would try again at exit.
         _fail(str(error))
     except ModuleNotFoundError as error:
         extra = EXTRA_OF_MODULE.get((error.name or "").partition(".")[0])
@@ -59,6 +69,22 @@ def main(arguments: list[str] | None = None) -> None:
         )
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+
+
+class _Results:
+    """The standard output, named in its errors."""
+
+    def __init__(self) -> None:
+        self._stream = sys.stdout
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        with writing(_STDOUT):
+            count = self._stream.write(text)
+            self._stream.flush()  # Left to Python's exit, a failure would be a traceback.
+        return count
 
 
 def _fail(message: str) -> None:

@@ -44,6 +44,7 @@ def command(
 ) -> None:
     """Schedule a trace and print its metrics."""
     from schedbench.batch.simulation import simulate
+    from schedbench.traces.caveats import caveat_figures
 
     files = {"csv": out, "swf": swf, "evalys": evalys, "gantt": gantt, "timeline": timeline}
     if any(files.values()):
@@ -79,7 +80,7 @@ def command(
         save_schedule(schedule, **files)
     metrics = schedule.metrics.as_dict()
     if as_json:
-        print(json.dumps(metrics))
+        print(json.dumps(metrics | caveat_figures(trace)))
     else:
         for name, value in metrics.items():
             print(f"{name:<16}{value:>18,.{0 if isinstance(value, int) else 3}f}")

@@ -29,8 +29,9 @@ def command(
     from rich.console import Console
     from rich.markdown import Markdown
 
-    from schedbench.reporting.figures import save_figure
+    from schedbench.reporting.figures import save_figure, with_notes
     from schedbench.reporting.trace_summary import draw_summary, summary_markdown
+    from schedbench.traces.caveats import caveats
     from schedbench.traces.summary import summarize
 
     check_outputs([figure], input_files([source]))
@@ -39,7 +40,7 @@ def command(
         source, protocol=protocol, procs=procs, start=start, jobs=jobs, **filters
     )
     if figure:
-        save_figure(partial(draw_summary, trace), figure)
+        save_figure(with_notes(partial(draw_summary, trace), [caveats(trace)]), figure)
     summary = summarize(trace)
     if as_json:
         print(json.dumps(asdict(summary)))

@@ -21,7 +21,9 @@ TraceArgument = Annotated[
 ProtocolOption = Annotated[
     str,
     typer.Option(
-        "--protocol", help="Whose rules: standard, rlscheduler or sc15.", rich_help_panel=_PANEL
+        "--protocol",
+        help="blind, which tells a policy no true run time; standard, rlscheduler or sc15.",
+        rich_help_panel=_PANEL,
     ),
 ]
 ProcsOption = Annotated[
@@ -78,14 +80,10 @@ def open_trace(
     until: str | None = None,
 ) -> "Trace":
     """Load the trace or window that the options name, and say on stderr what cleaning did."""
-    from schedbench.traces.cleaning import describe_cleaning
+    from schedbench.traces.caveats import caveats
     from schedbench.traces.loading import load_trace
 
     trace = load_trace(source, protocol, procs=procs, partition=partition, since=since, until=until)
-    sentences = (
-        f"{trace.name}: {len(trace):,} jobs on {trace.procs:,} processors.",
-        describe_cleaning(trace.cleaning),
-        f"{trace.exact_estimate_share:.0%} of estimates are the true run time.",
-    )
-    note(" ".join(filter(None, sentences)))
-    return trace if start == 0 and jobs is None else trace.window(start, jobs)
+    trace = trace if start == 0 and jobs is None else trace.window(start, jobs)
+    note(caveats(trace))
+    return trace

@@ -58,7 +58,7 @@ def command(
 ) -> None:
     """Learn a policy from the first 60% of each log, choose it on 10%, and test it on the rest.
 
-    If it is interrupted, the same command resumes. Under protocol standard, ppo commits to each
+    If it is interrupted, the same command resumes. Under blind and standard, ppo commits to each
     pick, and its backfill is next-release by default.
     """
     from schedbench.batch.config import Config
@@ -66,6 +66,7 @@ def command(
     from schedbench.learning.task import held_out_task, part
     from schedbench.scorers.model_file import save_model
     from schedbench.study.running.seeds import train_seeds
+    from schedbench.traces.trace import engine_rules
 
     if out.suffix != _SUFFIX or out.is_dir():
         raise SchedbenchError(f"Cannot save a model as {out}. Name a file that ends in {_SUFFIX}.")
@@ -78,7 +79,7 @@ def command(
         "starvation_limit": starvation_limit,
         "seed": seed,
     }
-    if learner == "ppo" and protocol == "standard":
+    if learner == "ppo" and engine_rules(protocol) == "standard":
         rules |= {"backfill": backfill or "next-release", "selection": "commit"}
     config = Config(policy=out, **rules).under(protocol)
     reading: dict[str, Any] = {
@@ -130,6 +131,9 @@ def _settings(learner: str, changes: list[str]) -> "EvolutionSettings | PPOSetti
         return kind.model_validate(values)
     except ValidationError as error:
         fault = error.errors()[0]
+        if not fault["loc"]:  # Each value is allowed, but not with the others.
+            problem = fault["msg"].removeprefix("Value error, ")
+            raise SchedbenchError(f"Cannot set {' and '.join(changes)}: {problem}.") from None
         raise SchedbenchError(
             f"Cannot set {fault['loc'][0]} to {fault['input']!r}. {fault['msg']}."
         ) from None

@@ -32,6 +32,13 @@ def command(
     separately: Annotated[
         bool, typer.Option("--separately", help="Vary one name at a time, not in combination.")
     ] = False,
+    protocol: Annotated[
+        str,
+        typer.Option(
+            help="blind, which tells the scheduler no true run time, or standard.",
+            rich_help_panel="Trace",
+        ),
+    ] = "standard",
     procs: traces.ProcsOption = None,
     start: traces.StartOption = 0,
     jobs: traces.JobsOption = None,
@@ -44,19 +51,28 @@ def command(
     resume: output.ResumeOption = None,
 ) -> None:
     """Replay a log under other Slurm settings, sizes and loads: who gains and who loses."""
+    from schedbench.batch.config import check_choice
     from schedbench.reporting.handouts.handout_files import check_formats
     from schedbench.reporting.handouts.what_if import what_if_handout
     from schedbench.study.questions import knobs
     from schedbench.study.questions.slurm_conf import read_slurm_conf
     from schedbench.study.questions.what_if import what_if
 
+    check_choice("protocol", protocol, ("blind", "standard"))
     out = out or []
     conf = read_slurm_conf(slurm_conf) if slurm_conf else None
     inputs = output.input_files([source]) + (conf.files if conf else [])
     output.check_outputs([*out, resume], inputs)
     check_formats(out)
     trace = traces.open_trace(
-        source, procs=procs, start=start, jobs=jobs, partition=partition, since=since, until=until
+        source,
+        protocol=protocol,
+        procs=procs,
+        start=start,
+        jobs=jobs,
+        partition=partition,
+        since=since,
+        until=until,
     )
     changes = dict(conf.changes) if conf else {}
     for name, values in knobs.parse_options(fixed or (), trace.procs).items():

@@ -14,7 +14,7 @@ from schedbench.dispatch.state import CLOCK, FRONT, NONE, State
 from schedbench.dispatch.workload import CAPACITY
 from schedbench.errors import SchedbenchError
 from schedbench.jit import JIT_ENABLED, inlined, kernel
-from schedbench.user_code import blaming, compile_function, name_of
+from schedbench.plugins.running import Compiled, name_of, run_with
 
 HOLD = NONE
 
@@ -38,16 +38,17 @@ _SIGNATURE = numba.float64(
 )
 
 
-def run_function(state: State, choose: Choose) -> None:
-    compiled = compile_function(choose, _SIGNATURE).function
-    run = _run
-    if JIT_ENABLED:  # Typed by the signature alone, one cached kernel serves every function.
-        types = (numba.typeof(state), numba.types.FunctionType(_SIGNATURE))
-        run = _run.compile(types)  # type: ignore[attr-defined]
-    with blaming(choose):
-        finished, answer = run(state, compiled)
+def run_function(new_state: Callable[[], State], choose: Choose) -> State:
+    def work(compiled: Compiled) -> tuple[State, bool, float]:
+        state, run = new_state(), _run
+        if JIT_ENABLED:  # Typed by the signature alone, one cached kernel serves every function.
+            types = (numba.typeof(state), numba.types.FunctionType(_SIGNATURE))
+            run = _run.compile(types)  # type: ignore[attr-defined]
+        return state, *run(state, compiled.function)
+
+    state, finished, answer = run_with(choose, _SIGNATURE, work)
     if finished:
-        return
+        return state
     when = f"{name_of(choose)}, at step {state.counts[CLOCK]},"
     if answer == HOLD:
         raise SchedbenchError(

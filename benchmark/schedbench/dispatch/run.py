@@ -1,6 +1,7 @@
 """Run a workload under a dispatcher given by name, model or function."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -22,9 +23,9 @@ from schedbench.dispatch.state import (
 )
 from schedbench.dispatch.workload import Workload, check_seed
 from schedbench.errors import SchedbenchError
+from schedbench.plugins.files import load_function, names_function
 from schedbench.scorers.model_file import Model, load_model
 from schedbench.scorers.network import Layer, pack
-from schedbench.user_code import load_function, names_function
 
 Dispatcher: TypeAlias = str | os.PathLike[str] | Model | Choose
 
@@ -47,12 +48,15 @@ def run_dispatch(
     or its address "file.py:choose". `seed` drives the random dispatchers.
     """
     check_seed(seed)
-    state = new_state(workload, clusters, weights=weights, exact_fit=exact_fit, histories=histories)
+    idle = partial(
+        new_state, workload, clusters, weights=weights, exact_fit=exact_fit, histories=histories
+    )
     if isinstance(dispatcher, str) and names_function(dispatcher):
         dispatcher = load_function(dispatcher, default_name="choose")
     if callable(dispatcher):
-        run_function(state, dispatcher)
+        state = run_function(idle, dispatcher)
     else:
+        state = idle()
         engine.run_rule(state, _rule(dispatcher, state, seed))
     if state.counts[STARTED] < len(workload):
         raise SchedbenchError(

@@ -22,7 +22,7 @@ from schedbench.jit import kernel
 from schedbench.learning.objectives import sign_of
 from schedbench.learning.slots import FRESH, OVER, SLOT
 from schedbench.traces.loading import load_trace
-from schedbench.traces.trace import MAX_JOBS, Trace
+from schedbench.traces.trace import MAX_JOBS, Trace, engine_rules
 
 TraceLike = Trace | str | os.PathLike[str]
 MAX_ENVIRONMENTS = MAX_ROWS = 4096
@@ -148,7 +148,7 @@ class Episodes(ABC):
 
 def trace_under(source: TraceLike, protocol: str) -> Trace:
     trace = source if isinstance(source, Trace) else load_trace(source, protocol)
-    if trace.protocol != protocol:
+    if engine_rules(trace.protocol) != protocol:
         raise SchedbenchError(
             f"This environment follows protocol {protocol}, and {trace.name} is under "
             f"{trace.protocol}. Load it with protocol={protocol!r}."

@@ -32,3 +32,10 @@ def layers_of(genome: Floats) -> tuple[Layer, ...]:
     units = units.astype(np.float32)
     signs = np.resize(np.array([1, -1], np.float32), (1, len(units)))
     return Layer(units[:, 1:], units[:, 0]), Layer(signs, np.zeros(1, np.float32))
+
+
+def is_first_network(layers: tuple[Layer, ...]) -> bool:
+    """Whether these are the weights that evolution starts from."""
+    hidden = len(layers[0].bias) - 2
+    starts = (first_genome(max(hidden, 0), backfills=each) for each in (True, False))
+    return any(np.array_equal(layers[0].weight, layers_of(start)[0].weight) for start in starts)

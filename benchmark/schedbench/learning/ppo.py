@@ -24,7 +24,7 @@ from schedbench.learning.task import PAPER_STARTS, Task
 from schedbench.learning.torch_networks import seeded_torch
 from schedbench.scorers.model_file import Model
 from schedbench.scorers.network import Layer
-from schedbench.traces.trace import Trace
+from schedbench.traces.trace import Trace, engine_rules
 
 PICKER_HIDDEN, ZONES_HIDDEN = (32, 16, 8), (128,)
 
@@ -105,7 +105,7 @@ def _game(task: Task, settings: PPOSettings, references: Floats | None) -> _Game
         "estimates": config.estimates,
         "warm_start": config.warm_start,
     }
-    if protocol == zones.PROTOCOL and not settings.filtering:
+    if engine_rules(protocol) == zones.PROTOCOL and not settings.filtering:
         scales = largest(known, zones_view.SCALES)
         options |= {"scales": scales, "backfill_order": config.backfill_order}
         blank = Model((), ZONES_FEATURES, protocol, task.seed, scales)
@@ -118,8 +118,8 @@ def _game(task: Task, settings: PPOSettings, references: Floats | None) -> _Game
         table = picker.references if task.objective == "mean_bsld" else None
         return _Game(picker, blank, PICKER_HIDDEN, table)
     raise SchedbenchError(
-        "PPO trains on one trace under protocol rlscheduler, or on any number under standard and "
-        f"without filtering. It was given {len(task.train)} under {protocol}"
+        "PPO trains on one trace under protocol rlscheduler, or on any number under blind or "
+        f"standard without filtering. It was given {len(task.train)} under {protocol}"
         f"{', with filtering' if settings.filtering else ''}."
     )
 

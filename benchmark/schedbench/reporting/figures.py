@@ -1,7 +1,9 @@
 """One look for every figure, and the same bytes from the same data."""
 
 import io
-from collections.abc import Callable
+import re
+import textwrap
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +13,7 @@ from schedbench.storage import write_file
 if TYPE_CHECKING:
     from matplotlib.axis import Axis
     from matplotlib.figure import Figure
+    from matplotlib.layout_engine import LayoutEngine
 
 # Okabe and Ito's palette, which people with any common colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -42,10 +45,56 @@ def render(draw: Drawing, suffix: str = ".svg") -> bytes:
     undated = {".svg": {"Date": None, "Creator": None}, ".pdf": {"CreationDate": None}}
     buffer = io.BytesIO()
     with matplotlib.style.context(["default", style]):
-        figure = Figure(figsize=(WIDTH, 4.2), layout="constrained")
+        figure = Figure(figsize=(WIDTH, 4.2), layout=_rounded_layout())
         draw(figure)
         figure.savefig(buffer, format=suffix[1:], dpi=130, metadata=undated.get(suffix))
-    return buffer.getvalue()
+    return _steady(buffer.getvalue().decode()).encode() if suffix == ".svg" else buffer.getvalue()
+
+
+def _rounded_layout() -> "LayoutEngine":
+    """The solver's last bits differ between CPUs, so they must not reach the picture."""
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
+    from matplotlib.transforms import Bbox
+
+    class Rounded(ConstrainedLayoutEngine):
+        def execute(self, fig: "Figure") -> None:
+            super().execute(fig)
+            for axes in fig.axes:
+                # Rounding twice keeps a value that lies exactly halfway on one side.
+                corners = axes.get_position(original=True).get_points().round(7).round(4)
+                axes.set_position(Bbox(corners))
+                axes.set_in_layout(True)
+
+    return Rounded()
+
+
+def _steady(svg: str) -> str:
+    """Coordinates to a hundredth of a point, and ids counted off, not hashed from coordinates."""
+
+    def rounded(found: re.Match[str]) -> str:
+        return re.sub(r"-?\d+\.\d+", lambda n: f"{round(float(n[0]), 2) + 0.0:g}", found[0])
+
+    svg = re.sub(r'\s(?:d|x|y|width|height)="[^"]*"|translate\([^)]*\)', rounded, svg)
+    ids: dict[str, str] = {}
+    hashed = r'(?:(?<=id=")|(?<=#))(?:[pmh]|C\w+_|image)[0-9a-f]{10}\b'
+    return re.sub(hashed, lambda found: ids.setdefault(found[0], f"id{len(ids)}"), svg)
+
+
+def with_notes(draw: Drawing, notes: Sequence[str]) -> Drawing:
+    """The figure above some small print, which then goes wherever it goes."""
+
+    def draw_both(figure: "Figure") -> None:
+        draw(figure)
+        lines = [line for note in notes for line in textwrap.wrap(printable(note), 150)]
+        figure.set_figheight(figure.get_figheight() + 0.12 * len(lines))
+        figure.supxlabel("\n".join(lines), x=0.01, ha="left", fontsize=7, color="#555555")
+
+    return draw_both
+
+
+def printable(text: str) -> str:
+    """On one line, and with nothing that a terminal would obey."""
+    return "".join(sign if sign.isprintable() else " " for sign in text)
 
 
 def figure_format(path: Path) -> str:

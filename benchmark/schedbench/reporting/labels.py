@@ -13,6 +13,10 @@ def short_name(trace: str) -> str:
     return short if trace in catalogue() and not shared else trace
 
 
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
 def scheduler_name(described: dict[str, Any]) -> str:
     """Such as `fcfs + easy, sjf order`."""
     settings = described | described.get("weights", {})

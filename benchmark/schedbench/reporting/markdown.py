@@ -39,10 +39,18 @@ def hours(seconds: float) -> str:
     return number(seconds / 3600)
 
 
-def interval(estimate: Interval | Sequence[float | None], digits: int = 2) -> str:
-    """Such as `0.61 (0.55 to 0.70)`."""
-    value, low, high = (None if each is None else number(float(each), digits) for each in estimate)
-    return f"{value} (no interval)" if low is None else f"{value} ({low} to {high})"
+def interval(estimate: Interval, digits: int = 2, neutral: float = 1.0) -> str:
+    """Such as `0.61 (0.55 to 0.70)`, with as many more digits as show its side of `neutral`."""
+    if estimate.low is None or estimate.high is None:
+        return f"{number(float(estimate.value), digits)} (no interval)"
+    ends = (estimate.value, estimate.low, estimate.high)
+    for shown in range(digits, 18):
+        value, low, high = texts = [number(float(each), shown) for each in ends]
+        printed = Interval(*(float(text.replace(",", "")) for text in texts))
+        flat = low == high and shown == digits and estimate.low != estimate.high
+        if printed.side(neutral) == estimate.side(neutral) and not flat:
+            break
+    return f"{value} ({low} to {high})"
 
 
 def verdict(estimate: Interval, neutral: float = 1.0, lower_is_better: bool = True) -> str:

@@ -11,7 +11,7 @@ from schedbench.reporting.markdown import document, escape, number, table
 from schedbench.reporting.pages import PAGES
 from schedbench.storage import write_file
 from schedbench.study.case import Result
-from schedbench.study.gate import differences
+from schedbench.study.gate import binding, differences
 from schedbench.study.records import latest_results
 
 
@@ -53,11 +53,17 @@ def _front_page(chapters: list[Chapter], results: list[Result]) -> str:
         "# Results",
         *_warnings(results),
         *answers or ["Nothing is recorded yet. Run `schedbench record`."],
-        f"Generated from {len(results):,} recorded results. Ranges in brackets are 95% intervals.",
+        f"Generated from {len(results):,} results. Ranges in brackets are 95% intervals.",
     )
 
 
 def _warnings(results: list[Result]) -> Iterable[str]:
+    if wrong := [result for result in results if result.contradicts]:
+        names = [f"{escape(r.id)} ({', '.join(r.contradicts)})" for r in wrong[:10]]
+        yield (
+            f"> **{len(wrong)} results contradict values from outside this project**, such as "
+            f"{'; '.join(names)}."
+        )
     if retrained := [escape(result.id) for result in results if result.retrained]:
         yield (
             f"> **The weights of {len(retrained)} learned cases changed** since they were "
@@ -67,7 +73,10 @@ def _warnings(results: list[Result]) -> Iterable[str]:
     if moved:
         yield f"> **{len(moved)} results differ from their records.** The pages show the new ones."
         rows = [
-            (escape(result.id), escape(next(differences(result.recorded, result.values), "")))
+            (
+                escape(result.id),
+                escape(next(differences(binding(result.recorded or {}), result.values), "")),
+            )
             for result in moved
         ]
         yield table(("case", "first difference"), rows, text_columns=2)

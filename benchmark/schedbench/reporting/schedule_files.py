@@ -11,9 +11,10 @@ import numpy as np
 
 from schedbench.batch.allocation import allocate
 from schedbench.batch.schedule import Schedule
-from schedbench.reporting.figures import figure_format, render
+from schedbench.reporting.figures import figure_format, render, with_notes
 from schedbench.reporting.schedule_figures import draw_gantt, draw_timeline
 from schedbench.storage import replacing
+from schedbench.traces.caveats import caveats
 from schedbench.traces.swf_writer import write_swf
 
 Target = str | os.PathLike[str] | None
@@ -44,7 +45,8 @@ def save_schedule(
     ]
     for target, draw in ((gantt, draw_gantt), (timeline, draw_timeline)):
         if target is not None:
-            picture = render(partial(draw, schedule), figure_format(Path(target)))
+            drawing = with_notes(partial(draw, schedule), [caveats(schedule.trace)])
+            picture = render(drawing, figure_format(Path(target)))
             writers.append((target, partial(Path.write_bytes, data=picture)))
     with ExitStack() as stack:
         for target, write in writers:

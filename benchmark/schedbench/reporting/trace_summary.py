@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from schedbench.arrays import Floats, Ints
+from schedbench.reporting.chart_labels import label
 from schedbench.reporting.figures import GREY, log_scale
 from schedbench.reporting.markdown import document, escape, number, table
 from schedbench.traces.cleaning import RULES
@@ -37,6 +38,9 @@ def summary_markdown(summary: Summary) -> str:
         "days of submissions": number(summary.days),
         "offered load": f"{summary.load:.2f}",
         "estimates that are the true run time": f"{summary.exact_estimate_share:.1%}",
+        "estimates that cleaning raised to it": f"{summary.raised_estimate_share:.1%}",
+        "work in jobs too wide for the machine": f"{summary.too_wide_work_share:.1%}",
+        "work cut off at the estimate": f"{summary.cut_work_share:.1%}",
     }
     spreads = [
         [_LABELS[name], *(f"{v:,.{2 if name == 'accuracy' else 0}f}" for v in spread.values())]
@@ -59,7 +63,7 @@ def summary_markdown(summary: Summary) -> str:
 
 def draw_summary(trace: Trace, figure: "Figure") -> None:
     figure.set_figheight(6)
-    figure.suptitle(f"{trace.name}: {len(trace):,} jobs on {trace.procs:,} processors")
+    figure.suptitle(f"{label(trace.name)}: {len(trace):,} jobs on {trace.procs:,} processors")
     widths, times, accuracy, load = figure.subplots(2, 2).flat
     _draw_shares(widths, "Width (processors)", {"width": trace.width})
     _draw_shares(times, "Duration", {"run time": trace.run, "estimate": trace.estimate})
@@ -70,14 +74,14 @@ def draw_summary(trace: Trace, figure: "Figure") -> None:
     _draw_load(load, trace)
 
 
-def _draw_shares(axes: "Axes", label: str, samples: dict[str, Ints]) -> None:
+def _draw_shares(axes: "Axes", title: str, samples: dict[str, Ints]) -> None:
     """Cumulative distributions, from evenly spaced quantiles so that large logs stay light."""
     shares = np.linspace(0, 1, CURVE_POINTS + 1)
     for name, values in samples.items():
         if len(values := values[values > 0]):
             quantiles = np.quantile(values, shares, method="inverted_cdf")
             axes.step(quantiles, 100 * shares, where="post", label=name)
-    axes.set(xlabel=label, ylabel="Jobs up to this (%)", ylim=(0, 102))
+    axes.set(xlabel=title, ylabel="Jobs up to this (%)", ylim=(0, 102))
     log_scale(axes.xaxis)
 
 

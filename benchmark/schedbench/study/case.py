@@ -1,5 +1,6 @@
 """A case: one configuration, how to measure it, and what else it must agree with."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 Values = dict[str, Any]  # numbers, strings and lists of them
 Band = dict[str, tuple[float | None, float | None]]  # lowest and highest allowed; None is open
 WEIGHTS = "weights"  # the value that holds a learned policy's hash
+OTHER_TRAINING = "other_training"  # and what its file says was trained otherwise than asked
 
 
 class Expected(NamedTuple):
@@ -31,6 +33,7 @@ class Case:
     inputs: Callable[[], tuple[Any, ...]] = tuple
     expected: dict[str, Expected] = field(default_factory=dict)
     band: Callable[[Values], Band] | None = None  # what retrained weights must still reach
+    needs_record: bool = True  # even a strict run cannot ask that of a log with no checksum
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Result:
     values: Values
     band: Band = field(default_factory=dict)
     recorded: Values | None = None  # only where the last run measured something else
+    contradicts: tuple[str, ...] = ()  # the outside values that the last run did not match
 
     @property
     def key(self) -> tuple[str, str]:
@@ -53,3 +57,9 @@ class Result:
 
 
 Results = dict[tuple[str, str], Result]
+
+
+def mismatches(asked: dict[str, Any], named: dict[str, Any]) -> dict[str, list[Any]]:
+    """For OTHER_TRAINING: what was asked for and what a model's file names, where they differ."""
+    asked, named = json.loads(json.dumps([asked, named]))
+    return {key: [value, named.get(key)] for key, value in asked.items() if named.get(key) != value}

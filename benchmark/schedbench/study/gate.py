@@ -4,10 +4,12 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from schedbench.study.case import WEIGHTS, Case, Result
+from schedbench.study.case import OTHER_TRAINING, WEIGHTS, Band, Case, Result, Values
 
 # Integers must be equal. Floats are sums, whose last bits may differ between CPUs.
 FLOAT_TOLERANCE = 2e-9
+# The first records lack these values. A strict run misses any other.
+_ADDED_LATER = {"outcome", "caveats", "learned", "longest_wait", OTHER_TRAINING}
 
 
 class Difference(NamedTuple):
@@ -15,9 +17,10 @@ class Difference(NamedTuple):
     recorded: Any
     measured: Any
     source: str = "recorded"
+    finding: str = "measured"
 
     def __str__(self) -> str:
-        text = f"{self.name}: {self.source} {self.recorded}, measured {self.measured}"
+        text = f"{self.name}: {self.source} {self.recorded}, {self.finding} {self.measured}"
         if isinstance(self.recorded, int | float) and isinstance(self.measured, int | float):
             change = self.measured - self.recorded
             text += f", difference {change:+.6g}"
@@ -25,17 +28,42 @@ class Difference(NamedTuple):
         return text
 
 
-def faults(case: Case, measured: Result, record: Result | None) -> list[Difference]:
-    found = [
+def faults(
+    case: Case, measured: Result, record: Result | None, strict: bool = False
+) -> list[Difference]:
+    found = contradictions(case, measured)
+    weights = measured.values.get(WEIGHTS)
+    if record is None:
+        return found + _other_training(measured)
+    if weights is not None and weights != record.values.get(WEIGHTS):
+        if strict:
+            return [*found, Difference(WEIGHTS, record.values.get(WEIGHTS), weights)]
+        band = (case.band(record.values) if case.band else {}) | record.band
+        return found + _other_training(measured) + list(_outside_band(band, measured))
+    unrecorded = sorted(measured.values.keys() - record.values.keys() - _ADDED_LATER)
+    found += [Difference(name, None, measured.values[name]) for name in unrecorded if strict]
+    return found + list(differences(binding(record.values), measured.values))
+
+
+def contradictions(case: Case, measured: Result) -> list[Difference]:
+    return [
         Difference(name, expected.value, measured.values[name], "expected")
         for name, expected in case.expected.items()
         if not _within(measured.values[name], *expected)
     ]
-    if record is None:
-        return found
-    if record.band and record.values.get(WEIGHTS) != measured.values.get(WEIGHTS):
-        return found + list(_outside_band(record, measured))
-    return found + list(differences(record.values, measured.values))
+
+
+def binding(recorded: Values) -> Values:
+    """Records from before `outcome` was kept hold an interval by a method that was too sure."""
+    superseded = () if "outcome" in recorded else ("ratio_to_fcfs",)
+    return {name: value for name, value in recorded.items() if name not in superseded}
+
+
+def _other_training(measured: Result) -> list[Difference]:
+    return [
+        Difference(f"the model's {name}", asked, named, "params.yaml asks for", "its file says")
+        for name, (asked, named) in measured.values.get(OTHER_TRAINING, {}).items()
+    ]
 
 
 def differences(recorded: Any, measured: Any, name: str = "") -> Iterator[Difference]:
@@ -59,8 +87,8 @@ def _within(measured: Any, expected: float | str, tolerance: float) -> bool:
     return measured == expected if tolerance == 0 else abs(measured - expected) <= tolerance
 
 
-def _outside_band(record: Result, measured: Result) -> Iterator[Difference]:
-    for name, (lowest, highest) in record.band.items():
+def _outside_band(band: Band, measured: Result) -> Iterator[Difference]:
+    for name, (lowest, highest) in band.items():
         value = measured.values[name]
         if lowest is not None and not value >= lowest:
             yield Difference(name, lowest, value, "retrained weights must reach at least")

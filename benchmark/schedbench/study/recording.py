@@ -2,14 +2,14 @@
 
 from collections import Counter
 
-from schedbench.console import progress
+from schedbench.console import note_once, progress
 from schedbench.errors import SchedbenchError
 from schedbench.study.evaluation import measuring
-from schedbench.study.gate import differences, faults
+from schedbench.study.gate import binding, contradictions, differences, faults
 from schedbench.study.records import DRIFT, RECORDS, read_results, record_of, write_results
 from schedbench.study.study import Study
 from schedbench.study.suites import SUITES, cases_of
-from schedbench.traces.sources import MissingTraceError
+from schedbench.traces.sources import DamagedTraceError, MissingTraceError
 
 
 def record(study: Study, match: str = "", prune: bool = False) -> Counter[str]:
@@ -25,19 +25,29 @@ def record(study: Study, match: str = "", prune: bool = False) -> Counter[str]:
             advance(1)
             try:
                 result, old = future.result().result, record_of(case, records)
+            except DamagedTraceError as error:
+                note_once(str(error))
+                outcomes["left alone as their trace is damaged"] += 1
+                continue
             except MissingTraceError:
                 outcomes["left alone for want of a trace"] += 1
                 continue
-            if found := faults(case, result, None):
+            if found := contradictions(case, result):
                 raise SchedbenchError(
                     f"Nothing was recorded: {case.id} contradicts an outside value. {found[0]}."
                 )
-            same = old and not any(differences(result.values, old.values))
+            same = old and not any(differences(binding(old.values), result.values))
+            if not same and (found := faults(case, result, None)):
+                raise SchedbenchError(
+                    f"Nothing was recorded: {case.id} has a model from another training "
+                    f"({found[0]}). Run `dvc repro`."
+                )
             outcomes["new" if old is None else "unchanged" if same else "changed"] += 1
-            if not (
-                old
-                and same
-                and (old.values.keys(), old.band) == (result.values.keys(), result.band)
+            if (
+                not old
+                or old.band != result.band
+                or not same
+                or any(differences(result.values, old.values))
             ):
                 records[result.key] = result
             drift.pop(result.key, None)

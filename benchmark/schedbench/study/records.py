@@ -17,6 +17,7 @@ import numpy as np
 from schedbench.errors import SchedbenchError
 from schedbench.storage import write_file
 from schedbench.study.case import Case, Result, Results, Values
+from schedbench.study.gate import binding, differences
 
 FORMAT_VERSION = 1
 DIGITS = 12
@@ -47,13 +48,15 @@ def record_of(case: Case, records: Results) -> Result | None:
 
 
 def with_drift(records: Results, drift: Results) -> Results:
-    """The latest measurement of every recorded case."""
-    return {
-        key: replace(record, values=drift[key].values, recorded=record.values)
-        if key in drift and drift[key].config == record.config
-        else record
-        for key, record in records.items()
-    }
+    """The latest measurement of every recorded case, and of any that contradicts the outside."""
+    latest = dict(records)
+    for key, result in drift.items():
+        if (record := records.get(key)) and record.config == result.config:
+            moved = any(differences(binding(record.values), result.values))
+            latest[key] = replace(result, recorded=record.values if moved else None)
+        elif result.contradicts:
+            latest[key] = result
+    return latest
 
 
 def latest_results(root: Path) -> Results:
@@ -65,8 +68,12 @@ def read_results(folder: Path) -> Results:
 
 
 def parse_results(files: Mapping[str, bytes]) -> Results:
-    results = [result for name, content in files.items() for result in _parse(name, content)]
-    return {result.key: result for result in results}
+    results: Results = {}
+    for name, content in files.items():
+        for result in _parse(name, content):
+            if results.setdefault(result.key, result) is not result:
+                raise SchedbenchError(f"{name} records {result.id} a second time. Keep one copy.")
+    return results
 
 
 def _parse(name: str, content: bytes) -> list[Result]:
@@ -77,6 +84,7 @@ def _parse(name: str, content: bytes) -> list[Result]:
                 Result(
                     *(file["suite"], file["group"], case_id),
                     *(dict(case["config"]), dict(case["values"]), case.get("band", {})),
+                    contradicts=tuple(case.get("contradicts", ())),
                 )
                 for case_id, case in file["cases"].items()
             ]
@@ -105,8 +113,9 @@ def _format(results: list[Result]) -> str:
     head = {"format_version": FORMAT_VERSION, "suite": results[0].suite, "group": results[0].group}
     lines = []
     for result in sorted(results, key=lambda result: result.id):
-        case = {"config": result.config, "values": result.values}
+        case: dict[str, Any] = {"config": result.config, "values": result.values}
         case |= {"band": result.band} if result.band else {}
+        case |= {"contradicts": result.contradicts} if result.contradicts else {}
         lines.append(f"{json.dumps(result.id)}: {json.dumps(case)}")
     return json.dumps(head)[:-1] + ', "cases": {\n' + ",\n".join(lines) + "\n}}\n"
 

@@ -7,6 +7,7 @@ from schedbench.errors import SchedbenchError
 from schedbench.host import switched_on
 from schedbench.study.params.batch import TraceEntry
 from schedbench.study.params.file import load_params
+from schedbench.traces.catalogue import catalogue
 from schedbench.traces.loading import load_trace
 from schedbench.traces.trace import Trace
 
@@ -20,7 +21,7 @@ class Study:
 
     @property
     def strict(self) -> bool:
-        """Whether a missing trace that has records is an error."""
+        """Whether every case must have a record, and every record be checked exactly."""
         return switched_on("SCHEDBENCH_STRICT")
 
     @property
@@ -28,6 +29,12 @@ class Study:
         """Those listed under `traces`, and then any others that are learned from or tested on."""
         learned = self.params.learning.trace_names if self.params.learning else []
         return list(dict.fromkeys([*(trace.name for trace in self.params.traces), *learned]))
+
+    def is_pinned(self, name: str) -> bool:
+        """Copies of a public log with no checksum may differ, so no record can be asked of it."""
+        return name not in catalogue() or bool(
+            self.entry(name).path or catalogue()[name].text_sha256
+        )
 
     def entry(self, name: str) -> TraceEntry:
         return next((t for t in self.params.traces if t.name == name), TraceEntry(name=name))

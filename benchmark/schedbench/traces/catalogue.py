@@ -18,6 +18,7 @@ class Entry:
     jobs_kept: int | None = None  # under the `standard` protocol
     procs: int | None = None
     credit: str = ""
+    unranked: str = ""  # why it stays out of figures that combine several logs
 
     @property
     def file_name(self) -> str:
@@ -44,4 +45,5 @@ def _entry(row: dict[str, str]) -> Entry:
         jobs_kept=jobs_kept,
         procs=procs,
         credit=row["credit"],
+        unranked=row["unranked"],
     )

@@ -30,6 +30,7 @@ RULES = {
     "changed_width_from_allocation": "width taken from the allocation",
     "changed_estimate_missing": "missing estimate set to the run time",
     "changed_estimate_raised": "estimate raised to the run time",
+    "changed_estimate_longest": "missing estimate set to the longest run time",
     "changed_run_cut": "run time cut off at the estimate",
     "changed_run_negative": f"negative run time set to {NEVER_RAN_SECONDS} s",
     "changed_order": "listed out of order",
@@ -81,7 +82,17 @@ def clean(log: Log, protocol: str) -> Trace:
         recorded_wait=log["wait"][order],
         cleaning=counts,
         user_names=log.user_names,
+        _work_lost=_work_lost(log, verdict, keep),
     )
+
+
+def _work_lost(log: Log, verdict: _Verdict, keep: Bools) -> dict[str, float]:
+    """Jobs too wide as a share of all the work, and what was cut off as a share of the rest."""
+    recorded, width = np.maximum(log["run"], 0), np.maximum(verdict.width, 0).astype(float)
+    kept = max(1.0, float(np.sum(recorded * width, where=keep)))
+    wide = float(np.sum(recorded * width, where=verdict.drops["dropped_too_wide"]))
+    cut = float(np.sum(np.maximum(recorded - verdict.run, 0) * width, where=keep))
+    return {"too_wide": wide / (kept + wide), "cut": cut / kept}
 
 
 def describe_cleaning(counts: dict[str, int]) -> str:
@@ -145,6 +156,18 @@ def _standard(log: Log, procs: int) -> _Verdict:
     return _Verdict(width, np.maximum(request, run), run, drops, changes)
 
 
+def _blind(log: Log, procs: int) -> _Verdict:
+    standard, run, request = _standard(log, procs), log["run"], log["requested_time"]
+    keep, _ = apply_drops(standard.drops)
+    estimate = np.where(request > 0, request, run.max(where=keep, initial=0))
+    changes = {
+        "changed_width_from_request": standard.changes["changed_width_from_request"],
+        "changed_estimate_longest": request <= 0,
+        "changed_run_cut": run > estimate,
+    }
+    return _Verdict(standard.width, estimate, np.minimum(run, estimate), standard.drops, changes)
+
+
 def _sc15(log: Log, procs: int) -> _Verdict:
     run, request = log["run"], log["requested_time"]
     width = np.where(log["requested"] > 0, log["requested"], log["allocated"])
@@ -169,4 +192,9 @@ def _rlscheduler(log: Log, procs: int) -> _Verdict:
     return _Verdict(width, estimate, np.where(run < 0, NEVER_RAN_SECONDS, run), drops, changes)
 
 
-_PROTOCOL_RULES = {"standard": _standard, "rlscheduler": _rlscheduler, "sc15": _sc15}
+_PROTOCOL_RULES = {
+    "standard": _standard,
+    "rlscheduler": _rlscheduler,
+    "sc15": _sc15,
+    "blind": _blind,
+}

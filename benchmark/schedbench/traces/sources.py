@@ -4,13 +4,15 @@ import difflib
 import hashlib
 import os
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from schedbench.console import note
 from schedbench.errors import SchedbenchError
 from schedbench.host import is_offline
-from schedbench.storage import cache_dir, replacing, write_file
+from schedbench.storage import WriteError, cache_dir, replacing, write_file
 from schedbench.traces.catalogue import Entry, catalogue
 from schedbench.traces.synthetic import SYNTHETIC, synthetic_log
 from schedbench.traces.text import text_sha256
@@ -21,6 +23,10 @@ SUFFIXES = (".swf.gz", ".swf", ".swf.bz2", ".swf.xz")
 
 class MissingTraceError(SchedbenchError):
     """A trace is not on disk and cannot be fetched. The message says how to supply it."""
+
+
+class DamagedTraceError(MissingTraceError):
+    """The only copies at hand are not the catalogued log."""
 
 
 class Copy(NamedTuple):
@@ -68,7 +74,9 @@ def on_disk(entry: Entry, problems: list[str]) -> tuple[Path, str] | None:
         try:
             return path, verify(entry, path)
         except SchedbenchError as error:
-            problems.append(f"{error} It was left alone; give its path to use it as it is.")
+            problems.append(
+                f"{error} This damaged copy was left alone; give its path to use it as it is."
+            )
     if (path := _cached(entry)).exists():
         if digest := _intact(entry, path):
             return path, digest
@@ -89,11 +97,12 @@ def _user_files(name: str, *other_file_names: str) -> Iterator[Path]:
 
 def _fetch(entry: Entry) -> tuple[Path, str]:
     problems: list[str] = []
-    found = on_disk(entry, problems) or _download(entry, problems)
-    if found is None:
+    found, damaged = on_disk(entry, problems), bool(problems)
+    if (found := found or _download(entry, problems)) is None:
         reasons = "".join(f"\n  {problem}" for problem in problems)
-        raise MissingTraceError(
-            f"{entry.name} is not available. Save {entry.urls[0]} into {_user_folders()[0]}, "
+        raise (DamagedTraceError if damaged else MissingTraceError)(
+            f"{entry.name} is {'damaged' if damaged else 'not available'}. "
+            f"Save {entry.urls[0]} into {_user_folders()[0]}, "
             f"or set SCHEDBENCH_TRACE_DIR to a folder that holds it.{reasons}"
         )
     for problem in problems:
@@ -107,9 +116,21 @@ def _download(entry: Entry, problems: list[str]) -> tuple[Path, str] | None:
     if is_offline():
         problems.append("SCHEDBENCH_OFFLINE is set, so no download was tried.")
         return None
+    try:
+        return _download_to(_cached(entry), entry, problems)
+    except WriteError as error:
+        note(f"{error} Carrying on without the cache; SCHEDBENCH_CACHE_DIR names another folder.")
+    return _download_to(Path(_temporary_folder().name, entry.file_name), entry, problems)
+
+
+@cache
+def _temporary_folder() -> "TemporaryDirectory[str]":
+    return TemporaryDirectory(prefix="schedbench-")
+
+
+def _download_to(path: Path, entry: Entry, problems: list[str]) -> tuple[Path, str] | None:
     from schedbench.traces.download import download
 
-    path = _cached(entry)
     for url in entry.urls:
         try:
             with replacing(path) as scratch:
@@ -119,11 +140,6 @@ def _download(entry: Entry, problems: list[str]) -> tuple[Path, str] | None:
             return path, digest
         except SchedbenchError as error:
             problems.append(f"{url}: {str(error).replace(str(scratch), 'the answer')}")
-        except OSError as error:
-            problems.append(
-                f"Cannot write to {path.parent}: {error.strerror}. Set SCHEDBENCH_CACHE_DIR."
-            )
-            break
     return None
 
 

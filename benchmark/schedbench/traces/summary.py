@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from schedbench.arrays import Floats, Ints
+from schedbench.traces.caveats import caveat_figures
 from schedbench.traces.lublin import DAY
 from schedbench.traces.trace import Trace
 
@@ -21,6 +22,10 @@ class Summary:
     days: float  # from the first submission to the last
     load: float
     exact_estimate_share: float
+    dropped_jobs: int  # this and the next three are of the whole trace, even for a window
+    raised_estimate_share: float
+    too_wide_work_share: float
+    cut_work_share: float
     distributions: dict[str, dict[str, float]]  # percentiles and mean; times are in seconds
     cleaning: dict[str, int]  # over the whole trace, even for a window
 
@@ -33,6 +38,8 @@ def summarize(trace: Trace) -> Summary:
         "accuracy": estimate_accuracy(trace),
         "recorded_wait": trace.recorded_wait[trace.recorded_wait >= 0],
     }
+    figures = caveat_figures(trace)
+    figures["exact_estimate_share"] = trace.exact_estimate_share
     return Summary(
         name=trace.name,
         protocol=trace.protocol,
@@ -41,7 +48,7 @@ def summarize(trace: Trace) -> Summary:
         users=len(np.unique(trace.user[trace.user >= 0])),
         days=int(np.ptp(trace.submit)) / DAY,
         load=trace.load,
-        exact_estimate_share=trace.exact_estimate_share,
+        **figures,
         distributions={name: _spread(values) for name, values in samples.items() if len(values)},
         cleaning=trace.cleaning,
     )

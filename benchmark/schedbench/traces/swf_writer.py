@@ -16,6 +16,7 @@ import numpy as np
 from schedbench.arrays import Ints
 from schedbench.errors import SchedbenchError
 from schedbench.storage import replacing
+from schedbench.traces.caveats import caveats
 from schedbench.traces.cleaning import machine_size
 from schedbench.traces.log import Log, renumber
 from schedbench.traces.swf import SWF_FIELDS
@@ -57,7 +58,7 @@ def write_swf(trace: Trace, path: str | os.PathLike[str], *, waits: Ints | None 
         "executable": trace.executable,
     }
     nodes = None if trace.nodes == trace.procs else trace.nodes
-    notes = [f"Cleaned by the {trace.protocol} protocol."]
+    notes = [f"Cleaned by the {trace.protocol} protocol.", caveats(trace)]
     if waits is not None:
         notes.append("Waits are simulated, not recorded.")
     _write(Log(trace.name, columns, procs=trace.procs, nodes=nodes), Path(path), notes)

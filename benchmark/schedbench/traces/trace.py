@@ -1,15 +1,16 @@
 """A cleaned workload, as immutable arrays."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 
 import numpy as np
 
 from schedbench.arrays import Ints
 from schedbench.errors import SchedbenchError
+from schedbench.plugins.fingerprint import fingerprint
 
-PROTOCOLS = ("standard", "rlscheduler", "sc15")
+PROTOCOLS = ("standard", "rlscheduler", "sc15", "blind")
 MAX_JOBS = 20_000_000
 MAX_PROCS = 1_000_000_000
 MAX_SECONDS = 10_000_000_000  # 317 years: the limit for every time and duration in a log
@@ -18,6 +19,11 @@ COLUMNS = (
     "job_id", "submit", "run", "width", "estimate",
     "user", "group", "executable", "memory", "recorded_wait",
 )  # fmt: skip
+
+
+def engine_rules(protocol: str) -> str:
+    """`blind` differs from `standard` only in how it cleans a log."""
+    return "standard" if protocol == "blind" else protocol
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,6 +48,7 @@ class Trace:
     user_names: dict[int, str] = field(default_factory=dict)
     _source: "Trace | None" = None
     _offset: int = 0
+    _work_lost: dict[str, float] = field(default_factory=dict)  # shares of the log's, by rule
 
     def __post_init__(self) -> None:
         # The kernels check neither types nor bounds, so this must hold however a trace was made.
@@ -85,6 +92,11 @@ class Trace:
     def _whole(self) -> "Trace":
         """The trace that this window was cut from."""
         return self if self._source is None else self._source
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        """A warm start and the numbering of users reach outside a window, so its source counts."""
+        return fingerprint([getattr(self, each.name) for each in fields(self)])
 
     @cached_property
     def _need(self) -> Ints:

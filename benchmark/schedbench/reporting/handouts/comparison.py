@@ -13,23 +13,25 @@ from schedbench.reporting.handouts.ratio_chart import (
     ratio_fields,
 )
 from schedbench.reporting.markdown import hours, number
+from schedbench.study.outcome import concentration
 from schedbench.study.questions.comparison import Comparison, Standing
+from schedbench.traces.caveats import caveat_figures, caveats, unranked
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _HEADER = [
     "", "policy", "slowdown", "ratio\n(95% interval)", "verdict",
-    "p99\nwait (h)", "max\nwait (h)", "util.", "fairness",
+    "p99\nwait (h)", "max\nwait (h)", "util.", "fairness", "put\noff",
 ]  # fmt: skip
 
 
 def comparison_handout(comparison: Comparison) -> Handout:
-    traces, baseline = comparison.traces, comparison.baseline
+    traces, combined, baseline = comparison.traces, comparison.combined, comparison.baseline
     several = len(traces) > 1
-    subject = f"{len(traces)} traces" if several else next(iter(traces))
-    jobs = sum(map(len, traces.values()))
-    how = ", and geometric means over the traces" if several else ""
+    subject = f"{len(combined)} traces" if len(combined) > 1 else combined[0]
+    jobs = sum(len(traces[name]) for name in combined)
+    how = ", and geometric means over the traces" if len(combined) > 1 else ""
     draw = partial(_draw, comparison)
     appendix: list[Block] = [Heading("Each trace")]
     for name, ranking in comparison.by_trace.items():
@@ -38,22 +40,52 @@ def comparison_handout(comparison: Comparison) -> Handout:
         )
     overall = _records(comparison.ranking, baseline)
     by_trace = {name: _records(each, baseline) for name, each in comparison.by_trace.items()}
+    figures = {name: caveat_figures(trace) for name, trace in traces.items()}
     sections = [("(all)", overall)] * several + list(by_trace.items())
     rules = _rules(comparison)
     caption = f"Policies on {subject}, ranked, with ratios to {baseline}: {jobs:,} jobs{how}."
+    replicates = (
+        f"Each figure is a mean over {comparison.replicates} shaken replicates."
+        if comparison.replicates
+        else "Each policy ran once. Schedules are chaotic, so add --replicates 8 before a claim."
+    )
     return Handout(
         title="Policies compared",
         blocks=[
             _table(f"{caption} {_describe(rules)}", comparison.ranking, baseline),
             Picture("ranking", "Each policy's slowdown and its longest waits", draw),
-            f"{METHOD} Fairness is Jain's index over the users' slowdowns: 1 when all are equal. "
-            "Read the waits too, since a low mean is often bought by starving wide jobs.",
+            f"{METHOD} {replicates} Fairness is Jain's index over the users' slowdowns: 1 when "
+            "all are equal. Put off is the share of the work that starts after the last arrival. "
+            "Read it and the waits too, since a low mean is often bought by starving wide jobs.",
         ],
         appendix=appendix if several else [],
+        caveats=[_caveats(comparison, name) for name in traces],
         figure=draw,
-        data={"baseline": baseline, "rules": rules, "ranking": overall, "traces": by_trace},
-        records=[{"trace": name} | record for name, records in sections for record in records],
+        data={
+            "baseline": baseline,
+            "rules": rules,
+            "replicates": comparison.replicates,
+            "combined": combined,
+            "ranking": overall,
+            "traces": by_trace,
+            "cleaning": {name: figures[name] | trace.cleaning for name, trace in traces.items()},
+        },
+        records=[
+            {"trace": name} | record | figures.get(name, {})
+            for name, records in sections
+            for record in records
+        ],
     )
+
+
+def _caveats(comparison: Comparison, name: str) -> str:
+    trace = comparison.traces[name]
+    sentences = [caveats(trace, name)]
+    if reason := unranked(trace.name):
+        fate = "should not rank policies" if name in comparison.combined else "is not combined"
+        sentences.append(f"This log {fate}: {reason}.")
+    outcomes = {each.policy: each.metrics for each in comparison.by_trace[name]}
+    return " ".join(sentences + concentration(outcomes))
 
 
 def _rules(comparison: Comparison) -> dict[str, Any]:
@@ -74,6 +106,7 @@ def _table(caption: str, ranking: list[Standing], baseline: str) -> Table:
             *ratio_cells(each.ratio, each.policy == baseline),
             *(hours(each.metrics[name]) for name in ("p99_wait", "max_wait")),
             *(f"{each.metrics[name]:.3f}" for name in ("utilization", "jain_index")),
+            f"{each.metrics['put_off_share']:.1%}",
         ]
         for rank, each in enumerate(ranking, 1)
     ]

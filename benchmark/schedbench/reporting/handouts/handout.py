@@ -9,7 +9,7 @@ import json
 import re
 import shutil
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ from urllib.parse import quote
 from rich.cells import cell_len
 
 from schedbench.reporting import markdown
-from schedbench.reporting.figures import Drawing
+from schedbench.reporting.figures import Drawing, printable
 
 FORMAT_VERSION = 1
 TEXT_WIDTH = 100
@@ -62,6 +62,7 @@ class Handout:
     title: str
     blocks: list[Block]
     appendix: list[Block] = field(default_factory=list)  # too long for a terminal
+    caveats: Sequence[str] = ()  # what every format and figure must also say
     figure: Drawing  # the one picture to show if there is room for only one
     data: dict[str, Any]  # for JSON
     records: list[dict[str, Any]]  # for CSV
@@ -71,11 +72,6 @@ class Handout:
         return [each for each in self.blocks + self.appendix if isinstance(each, Picture)]
 
 
-def printable(text: str) -> str:
-    """On one line, and with nothing that a terminal would obey."""
-    return "".join(sign if sign.isprintable() else " " for sign in text)
-
-
 def as_text(handout: Handout) -> str:
     width = min(TEXT_WIDTH, shutil.get_terminal_size((TEXT_WIDTH, 0)).columns)
 
@@ -83,7 +79,7 @@ def as_text(handout: Handout) -> str:
         return textwrap.fill(printable(text), width, break_on_hyphens=False, break_long_words=False)
 
     parts = []
-    for block in (Heading(handout.title), *handout.blocks):
+    for block in (Heading(handout.title), *handout.caveats, *handout.blocks):
         if isinstance(block, Heading):
             parts.append(f"{printable(block.text)}\n{'=' * min(width, cell_len(block.text))}")
         elif isinstance(block, Table):
@@ -96,7 +92,7 @@ def as_text(handout: Handout) -> str:
 def as_markdown(handout: Handout, figure_files: Mapping[str, str]) -> str:
     """Pictures are linked by name from `figure_files`, and left out if they are not there."""
     parts = [f"# {_markdown(handout.title)}"]
-    for block in handout.blocks + handout.appendix:
+    for block in (*handout.caveats, *handout.blocks, *handout.appendix):
         if isinstance(block, Heading):
             parts.append(f"## {_markdown(block.text)}")
         elif isinstance(block, Table):
@@ -112,7 +108,9 @@ def as_markdown(handout: Handout, figure_files: Mapping[str, str]) -> str:
 def as_latex(handout: Handout) -> str:
     """Every table, ready for \\input. It needs no package."""
     tables = [each for each in handout.blocks + handout.appendix if isinstance(each, Table)]
-    return "\n".join(map(_latex_table, tables))
+    return "\n".join(
+        _latex_table(each, () if n else handout.caveats) for n, each in enumerate(tables)
+    )
 
 
 def as_csv(handout: Handout) -> str:
@@ -125,7 +123,8 @@ def as_csv(handout: Handout) -> str:
 
 
 def as_json(handout: Handout) -> str:
-    return json.dumps({"format_version": FORMAT_VERSION} | handout.data, allow_nan=False) + "\n"
+    data = {"format_version": FORMAT_VERSION} | handout.data | {"caveats": handout.caveats}
+    return json.dumps(data, allow_nan=False) + "\n"
 
 
 def _header_rows(table: Table) -> list[list[str]]:
@@ -153,7 +152,7 @@ def _latex(text: str) -> str:
     return "".join(_LATEX.get(sign, sign) for sign in printable(text))
 
 
-def _latex_table(table: Table) -> str:
+def _latex_table(table: Table, notes: Sequence[str]) -> str:
     def lines(rows: list[list[str]]) -> list[str]:
         return [" & ".join(map(_latex, row)) + r" \\" for row in rows]
 
@@ -166,6 +165,7 @@ def _latex_table(table: Table) -> str:
             rf"\begin{{tabular}}{{{columns}}}",
             *(r"\hline", *lines(_header_rows(table)), r"\hline", *lines(table.rows), r"\hline"),
             r"\end{tabular}",
+            *(rf"\par\smallskip\raggedright {_latex(note)}" for note in notes),
             "\\end{table*}\n",
         ]
     )

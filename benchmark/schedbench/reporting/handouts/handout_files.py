@@ -8,7 +8,7 @@ from pathlib import Path
 
 from schedbench.console import note
 from schedbench.errors import SchedbenchError
-from schedbench.reporting.figures import FORMATS, render
+from schedbench.reporting.figures import FORMATS, render, with_notes
 from schedbench.reporting.handouts.handout import Handout, as_csv, as_json, as_latex, as_markdown
 from schedbench.storage import replacing
 
@@ -31,7 +31,7 @@ def contents_of(handout: Handout, paths: Sequence[Path]) -> dict[Path, bytes]:
     for path in paths:
         suffix = path.suffix.lower()
         if suffix in FORMATS:
-            contents[path] = render(handout.figure, suffix)
+            contents[path] = render(with_notes(handout.figure, handout.caveats), suffix)
         elif suffix in _WRITERS:
             contents[path] = _WRITERS[suffix](handout).encode()
         else:
@@ -52,5 +52,8 @@ def _markdown_with_figures(handout: Handout, path: Path) -> dict[Path, bytes]:
         note(f"{path} gets no figures: they need matplotlib, which comes with the 'plot' extra.")
         pictures = []
     names = {each.name: f"{path.stem}-{each.name}.svg" for each in pictures}
-    figures = {path.with_name(names[each.name]): render(each.draw) for each in pictures}
+    figures = {
+        path.with_name(names[each.name]): render(with_notes(each.draw, handout.caveats))
+        for each in pictures
+    }
     return {path: as_markdown(handout, names).encode()} | figures

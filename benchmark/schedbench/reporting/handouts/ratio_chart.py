@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 METHOD = (
-    "Slowdown is mean bounded slowdown, and lower is better. Intervals are 95%, from a paired "
-    f"bootstrap over weeks, or over up to ten runs of jobs in a short log; under {MIN_BLOCKS} of "
-    "those are too little data."
+    "Slowdown is mean bounded slowdown, and lower is better. Intervals are 95%, and compare the "
+    f"same weeks, or up to ten runs of jobs in a short log; under {MIN_BLOCKS} of those are too "
+    "little data."
 )
 ROW_HEIGHT = 0.3  # inches
 _TICKS_NEAR_ONE = (0.3, 0.4, 0.5, 0.6, 0.8, 1, 1.25, 1.5, 2, 3)
@@ -40,9 +40,9 @@ def draw_ratios(axes: "Axes", names: Sequence[str], ratios: Sequence[Interval], 
         if ratio.low is not None and ratio.high is not None:
             axes.plot([ratio.low, ratio.high], [row, row], color=colour)
     axes.axvline(1, color=GREY, linestyle="--", linewidth=1)
-    axes.set_yticks(range(len(names)), [label(name) for name in names])
+    axes.set_yticks(range(len(names)), [label(name, lines=2) for name in names])
     axes.set_ylim(len(names) - 0.4, -0.6)
-    axes.set_xlabel(f"Mean bounded slowdown / {label(to)}\n(95% interval; grey if not clear)")
+    axes.set_xlabel(f"Mean bounded slowdown / {label(to, 1.5)}\n(95% interval; grey if not clear)")
     axes.set_xscale("log")
     low, high = axes.get_xlim()
     low, high = min(low, 0.78), max(high, 1.28)

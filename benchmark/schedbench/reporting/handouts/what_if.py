@@ -12,6 +12,7 @@ from schedbench.reporting.markdown import NOTHING, number
 from schedbench.study.questions.replay import CLOSE_SECONDS, CLOSE_SHARE, Replay
 from schedbench.study.questions.slurm_conf import SlurmConf
 from schedbench.study.questions.what_if import Cohort, Effect, Outcome, WhatIf
+from schedbench.traces.caveats import caveat_figures, caveats
 
 LEFT_OUT = (
     "memory", "GPUs", "node constraints and whole-node allocation", "QOS and account limits",
@@ -49,16 +50,18 @@ def what_if_handout(result: WhatIf, conf: SlurmConf | None) -> Handout:
     return Handout(
         title=f"What if: {trace.name}",
         blocks=blocks,
+        caveats=[caveats(trace)],
         figure=partial(draw_settings, result.cohorts),
         data={
             "trace": trace.name,
+            "cleaning": caveat_figures(trace) | trace.cleaning,
             "base": asdict(result.base),
             "replay": replay and _replay_data(replay),
             "left_out": list(LEFT_OUT),
             "not_modelled": not_modelled,
             "settings": [_overall(*pair) | _effects_data(pair[1]) for pair in outcomes],
         },
-        records=[record for pair in outcomes for record in _records(*pair)],
+        records=[record | caveat_figures(trace) for pair in outcomes for record in _records(*pair)],
     )
 
 

@@ -71,11 +71,13 @@ def draw_effects(cohort: Cohort, figure: "Figure") -> None:
     panels = figure.subplots(1, len(columns), sharey=True, width_ratios=widths)
     for axes, (kind, shown) in zip(panels, columns.items(), strict=True):
         cells = axes.pcolormesh(changes[kind], norm=norm, cmap="RdBu_r", edgecolor="white")
-        names = [label(groups[kind][i].group, 16) for i in shown]
+        names = [label(groups[kind][i].group, 1.1) for i in shown]
         axes.set_xticks(np.arange(len(shown)) + 0.5, names, rotation=90)
         axes.set_title(_TITLES[kind])
         axes.grid(False)
-    panels[0].set_yticks(np.arange(len(outcomes)) + 0.5, [label(each.name) for each in outcomes])
+    panels[0].set_yticks(
+        np.arange(len(outcomes)) + 0.5, [label(each.name, lines=2) for each in outcomes]
+    )
     panels[0].invert_yaxis()
     bar = figure.colorbar(cells, ax=panels, location="bottom", aspect=40, fraction=0.2, pad=0.06)
     ticks = {"0": 0} | {

@@ -2,16 +2,27 @@
 
 from collections import defaultdict
 from functools import partial
+from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from schedbench.reporting.chapter import Chapter
+from schedbench.reporting.chart_labels import label
 from schedbench.reporting.figures import COLOURS, GREY, Drawing, log_scale
-from schedbench.reporting.labels import scheduler_name, short_name
-from schedbench.reporting.markdown import document, escape, interval, number, table, verdict
-from schedbench.reporting.pages.trace import FCFS, page_path, trace_files
+from schedbench.reporting.labels import counted, short_name
+from schedbench.reporting.markdown import (
+    NOTHING,
+    document,
+    escape,
+    interval,
+    number,
+    table,
+    verdict,
+)
+from schedbench.reporting.pages.trace import FCFS, Log, page_path, ratio_over, trace_files
 from schedbench.study.case import Result
-from schedbench.study.statistics import Interval, across_traces, geometric_mean
+from schedbench.study.statistics import Interval, geometric_mean
 from schedbench.traces.catalogue import catalogue
+from schedbench.traces.caveats import percent, unranked
 from schedbench.traces.synthetic import SYNTHETIC
 
 if TYPE_CHECKING:
@@ -19,150 +30,232 @@ if TYPE_CHECKING:
 
 ORDER, BACKFILL, ESTIMATES = "Which order?", "Which backfill?", "What do better estimates buy?"
 _MODELLED = (SYNTHETIC, "lublin_256", "lublin_256_new2")
+_LEADERS = 5  # of each protocol, in the table of the leak
 
 
 class Standing(NamedTuple):
     """One scheduler over many traces, as ratios to FCFS with EASY."""
 
     name: str
-    question: str
-    oracle: bool
+    described: dict[str, Any]
     traces: int
     wins: int
     slowdown: Interval
     p99_wait: float
     max_wait: float
     worst_user: float
+    put_off: float | None
+
+    @property
+    def oracle(self) -> bool:
+        return self.described.get("estimates") == "exact"
+
+    @property
+    def question(self) -> str:
+        if "estimates" in self.described:
+            return ESTIMATES
+        order = {"policy", "backfill", "weights", "starvation_limit", "seed"}
+        about_order = self.described.keys() <= order and self.described["backfill"] == "easy"
+        return ORDER if about_order else BACKFILL
 
 
 def chapter(results: list[Result]) -> Chapter | None:
-    by_trace: dict[str, list[Result]] = defaultdict(list)
+    grouped: dict[str, dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
     for result in results:
         if result.suite == "batch":
-            by_trace[result.config["trace"]].append(result)
-    logs = [trace for trace in by_trace if trace not in _MODELLED]
-    standings = _standings([by_trace[trace] for trace in logs or by_trace])
-    if not standings:
+            grouped[result.config.get("protocol", "standard")][result.config["trace"]].append(
+                result
+            )
+    standard, blind = (
+        {trace: Log.of(own) for trace, own in grouped[name].items()}
+        for name in ("standard", "blind")
+    )
+    logs = [log for log in (blind or standard).values() if FCFS in log.runs]
+    fit = [log for log in logs if not unranked(log.name)] or logs
+    ranked = [log for log in fit if log.name not in _MODELLED] or fit
+    if not ranked:
         return None
-    count = len(logs or by_trace)
-    scope = f"{count} {'real log' if logs else 'synthetic workload'}{'s' * (count != 1)}"
-    answer = _answer([each for each in standings if each.traces == count] or standings, scope)
-    files: dict[str, str | Drawing] = {
-        "batch.md": _page(answer, scope, standings, by_trace),
-        "figures/batch.svg": partial(_draw, standings),
-    }
-    for trace, own in by_trace.items():
-        files |= trace_files(trace, own)
-    best = min((each for each in standings if not each.oracle), key=lambda s: s.slowdown.value)
+    standings = _standings(ranked)
+    everywhere = [s for s in standings if s.traces == len(ranked) and not s.oracle]
+    answer = _answer(everywhere, ranked)
+    page = document(
+        "# Which policy and backfill win?",
+        answer,
+        "![Slowdown and longest wait of each scheduler](figures/batch.svg)",
+        *_tables(standings),
+        *_leak(ranked, standard if blind else {}, [each.name for each in everywhere]),
+        "## Method",
+        _method(ranked),
+        "## Traces",
+        _traces(logs, ranked),
+    )
+    files: dict[str, str | Drawing] = {"batch.md": page}
+    files["figures/batch.svg"] = partial(_draw, standings)
+    for log in (standard | blind).values():
+        files |= trace_files(log)
     metrics = {
-        "batch.best_slowdown_ratio": best.slowdown.value,
-        "batch.its_max_wait_ratio": best.max_wait,
+        "batch.best_slowdown_ratio": everywhere[0].slowdown.value,
+        "batch.its_max_wait_ratio": everywhere[0].max_wait,
     }
+    for each in sorted(standings, key=lambda each: each.name):
+        own = [log.runs[each.name] for log in ranked if each.name in log.runs]
+        metrics[f"batch.{each.name}.slowdown"] = geometric_mean([run["mean_bsld"] for run in own])
+        metrics[f"batch.{each.name}.slowdown_ratio"] = each.slowdown.value
+        metrics[f"batch.{each.name}.max_wait_ratio"] = each.max_wait
     return Chapter(
         question="Which policy and backfill win?", answer=answer, files=files, metrics=metrics
     )
 
 
-def _standings(traces: list[list[Result]]) -> list[Standing]:
-    pairs: dict[str, list[tuple[Result, Result]]] = defaultdict(list)
-    for results in traces:
-        runs = {
-            scheduler_name(r.config["scheduler"]): r for r in results if "scheduler" in r.config
-        }
-        for name, result in runs.items() if FCFS in runs else ():
-            pairs[name].append((result, runs[FCFS]))
-    standings = [_standing(name, own) for name, own in pairs.items()]
+def _standings(logs: list[Log]) -> list[Standing]:
+    names = {name for log in logs for name in log.runs}
+    standings = [_standing(name, [log for log in logs if name in log.runs]) for name in names]
     return sorted(standings, key=lambda each: (each.slowdown.value, each.name))
 
 
-def _standing(name: str, pairs: list[tuple[Result, Result]]) -> Standing:
-    def ratios(metric: str) -> list[float]:
-        return [max(1, own.values[metric]) / max(1, base.values[metric]) for own, base in pairs]
+def _standing(name: str, logs: list[Log]) -> Standing:
+    def ratio(metric: str) -> float:
+        return geometric_mean(
+            [max(1, log.runs[name][metric]) / max(1, log.runs[FCFS][metric]) for log in logs]
+        )
 
-    weekly = [Interval(*own.values["ratio_to_fcfs"]) for own, _ in pairs]
-    described = pairs[0][0].config["scheduler"]
+    put_off = [log.runs[name].get("put_off_share") for log in logs]
     return Standing(
         name,
-        _question(described),
-        described.get("estimates") == "exact",
-        len(pairs),
-        sum(each.side() < 0 for each in weekly),
-        across_traces(ratios("mean_bsld")) if len(pairs) > 1 else weekly[0],
-        *(geometric_mean(ratios(metric)) for metric in ("p99_wait", "max_wait", "worst_user_bsld")),
+        logs[0].results[name].config["scheduler"],
+        len(logs),
+        sum(ratio_over([log], name).side() < 0 for log in logs),
+        ratio_over(logs, name),
+        ratio("p99_wait"),
+        ratio("max_wait"),
+        ratio("worst_user_bsld"),
+        None if None in put_off else fmean(share or 0 for share in put_off),
     )
 
 
-def _question(described: dict[str, Any]) -> str:
-    if "estimates" in described:
-        return ESTIMATES
-    about_order = described.keys() <= {"policy", "backfill", "weights", "starvation_limit", "seed"}
-    return ORDER if about_order and described["backfill"] == "easy" else BACKFILL
+def _scope(logs: list[Log]) -> str:
+    return counted(len(logs), "synthetic workload" if logs[0].name in _MODELLED else "log")
 
 
-def _answer(standings: list[Standing], scope: str) -> str:
-    real = [each for each in standings if not each.oracle]
-    best = real[0]
+def _answer(standings: list[Standing], logs: list[Log]) -> str:
+    best = standings[0]
     text = (
-        f"Over {scope}, {escape(best.name)} has the lowest mean bounded slowdown, "
-        f"{interval(best.slowdown)} times that of FCFS with EASY, and {number(best.max_wait, 2)} "
-        "times its longest wait."
+        f"Over {_scope(logs)}, under protocol `{logs[0].protocol}`, {escape(best.name)} has the "
+        f"lowest mean bounded slowdown, {interval(best.slowdown)} times that of FCFS with EASY, "
+        f"and {number(best.max_wait, 2)} times its longest wait."
     )
-    if best.max_wait > 1.5 and (gentle := next((s for s in real if s.max_wait <= 1.5), None)):
+    if close := [s.name for s in standings[1:] if not ratio_over(logs, s.name, best.name).side()]:
+        text += f" It is not clearly better than {escape('; '.join(close))}."
+    gentle = next((each for each in standings if each.max_wait <= 1.5), best)
+    if gentle is not best:
         text += (
             f" The best that adds at most half to that wait is {escape(gentle.name)}, at "
             f"{interval(gentle.slowdown)}."
         )
-    backfills = [s for s in real if s.question == BACKFILL and s.name.startswith("fcfs")]
-    if backfills:
+    backfills = [s for s in standings if s.question == BACKFILL and s.described["policy"] == "fcfs"]
+    if backfills and backfills[0].slowdown.value < 1:
         name, ratio = escape(backfills[0].name), interval(backfills[0].slowdown)
         text += f" The best backfill for FCFS is {name}, at {ratio}."
+    if raised := max(log.raised for log in logs):
+        text += (
+            f" **That protocol raised up to {percent(raised)} of a log's estimates to the true run "
+            "time.** Set `protocol: blind` under `batch` in params.yaml for a fair ranking."
+        )
     return text
 
 
-def _page(
-    answer: str, scope: str, standings: list[Standing], by_trace: dict[str, list[Result]]
-) -> str:
-    blocks = ["# Which policy and backfill win?", answer]
-    blocks.append("![Slowdown and longest wait of each scheduler](figures/batch.svg)")
-    header = (
-        "scheduler",
-        "slowdown",
-        "verdict",
-        "clear wins",
-        "p99 wait",
-        "max wait",
-        "worst user",
-    )
+def _tables(standings: list[Standing]) -> list[str]:
+    header = ["scheduler", "slowdown", "verdict", "clear wins"]
+    header += ["p99 wait", "max wait", "worst user", "work put off"]
+    blocks = []
     for question in (ORDER, BACKFILL, ESTIMATES):
         rows = [
             [
                 *(escape(each.name), interval(each.slowdown), verdict(each.slowdown)),
                 f"{each.wins} of {each.traces}",
                 *(number(ratio, 2) for ratio in (each.p99_wait, each.max_wait, each.worst_user)),
+                NOTHING if each.put_off is None else f"{each.put_off:.1%}",
             ]
             for each in standings
             if each.question == question and each.name != FCFS
         ]
         blocks += [f"## {question}", table(header, rows)] if rows else []
-    return document(
-        *blocks,
-        "## Method",
-        f"Every number is a ratio to FCFS with EASY on the same jobs, as a geometric mean over "
-        f"{scope}; lower is better. Whole logs are run under protocol `standard`. The interval "
-        "resamples the logs, and so needs five of them; for a single log it resamples weeks. A "
-        "clear win is a log on which the 95% interval over weeks lies below 1. The best scheduler "
-        "is named after seeing these results, and the intervals do not allow for that choice.",
-        "## Traces",
-        table(("trace", "source"), [_link(trace) for trace in sorted(by_trace, key=str.lower)], 2),
+    return blocks
+
+
+def _leak(blind: list[Log], standard: dict[str, Log], names: list[str]) -> list[str]:
+    if not all(log.name in standard for log in blind):
+        return []
+    leaking = [standard[log.name] for log in blind]
+    names = [name for name in names if all(name in log.runs for log in leaking)]
+
+    def ranking(logs: list[Log]) -> dict[str, float]:
+        means = {
+            name: geometric_mean([log.results[name].values["mean_bsld"] for log in logs])
+            for name in names
+        }
+        return {name: means[name] / means[FCFS] for name in sorted(means, key=means.__getitem__)}
+
+    rankings = [ranking(blind), ranking(leaking)] if FCFS in names else [{}]
+    leaders = {name for each in rankings for name in list(each)[:_LEADERS]}
+    rows = [
+        [
+            escape(name),
+            *(c for r in rankings for c in (str([*r].index(name) + 1), f"{r[name]:.2f}")),
+        ]
+        for name in rankings[0]
+        if name in leaders
+    ]
+    raised = sorted(log.raised for log in leaking)
+    return [
+        "## How protocol `standard` would move this",
+        f"`standard` raises an estimate to the true run time when a job overran or gave no "
+        f"request, which tells a policy what no real scheduler knows. Here that is from "
+        f"{percent(raised[0])} to {percent(raised[-1])} of a log's jobs. These are the leaders "
+        "under either protocol, each on the logs as recorded, with no shaking.",
+        table(["scheduler", "rank, `blind`", "slowdown", "rank, `standard`", "slowdown"], rows),
+    ]
+
+
+def _method(logs: list[Log]) -> str:
+    replicates = min(log.replicates for log in logs)
+    runs = (
+        f"Each is a mean over {counted(replicates, 'shaken replicate')} of the whole log, in "
+        "which a tenth of the submit times move by up to a minute."
+        if replicates
+        else "Each log is run once, whole; `replicates` in params.yaml would test that for luck."
+    )
+    return (
+        "Slowdown and the waits are ratios to FCFS with EASY on the same jobs, as geometric means "
+        f"over {_scope(logs)}; lower is better. {runs} The interval compares the same weeks within "
+        "each log, as `schedbench compare` does, so it speaks of these logs only. A clear win is a "
+        "log on which the interval lies below 1. Work is put off if it starts after the last "
+        "arrival. The best scheduler is named after seeing these results, and the intervals do "
+        "not allow for that choice."
     )
 
 
-def _link(trace: str) -> tuple[str, str]:
-    entry = catalogue().get(trace)
-    source = escape(entry.credit) if entry else ""
-    if trace in _MODELLED:
-        source = f"synthetic: {source or 'built in'}"
-    return f"[{escape(short_name(trace))}]({page_path(trace)})", source
+def _traces(logs: list[Log], ranked: list[Log]) -> str:
+    rows = []
+    for log in sorted(logs, key=lambda log: log.name.lower()):
+        entry = catalogue().get(log.name)
+        reason = unranked(log.name) or "it is synthetic" * (log.name in _MODELLED)
+        ranks = (
+            "no: " if log not in ranked else "yes, for want of others, but " if reason else "yes"
+        )
+        concentrated = sum(
+            max(run.get("top_user_share", 0), run.get("top_week_share", 0)) > 0.5
+            for run in log.runs.values()
+        )
+        rows.append(
+            [
+                f"[{escape(short_name(log.name))}]({page_path(log.name)})",
+                escape(entry.credit) if entry else "built in" * (log.name == SYNTHETIC),
+                ranks + escape(reason),
+                f"{concentrated} of {len(log.runs)}",
+            ]
+        )
+    return table(("trace", "source", "ranks", "means half made by one user or week"), rows, 3)
 
 
 def _draw(standings: list[Standing], figure: "Figure") -> None:
@@ -176,10 +269,10 @@ def _draw(standings: list[Standing], figure: "Figure") -> None:
         for row, each in own.items():
             if each.slowdown.low is not None:
                 slowdown.plot(each.slowdown[1:], [row, row], color=COLOURS[index])
-    slowdown.set_yticks(range(len(standings)), [each.name for each in standings])
+    slowdown.set_yticks(range(len(standings)), [label(each.name) for each in standings])
     slowdown.set_ylim(len(standings) - 0.5, -0.5)
-    for axes, label in ((slowdown, "Mean bounded slowdown"), (wait, "Longest wait")):
+    for axes, title in ((slowdown, "Mean bounded slowdown"), (wait, "Longest wait")):
         axes.axvline(1, color=GREY)
-        axes.set_xlabel(f"{label}\n(ratio to FCFS with EASY)")
+        axes.set_xlabel(f"{title}\n(ratio to FCFS with EASY)")
         log_scale(axes.xaxis)
     figure.legend(loc="outside upper center", ncols=3)

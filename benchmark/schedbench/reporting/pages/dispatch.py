@@ -141,7 +141,7 @@ def _method(fields: Fields) -> str:
     return (
         "A setting is a shape (clusters x resources) and a load. In each, every dispatcher gets "
         f"the same {' or '.join(samples)}. The reward of a step is {'; or '.join(formulas)}. "
-        "Brackets hold 95% bootstrap intervals of the difference, paired by workload."
+        "Brackets hold 95% intervals of the difference, paired by workload."
     )
 
 
@@ -168,7 +168,7 @@ def _lead(field: Field, rival: str) -> str:
     if rival not in field:
         return NOTHING
     lead = _difference(field["dqn"], field[rival], "reward")
-    return f"**{interval(lead)}**" if lead.side(0) < 0 else interval(lead)
+    return ("**{}**" if lead.side(0) < 0 else "{}").format(interval(lead, neutral=0))
 
 
 def _histories(drawn: list[Result]) -> Iterator[str]:
@@ -207,7 +207,8 @@ def _cell(field: Field, name: str, measure: str) -> str:
         return mean
     difference = _difference(field[name], field[YARDSTICK], measure)
     negligible = all(abs(end or 0) < NEGLIGIBLE for end in difference)
-    return f"{mean}<br><sub>{f'within {NEGLIGIBLE}' if negligible else interval(difference)}</sub>"
+    below = f"within {NEGLIGIBLE}" if negligible else interval(difference, neutral=0)
+    return f"{mean}<br><sub>{below}</sub>"
 
 
 def _curves(models: list[Result]) -> str:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from schedbench.reporting.chart_labels import label
 from schedbench.study.case import Result
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ def draw_histories(results: Sequence[Result], figure: "Figure") -> None:
         imbalance.plot(steps, np.transpose(history["imbalance"]), linewidth=1)
         use.set(ylim=(0, 1), ylabel="mean use")
         imbalance.set(ylabel="imbalance")
-        use.set_title(result.config["dispatcher"], loc="left", fontweight="bold")
+        use.set_title(label(result.config["dispatcher"]), loc="left", fontweight="bold")
     # Imbalance is a sum of squares: on a plain axis, the first few jobs would dwarf all the rest.
     imbalance.set_ylim(bottom=0)
     imbalance.set_yscale("function", functions=(lambda y: np.sqrt(np.abs(y)), np.square))

@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from schedbench.reporting.chapter import Chapter
+from schedbench.reporting.chart_labels import label
 from schedbench.reporting.figures import COLOURS, Drawing, log_scale
 from schedbench.reporting.labels import short_name
 from schedbench.reporting.markdown import document
@@ -36,13 +37,12 @@ def chapter(results: list[Result]) -> Chapter | None:
     curves = _curves(own)
     page = document(
         f"# {QUESTION}",
-        "Every seed that was trained is shown. Slowdown is the mean bounded slowdown, and ranges "
-        "in brackets are 95% intervals from a paired bootstrap. Features and settings were "
-        "chosen on training and validation jobs; schedbench's docs/learning.md lists what was "
-        "tried.",
+        "Every seed that is recorded is shown. Slowdown is the mean bounded slowdown, and ranges "
+        "in brackets are 95% intervals. A model marked *untrained* did no better on validation "
+        "jobs than the network that it began as, and so still is that network.",
         *(part.text for part in parts),
         "## Learning curves",
-        "![Validation slowdown during training](figures/learning-curves.svg)",
+        "![The objective on validation jobs during training](figures/learning-curves.svg)",
         "The objective on validation jobs, as a share of its value before training. PPO starts "
         "from random weights, and evolution from a linear score that is already a fair policy. The "
         "model tested is the best point of its curve, with evolution's tail term counted in.",
@@ -51,9 +51,15 @@ def chapter(results: list[Result]) -> Chapter | None:
     files |= {path: file for part in parts for path, file in part.figures.items()}
     files["figures/learning-curves.svg"] = partial(_draw, curves)
     files |= {f"curves/{panel.replace(', ', '-')}.csv": _csv(own) for panel, own in curves.items()}
+    answers = [part.answer for part in parts]
+    if any(r.values.get("caveats", {}).get("raised_estimate_share") for r in own):
+        answers.append(
+            "Held-out and unseen jobs ran under protocol `standard`, which tells every policy some "
+            "true run times; the page gives the shares."
+        )
     return Chapter(
         question=QUESTION,
-        answer=" ".join(part.answer for part in parts),
+        answer=" ".join(answers),
         files=files,
         metrics={name: value for part in parts for name, value in part.metrics.items()},
     )
@@ -62,7 +68,7 @@ def chapter(results: list[Result]) -> Chapter | None:
 def _curves(results: list[Result]) -> Curves:
     curves: Curves = {}
     for result in results:
-        if training := result.config.get("training"):
+        if (training := result.config.get("training")) and result.values["curve"]:
             trained_on = "+".join(map(short_name, training["traces"]))
             model = f"{trained_on}/{training['rules']['backfill']}/seed{training['seed']}"
             panel = f"{result.group}, {result.config['scheduler']['policy']}"
@@ -80,7 +86,7 @@ def _csv(models: dict[str, list[tuple[int, float]]]) -> str:
 def _draw(curves: Curves, figure: "Figure") -> None:
     from matplotlib.ticker import EngFormatter
 
-    rows = -(-len(curves) // 3)
+    rows = max(1, -(-len(curves) // 3))
     figure.set_figheight(0.7 + 2.4 * rows)
     names = sorted({model.split("/")[0] for models in curves.values() for model in models})
     handles = {}
@@ -91,13 +97,13 @@ def _draw(curves: Curves, figure: "Figure") -> None:
             colour = names.index(trace)
             (line,) = axes.plot(
                 [step for step, _ in curve],
-                [value / curve[0][1] for _, value in curve],
+                [value / (curve[0][1] or 1) for _, value in curve],
                 color=COLOURS[colour % len(COLOURS)],
                 marker="" if colour < len(COLOURS) else ".",
                 linestyle="--" if backfill == "none" else "-",
                 linewidth=1.2,
             )
-            handles[trace if "+" not in trace else "several logs"] = line
+            handles[label(trace, 1.1) if "+" not in trace else "several logs"] = line
         axes.set(title=panel, xlabel="generations" if panel.endswith("es") else "steps")
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         log_scale(axes.yaxis)

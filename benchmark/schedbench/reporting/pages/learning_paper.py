@@ -5,6 +5,7 @@ from schedbench.reporting.labels import short_name
 from schedbench.reporting.markdown import NOTHING, document, escape, hours, interval, number, table
 from schedbench.study.case import Result
 from schedbench.study.statistics import geometric_mean, paired_ratio
+from schedbench.study.suites.learning import has_learned
 
 ES_TARGET, PPO_TARGET = 0.70, 1.15  # as ratios to the published RL result
 
@@ -16,6 +17,10 @@ def part(results: list[Result]) -> Part | None:
         [_ratio(r) for r in results if "published" in r.config and _learner(r) == learner]
         for learner in ("es", "ppo")
     )
+    resized = any(
+        "hidden" in r.config["training"]["settings"] for r in results if _learner(r) == "ppo"
+    )
+    network = "a network of other sizes" if resized else "the paper's network"
     answer, targets, metrics = [], [], {}
     if es:
         mean, wins = geometric_mean(es), sum(ratio < 1 for ratio in es)
@@ -28,7 +33,7 @@ def part(results: list[Result]) -> Part | None:
         metrics["learning.paper_es_ratio"] = mean
     if ppo:
         mean, near = geometric_mean(ppo), sum(ratio <= PPO_TARGET for ratio in ppo)
-        answer.append(f"Our PPO on the paper's network is at {mean:.2f}.")
+        answer.append(f"PPO on {network} has {mean:.2f} times the published slowdown.")
         targets.append(f"PPO at {PPO_TARGET:.2f} or less: met in {near} of {len(ppo)} cells")
         metrics["learning.paper_ppo_ratio"] = mean
     ordered = sorted(results, key=lambda r: (_backfill(r), r.config["trace"], _learner(r)))
@@ -40,8 +45,8 @@ def part(results: list[Result]) -> Part | None:
         table((*header, "÷ untrained", "max wait (h)"), map(_row, ordered), text_columns=2),
         "Protocol `rlscheduler`. Models train on random windows of the first 10,000 jobs and are "
         "tested on the paper's ten windows, which lie among those jobs but are never trained or "
-        "selected on as such. Intervals resample the ten windows. The ratio to the untrained "
-        "network is on validation windows. PPO has the paper's network and features, and its own "
+        "selected on as such. Intervals compare the same ten windows. The ratio to the untrained "
+        f"network is on validation windows. PPO has {network}, the paper's features, and its own "
         "way of assigning credit; the evolved network (es) also sees each user's finished jobs. "
         "Ratios are combined by geometric mean.",
     )
@@ -52,12 +57,13 @@ def _row(result: Result) -> list[str]:
     values, published = result.values, result.config.get("published")
     return [
         f"{escape(short_name(result.config['trace']))}, {_backfill(result)}",
-        f"{_learner(result)}, seed {result.config['training']['seed']}",
+        f"{_learner(result)}, seed {result.config['training']['seed']}"
+        + " (untrained)" * (not has_learned(values)),
         NOTHING if published is None else f"{published:.2f}",
         f"{values['mean_bsld']:.2f}",
         NOTHING if published is None else f"{_ratio(result):.2f}",
         interval(paired_ratio(values["windows"], values["sjf_windows"])),
-        number(values["chosen"] / values["untrained"], 2),
+        number(values["chosen"] / values["untrained"], 2) if values["untrained"] else NOTHING,
         hours(values["max_wait"]),
     ]
 

@@ -3,10 +3,13 @@
 from collections import defaultdict
 
 from schedbench.reporting.chapter import Part
-from schedbench.reporting.labels import scheduler_name, short_name
+from schedbench.reporting.labels import counted, scheduler_name, short_name
 from schedbench.reporting.markdown import document, escape, hours, interval, number, table, verdict
+from schedbench.reporting.pages.learning_held_out import leak_and_left_out
 from schedbench.study.case import Result
 from schedbench.study.statistics import Interval, combined_ratio, geometric_mean
+from schedbench.study.suites.learning import has_learned
+from schedbench.traces.caveats import unranked
 from schedbench.traces.synthetic import SYNTHETIC
 
 SJF = "sjf + easy"
@@ -18,7 +21,8 @@ def part(results: list[Result]) -> Part | None:
     for result in results:
         runs[_name(result)][result.config["trace"]] = result
     shared = set.intersection(*map(set, runs.values())) if runs else set()
-    logs = sorted(shared - {SYNTHETIC}) or sorted(shared)
+    fit = {trace for trace in shared if not unranked(trace)} or shared
+    logs = sorted(fit - {SYNTHETIC}) or sorted(fit)
     learned = [name for name, own in runs.items() if logs and "training" in own[logs[0]].config]
     if SJF not in runs or not learned:
         return None
@@ -33,7 +37,8 @@ def part(results: list[Result]) -> Part | None:
 
     main = [name for name in learned if _as_trained(runs[name][logs[0]])]
     outcomes = [f"{name.split()[0]} is at {interval(ratio(name, SJF))}" for name in main]
-    answer = f"On {len(logs)} logs never seen, against SJF with EASY, {' and '.join(outcomes)}."
+    scope = counted(len(logs), "log")
+    answer = f"On {scope} never seen, against SJF with EASY, {' and '.join(outcomes)}."
     overall = [
         (escape(name), interval(ratio(name, SJF)), verdict(ratio(name, SJF)), number(tail(name), 2))
         for name in runs
@@ -62,9 +67,11 @@ def part(results: list[Result]) -> Part | None:
         "Slowdown on each trace, with the longest wait in hours:",
         table(("trace", *(escape(name.split()[0]) for name in shown)), by_log),
         f"Trained on the first 60% of {escape(trained_on)}, and tested on the last 30% of the "
-        "others, under protocol `standard`. Ratios are geometric means over the real logs, with "
-        "weeks resampled in each. Zones has weaker backfilling than EASY, so SJF is also shown "
-        "under its rules.",
+        f"others. Ratios are geometric means over {escape(', '.join(map(short_name, logs)))}, and "
+        "intervals compare the same weeks in each."
+        + " Zones has weaker backfilling than EASY, so SJF is also shown under its rules."
+        * bool(orders),
+        leak_and_left_out(results, logs),
     )
     metrics = {
         f"learning.transfer_{name.split()[0]}_ratio": ratio(name, SJF).value for name in main
@@ -76,7 +83,9 @@ def _name(result: Result) -> str:
     scheduler = result.config["scheduler"]
     if training := result.config.get("training"):
         learner = "Zones" if scheduler["policy"] == "ppo" else "evolved"
-        return f"{scheduler_name(scheduler | {'policy': learner})}, seed {training['seed']}"
+        return f"{scheduler_name(scheduler | {'policy': learner})}, seed {training['seed']}" + (
+            "" if has_learned(result.values) else " (untrained)"
+        )
     return scheduler_name(scheduler)
 
 

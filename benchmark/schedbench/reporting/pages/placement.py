@@ -111,8 +111,9 @@ def _gap_tables(proven: list[Contest], unproven: list[Contest]) -> Iterator[str]
     if unproven:
         yield "## Where no optimum is known"
         yield (
-            "`exact` takes neither mixed demands nor a load weight. Here a gap is to the best cost "
-            "that any run found, so it may understate the gap to the optimum."
+            "`exact` was not run on these, or refused them: it takes no mixed demands, no load "
+            "weight and no very large job. Here a gap is to the best cost that any run found, so "
+            "it may understate the gap to the optimum."
         )
         yield _gap_table(unproven, "best found")
     if published := [c for c in proven if c.facts.get("original_cost")]:
@@ -165,11 +166,18 @@ def _settings(contests: list[Contest]) -> Iterator[str]:
     yield "## Which GA settings matter"
     yield (
         f"Each row changes a method's defaults, on {', '.join(varied)}. The change is in points of "
-        "gap, against the same method, instance and seed; its 95% interval resamples those pairs."
+        "gap, against the same method, instance and seed; its 95% interval is over those pairs."
     )
     effects.sort(key=lambda effect: (effect[0], -abs(effect[-1].value)))
     rows = [
-        (method, escape(label), verdict(change, 0), interval(change), _percent(worst), f"{n:.0f}")
+        (
+            method,
+            escape(label),
+            verdict(change, 0),
+            interval(change, neutral=0),
+            _percent(worst),
+            f"{n:.0f}",
+        )
         for method, label, worst, n, change in effects
     ]
     clear = [f"{label} ({judged}, `{m}`)" for m, label, judged, *_ in rows if judged in CLEAR]

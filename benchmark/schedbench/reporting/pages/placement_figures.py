@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from schedbench.placement.methods import METHODS
+from schedbench.reporting.chart_labels import label
 from schedbench.reporting.figures import COLOURS, MARKERS, WIDTH
 from schedbench.reporting.pages.placement_gaps import Contest
 
@@ -29,7 +30,7 @@ def draw_spread(contests: list[Contest], methods: list[str], figure: "Figure") -
             axes.plot(*zip(*marks, strict=True), linestyle="", alpha=0.7, label=method, **style)
     for row in range(0, len(contests), 2):
         axes.axhspan(row - 0.5, row + 0.5, color="0.96", zorder=0)
-    axes.set_yticks(range(len(contests)), [contest.name for contest in contests])
+    axes.set_yticks(range(len(contests)), [label(contest.name) for contest in contests])
     axes.set(ylim=(len(contests) - 0.5, -0.5), xlabel="gap to the optimum, or the best found (%)")
     axes.grid(False, axis="y")
     _from_zero(axes.xaxis)
@@ -46,7 +47,7 @@ def draw_convergence(contests: list[Contest], figure: "Figure") -> None:
     figure.set_size_inches(WIDTH, 0.8 + 2.1 * rows)
     lines = {}
     for index, contest in enumerate(shown):
-        axes = figure.add_subplot(rows, COLUMNS, index + 1, title=contest.name)
+        axes = figure.add_subplot(rows, COLUMNS, index + 1, title=label(contest.name, 2))
         for method, curve in contest.curves().items():
             [lines[method]] = axes.plot(*zip(*curve, strict=True), ".-", color=COLOUR[method])
         _from_zero(axes.xaxis)

@@ -36,6 +36,9 @@ def chapter(results: list[Result]) -> Chapter | None:
             f"Of Gaussier et al.'s {len(sc15)} results, {exact} match as closely and all "
             f"are within {max(gaps):.2%}."
         )
+    if others := [r for r in own if "start" in r.config or r.suite == "simulators"]:
+        agree = sum(not r.contradicts for r in others)
+        sentences.append(f"Other programs agree in {agree:,} of {len(others):,} cases.")
     page = document(
         "# Were the papers reproduced?",
         " ".join(sentences),
@@ -146,9 +149,10 @@ def _other_programs(own: list[Result]) -> list[str]:
         "RLScheduler's environment, window by window": [r for r in own if "start" in r.config],
         "pyss, start by start": [r for r in own if r.group == "pyss"],
         "A separate simulator, on whole logs": [r for r in own if r.group == "whole-logs"],
+        "The same, under protocol `blind`": [r for r in own if r.group == "blind"],
     }
     rows = [
-        (name, str(len(cases)), str(sum(case.recorded is None for case in cases)))
+        (name, str(len(cases)), str(sum(not case.contradicts for case in cases)))
         for name, cases in sources.items()
         if cases
     ]

@@ -1,14 +1,24 @@
 """The page of one trace."""
 
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from schedbench.reporting.chart_labels import label
 from schedbench.reporting.figures import COLOURS, Drawing, log_scale
-from schedbench.reporting.labels import scheduler_name
+from schedbench.reporting.labels import counted, scheduler_name
 from schedbench.reporting.markdown import NOTHING, document, escape, hours, interval, number, table
 from schedbench.study.case import Result, Values
+from schedbench.study.outcome import concentration
 from schedbench.study.records import file_stem
+from schedbench.study.statistics import Interval, combined_ratio, geometric_mean
 from schedbench.traces.catalogue import catalogue
+from schedbench.traces.caveats import (
+    describe_leak,
+    describe_losses,
+    percent,
+    raised_share,
+    unranked,
+)
 from schedbench.traces.cleaning import describe_cleaning
 from schedbench.traces.synthetic import SYNTHETIC
 
@@ -19,49 +29,78 @@ FCFS, SJF = "fcfs + easy", "sjf + easy"
 _ARCHIVE = "https://www.cs.huji.ac.il/labs/parallel/workload/"
 
 
+class Log(NamedTuple):
+    """All the results on one trace under one protocol."""
+
+    name: str
+    protocol: str
+    replicates: int
+    workload: Values
+    results: dict[str, Result]  # by the scheduler's name
+    runs: dict[str, Values]  # the same, as the values that rank: over replicates, if there are any
+
+    @classmethod
+    def of(cls, own: list[Result]) -> "Log":
+        results = {scheduler_name(r.config["scheduler"]): r for r in own if "scheduler" in r.config}
+        return cls(
+            own[0].config["trace"],
+            own[0].config.get("protocol", "standard"),
+            min((r.config.get("replicates", 0) for r in results.values()), default=0),
+            next((r.values for r in own if "scheduler" not in r.config), {}),
+            results,
+            {name: r.values | r.values.get("outcome", {}) for name, r in results.items()},
+        )
+
+    @property
+    def raised(self) -> float:
+        return raised_share(self.workload.get("cleaning", {}), self.workload.get("jobs", 1))
+
+
+def ratio_over(logs: list[Log], name: str, base: str = FCFS) -> Interval:
+    """The first records kept no weeks, and so give no interval until they are recorded again."""
+    pairs = [(log.runs[name], log.runs[base]) for log in logs]
+    if all("weeks" in a and len(a["weeks"]) == len(b.get("weeks", ())) for a, b in pairs):
+        return combined_ratio([(own["weeks"], other["weeks"]) for own, other in pairs])
+    return Interval(geometric_mean([a["mean_bsld"] / b["mean_bsld"] for a, b in pairs]), None, None)
+
+
 def page_path(trace: str) -> str:
     return f"traces/{file_stem(trace)}.md"
 
 
-def trace_files(trace: str, results: list[Result]) -> dict[str, str | Drawing]:
-    runs = {
-        scheduler_name(r.config["scheduler"]): r.values for r in results if "scheduler" in r.config
-    }
-    runs = dict(sorted(runs.items(), key=lambda item: (item[1]["mean_bsld"], item[0])))
+def trace_files(log: Log) -> dict[str, str | Drawing]:
+    runs = dict(sorted(log.runs.items(), key=lambda item: (item[1]["mean_bsld"], item[0])))
     reference = runs[SJF]["mean_bsld"] if SJF in runs else None
     rows = [
         [
-            *(escape(name), number(values["mean_bsld"]), interval(values["ratio_to_fcfs"])),
+            *(escape(name), number(values["mean_bsld"])),
+            interval(ratio_over([log], name)) if FCFS in runs else NOTHING,
             number(values["mean_bsld"] / reference, 2) if reference else NOTHING,
             *(hours(values[metric]) for metric in ("mean_wait", "p99_wait", "max_wait")),
             *(f"{values[metric]:.2f}" for metric in ("utilization", "jain_index")),
+            f"{values['put_off_share']:.1%}" if "put_off_share" in values else NOTHING,
         ]
         for name, values in runs.items()
     ]
-    header = (
-        "scheduler",
-        "slowdown",
-        "÷ FCFS",
-        "÷ SJF",
-        "mean wait",
-        "p99 wait",
-        "max wait",
-        "util.",
-        "Jain",
-    )
-    figure = f"figures/trace-{file_stem(trace)}.svg"
+    header = ["scheduler", "slowdown", "÷ FCFS", "÷ SJF", "mean wait", "p99 wait", "max wait"]
+    figure = f"figures/trace-{file_stem(log.name)}.svg"
+    shaken = f", as means over {counted(log.replicates, 'shaken replicate')}" * bool(log.replicates)
+    reason = unranked(log.name)
     page = document(
-        f"# {escape(trace)}",
-        _credit(trace),
-        *(_workload(r.values) for r in results if "scheduler" not in r.config),
+        f"# {escape(log.name)}",
+        _credit(log.name),
+        _workload(log) if log.workload else "",
+        f"**This log stays out of figures that combine several**: {reason}." if reason else "",
         f"![Mean bounded slowdown and longest wait of each scheduler](../{figure})" if runs else "",
-        table(header, rows),
-        "The whole trace under protocol `standard`. Slowdown is the mean bounded slowdown, and "
-        "waits are in hours. Ratios are to FCFS and to the SJF reference, both with EASY; the 95% "
-        "interval is a paired bootstrap over weeks, and one that holds 1 shows no clear "
-        "difference. Jain's index is over the users' mean slowdowns. [All traces](../batch.md)",
+        table([*header, "util.", "Jain", "put off"], rows),
+        *map(escape, concentration(runs)),
+        f"The whole trace under protocol `{log.protocol}`{shaken}. Slowdown is the mean bounded "
+        "slowdown, and waits are in hours. Ratios are to FCFS and to SJF, both with EASY; the 95% "
+        "interval compares the same weeks, and one that holds 1 shows no clear difference. Jain's "
+        "index is over the users' mean slowdowns. Work is put off if it starts after the last "
+        "arrival. [All traces](../batch.md)",
     )
-    return {page_path(trace): page} | ({figure: partial(_draw, runs)} if runs else {})
+    return {page_path(log.name): page} | ({figure: partial(_draw, runs)} if runs else {})
 
 
 def _credit(trace: str) -> str:
@@ -78,26 +117,30 @@ def _credit(trace: str) -> str:
     )
 
 
-def _workload(values: Values) -> str:
-    return (
+def _workload(log: Log) -> str:
+    values = log.workload
+    sentences = (
         f"{values['jobs']:,} jobs over {values['days']:,.0f} days on {values['procs']:,} "
-        f"processors, at an offered load of {values['load']:.2f}. For "
-        f"{values['exact_estimates']:.0%} of them the estimate is the true run time. "
-        + escape(describe_cleaning(values["cleaning"]))
+        f"processors, at an offered load of {values['load']:.2f}.",
+        describe_cleaning(values["cleaning"]),
+        describe_losses(values.get("caveats", {})),
+        f"{percent(values['exact_estimates'])} of estimates are the true run time.",
+        describe_leak(log.raised, log.protocol),
     )
+    return escape(" ".join(sentences))
 
 
 def _draw(runs: dict[str, Values], figure: "Figure") -> None:
     figure.set_figheight(1 + 0.21 * len(runs))
     left, right = figure.subplots(1, 2, sharey=True)
     colours = [COLOURS[name == FCFS] for name in runs]
-    for axes, metric, unit, label in (
+    for axes, metric, unit, title in (
         (left, "mean_bsld", 1, "Mean bounded slowdown"),
         (right, "max_wait", 3600, "Longest wait (hours)"),
     ):
         points = [max(1, values[metric]) / unit for values in runs.values()]
         axes.scatter(points, range(len(runs)), color=colours, s=24)
-        axes.set_xlabel(label)
+        axes.set_xlabel(title)
         log_scale(axes.xaxis)
-    left.set_yticks(range(len(runs)), list(runs))
+    left.set_yticks(range(len(runs)), [label(name) for name in runs])
     left.set_ylim(len(runs) - 0.5, -0.5)

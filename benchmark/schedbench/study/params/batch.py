@@ -5,12 +5,12 @@ from datetime import date
 from pathlib import Path, PurePath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, PositiveInt, model_validator
+from pydantic import AfterValidator, Field, PositiveInt, model_validator
 
 from schedbench.batch.config import Config, Multifactor
 from schedbench.batch.scorer import POLICY_NAMES
+from schedbench.plugins.files import names_function
 from schedbench.study.params.section import Section
-from schedbench.user_code import names_function
 
 
 class TraceEntry(Section):
@@ -108,4 +108,7 @@ class Scheduler(Rules):
 
 
 class BatchParams(Section):
+    protocol: Literal["blind", "standard"] = "standard"
+    replicates: int = Field(default=0, ge=0, le=1000)  # shaken ones, of each log that may rank
+    also_standard: bool = False  # to show how its leak would move a ranking under blind
     schedulers: tuple[Scheduler, ...] = ()  # FCFS and SJF with EASY are always run as well

@@ -7,8 +7,9 @@ from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, Posit
 
 from schedbench.dispatch.engine import DISPATCHERS
 from schedbench.dispatch.state import DEFAULT_WEIGHTS, RewardWeights
+from schedbench.learning.dqn_settings import DqnSettings
+from schedbench.plugins.files import names_function
 from schedbench.study.params.section import Section
-from schedbench.user_code import names_function
 
 
 def parse_shape(shape: str) -> tuple[int, int]:
@@ -46,3 +47,14 @@ class DispatchParams(Section):
     steps: PositiveInt = 800
     weights: RewardWeights = DEFAULT_WEIGHTS
     dqn: DqnParams = DqnParams()
+
+    def dqn_settings(self, shape: str) -> DqnSettings:
+        clusters, resources = parse_shape(shape)
+        return DqnSettings(
+            clusters=clusters,
+            resources=resources,
+            loads=self.loads,
+            episode_steps=self.steps,
+            weights=self.weights,
+            **self.dqn.model_dump(exclude={"seed"}),
+        )

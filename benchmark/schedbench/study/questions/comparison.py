@@ -3,15 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from statistics import fmean
 
 from schedbench.batch.config import Config
+from schedbench.batch.metrics import METRICS
 from schedbench.batch.scorer import load_policy
 from schedbench.batch.simulation import run
+from schedbench.study.outcome import SHARES, Outcome, outcome_of
 from schedbench.study.running.sweep import sweep
-from schedbench.study.statistics import Interval, blocks_of, combined_ratio, geometric_mean
+from schedbench.study.statistics import Interval, combined_ratio, geometric_mean
+from schedbench.traces.caveats import unranked
 from schedbench.traces.trace import Trace
 
 STANDARD_POLICIES = ("fcfs", "sjf", "saf", "wfp3", "unicep", "f1", "multifactor")
@@ -28,8 +29,10 @@ class Standing:
 class Comparison:
     baseline: str
     rules: Config  # what the policies share
+    replicates: int
     traces: Mapping[str, Trace]
-    ranking: list[Standing]  # over all the traces, best first
+    combined: list[str]  # the traces that `ranking` is over
+    ranking: list[Standing]  # best first
     by_trace: dict[str, list[Standing]]
 
 
@@ -39,6 +42,7 @@ def compare(
     baseline: str,
     rules: Config,
     *,
+    replicates: int = 0,
     scheduler: str | None = None,
     resume: Path | None = None,
 ) -> Comparison:
@@ -46,40 +50,38 @@ def compare(
     first = next(iter(traces.values()))
     configs = {
         policy: replace(rules, policy=load_policy(policy, first.protocol))
-        for policy in (baseline, *policies)
+        for policy in dict.fromkeys((baseline, *policies))
     }
     for config in configs.values():
         run(first.window(0, 1), config)  # A policy that cannot run is refused before the long wait.
     keys = [(label, policy) for label in traces for policy in configs]
-    tasks = [(traces[label], configs[policy]) for label, policy in keys]
-    measured = sweep(_measure, tasks, scheduler=scheduler, resume=resume, description="Simulating")
-    outcomes = dict(zip(keys, measured, strict=True))
+    tasks = [(traces[label], configs[policy], replicates) for label, policy in keys]
+    outcomes = dict(
+        zip(keys, sweep(outcome_of, tasks, scheduler=scheduler, resume=resume), strict=True)
+    )
 
     def standing(policy: str, labels: Sequence[str]) -> Standing:
-        pairs = [(outcomes[t, policy]["blocks"], outcomes[t, baseline]["blocks"]) for t in labels]
-        metrics = _combined([outcomes[label, policy]["metrics"] for label in labels])
+        pairs = [(outcomes[t, policy]["weeks"], outcomes[t, baseline]["weeks"]) for t in labels]
+        metrics = _combined([outcomes[label, policy] for label in labels])
         return Standing(policy, metrics, combined_ratio(pairs))
 
     def ranking(*labels: str) -> list[Standing]:
         standings = (standing(policy, labels) for policy in configs)
         return sorted(standings, key=lambda each: each.ratio.value)
 
+    combined = [label for label, trace in traces.items() if not unranked(trace.name)] or [*traces]
     by_trace = {label: ranking(label) for label in traces}
-    return Comparison(baseline, rules.under(first.protocol), traces, ranking(*traces), by_trace)
+    rules = rules.under(first.protocol)
+    return Comparison(baseline, rules, replicates, traces, combined, ranking(*combined), by_trace)
 
 
-def _measure(trace: Trace, config: Config) -> dict[str, Any]:
-    schedule = run(trace, config)
-    blocks = np.bincount(blocks_of(trace), schedule.bsld)
-    return {"metrics": schedule.metrics.as_dict(), "blocks": blocks.tolist()}
-
-
-def _combined(metrics: list[dict[str, float]]) -> dict[str, float]:
+def _combined(outcomes: list[Outcome]) -> dict[str, float]:
     """Geometric means. A wait counts as at least 1 s, or one idle trace would zero the rest."""
-    if len(metrics) == 1:
-        return metrics[0]
+    if len(outcomes) == 1:
+        return {name: outcomes[0][name] for name in (*METRICS, *SHARES)}
     means = {
-        name: geometric_mean([max(each[name], name.endswith("_wait")) for each in metrics])
-        for name in metrics[0]
+        name: geometric_mean([max(each[name], name.endswith("_wait")) for each in outcomes])
+        for name in METRICS
     }
-    return means | {name: sum(each[name] for each in metrics) for name in ("jobs", "total_wait")}
+    sums = {name: sum(each[name] for each in outcomes) for name in ("jobs", "total_wait")}
+    return means | sums | {name: fmean(each[name] for each in outcomes) for name in SHARES}

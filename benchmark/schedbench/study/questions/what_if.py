@@ -156,6 +156,6 @@ def _effect(group: str, jobs: int, after: list[int], before: list[int]) -> Effec
     """`after` and `before` are the group's total waits in each block."""
     change = Interval((sum(after) - sum(before)) / jobs, None, None)
     if len(after) > 1:
-        _, low, high = mean_interval(np.subtract(after, before) * len(after) / jobs)
+        _, low, high = mean_interval(np.subtract(after, before) * len(after) / jobs, in_order=True)
         change = change._replace(low=low, high=high)
     return Effect(group, jobs, sum(before) / jobs, change)

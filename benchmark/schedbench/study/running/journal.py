@@ -3,13 +3,15 @@
 import json
 import threading
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from schedbench.errors import SchedbenchError
-from schedbench.storage import write_file
+from schedbench.plugins.files import Digests, digests_of
+from schedbench.storage import write_file, writing
 
 FORMAT_VERSION = 1
 _HEADER_KEY = "schedbench_journal"
@@ -25,19 +27,22 @@ class Journal:
         if not path.exists() or (path.is_file() and path.stat().st_size == 0):
             write_file(path, json.dumps({_HEADER_KEY: FORMAT_VERSION}) + "\n")
         self._check_header()
-        line = b""
+        line, now = b"", cache(digests_of)
         with path.open("r+b") as file:
             for line in file:
-                with suppress(ValueError, LookupError, TypeError):  # A torn case is simply redone.
+                with suppress(ValueError, LookupError, TypeError, AttributeError):  # Redo it.
                     entry = json.loads(line)
-                    self.answers[entry["key"]] = _decoded(entry["answer"])
+                    files = entry.get("files", {})
+                    if now(tuple(files)) == files:
+                        self.answers[entry["key"]] = _decoded(entry["answer"])
             if not line.endswith(b"\n"):
                 file.write(b"\n")
 
-    def add(self, key: str, answer: Any) -> None:
-        line = json.dumps({"key": key, "answer": _encoded(answer)}) + "\n"
-        with self._lock, self._path.open("ab") as file:
-            file.write(line.encode())
+    def add(self, key: str, answer: Any, files: Digests) -> None:
+        """The answer holds only while `files`, which users' code read for it, stay the same."""
+        entry = {"key": key, "answer": _encoded(answer)} | ({"files": files} if files else {})
+        with self._lock, writing(self._path), self._path.open("ab") as file:
+            file.write(f"{json.dumps(entry)}\n".encode())
 
     def _check_header(self) -> None:
         version = None

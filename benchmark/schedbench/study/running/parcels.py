@@ -19,7 +19,8 @@ import cloudpickle
 import numpy as np
 
 from schedbench.errors import SchedbenchError
-from schedbench.study.running.fingerprint import fingerprint, is_installed
+from schedbench.plugins.files import FileFunction
+from schedbench.plugins.fingerprint import fingerprint, is_installed
 from schedbench.traces.trace import Trace
 
 _KEPT = 64  # shared parts that a worker keeps unpacked
@@ -66,6 +67,8 @@ def unpack(content: bytes, shared: dict[str, bytes]) -> Any:
 def _is_shared(part: Any) -> bool:
     if isinstance(part, Trace):
         return part._source is None
+    if isinstance(part, FileFunction):
+        return True
     if isinstance(part, partial):
         return _is_shared(part.func)
     if isinstance(part, type) or not callable(part):
@@ -94,6 +97,8 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, part: Any) -> Any:
         if isinstance(part, Trace):
             return _trace, (part._source, part._offset, len(part), _own_fields(part))
+        if isinstance(part, FileFunction):
+            return FileFunction, (part.function, part.name, None, {}, part.generators)
         if isinstance(part, types.ModuleType | types.FunctionType | type):
             name = part.__name__ if isinstance(part, types.ModuleType) else part.__module__
             if name in sys.modules and not is_installed(name):

@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 from schedbench.batch.config import Config
 from schedbench.batch.scorer import load_policy
 from schedbench.console import note, progress
+from schedbench.plugins.files import Digests, files_read
+from schedbench.plugins.fingerprint import fingerprint, release
 from schedbench.study.running.executors import cluster_address, open_workers
-from schedbench.study.running.fingerprint import fingerprint, release
 from schedbench.study.running.journal import Journal
 from schedbench.traces.trace import Trace
 
@@ -47,10 +48,10 @@ def sweep(
     if answers:
         note(f"Resuming: {len(answers):,} of {len(loaded):,} cases are already in {resume}.")
 
-    def work(call: Callable[..., T], index: int) -> None:
-        answers[index] = call(function, *loaded[index])
+    def work(call: Callable[..., Any], index: int) -> None:
+        answers[index], files = call(_noting_files, function, *loaded[index])
         if journal:
-            journal.add(keys[index], answers[index])
+            journal.add(keys[index], answers[index], files)
 
     pending = [index for index in range(len(loaded)) if index not in answers]
     if in_turn and not cluster_address(scheduler):
@@ -63,6 +64,11 @@ def sweep(
                 future.result()
                 advance(1)
     return [answers[index] for index in range(len(loaded))]
+
+
+def _noting_files(function: Callable[..., T], *task: Any) -> tuple[T, Digests]:
+    with files_read() as files:
+        return function(*task), files
 
 
 def _with_policies_loaded(task: Sequence[Any]) -> tuple[Any, ...]:

@@ -3,7 +3,6 @@
 from schedbench.dispatch.run import model_path
 from schedbench.errors import SchedbenchError
 from schedbench.learning.dqn import train_dqn
-from schedbench.learning.dqn_settings import DqnSettings
 from schedbench.scorers.model_file import save_model
 from schedbench.study.params.dispatch import parse_shape
 from schedbench.study.study import Study
@@ -15,14 +14,5 @@ def run(study: Study, *shapes: str) -> None:
     if unknown := sorted(set(shapes) - set(params.shapes)):
         raise SchedbenchError(f"Add {', '.join(unknown)} to dispatch.shapes in params.yaml first.")
     for shape in shapes or params.shapes:
-        clusters, resources = parse_shape(shape)
-        settings = DqnSettings(
-            clusters=clusters,
-            resources=resources,
-            loads=params.loads,
-            episode_steps=params.steps,
-            weights=params.weights,
-            **params.dqn.model_dump(exclude={"seed"}),
-        )
-        model = train_dqn(settings, seed=params.dqn.seed)
-        save_model(model, study.root / model_path(clusters, resources))
+        model = train_dqn(params.dqn_settings(shape), seed=params.dqn.seed)
+        save_model(model, study.root / model_path(*parse_shape(shape)))

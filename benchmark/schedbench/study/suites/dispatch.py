@@ -1,6 +1,7 @@
 """Every dispatcher at every load and cluster shape, on the same seeded workloads."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from functools import partial
 from itertools import product
 from statistics import fmean, median_low
@@ -11,16 +12,17 @@ from schedbench.dispatch.run import Dispatcher, model_path, run_dispatch
 from schedbench.dispatch.state import RewardWeights
 from schedbench.dispatch.workload import generate_workload
 from schedbench.errors import SchedbenchError
+from schedbench.plugins.files import load_function, names_function
 from schedbench.scorers.model_file import Model, load_model
-from schedbench.study.case import WEIGHTS, Band, Case, Values
+from schedbench.study.case import OTHER_TRAINING, WEIGHTS, Band, Case, Values, mismatches
 from schedbench.study.params.dispatch import parse_shape
 from schedbench.study.study import Study
-from schedbench.user_code import load_function, names_function
 
 YARDSTICK = "least-load"  # always run
 MEASURES = ("reward", "imbalance", "wait", "slowdown")
 HISTORY_POINTS = 200
 RETRAINING_SLACK = 0.02  # of reward, for each cluster
+RETRAINING_STEPS = 2  # of a workload's longest wait, beyond half again
 
 
 def cases(study: Study) -> Iterator[Case]:
@@ -38,13 +40,16 @@ def cases(study: Study) -> Iterator[Case]:
             "reward_weights": list(params.weights),
             "history": shape == params.shapes[0] and load == median_low(params.loads),
         }
+        asked = {}
+        if name == "dqn":
+            asked = asdict(params.dqn_settings(shape)) | {"seed": params.dqn.seed}
         yield Case(
             suite="dispatch",
             group=shape,
             id=f"{shape}/load-{load:g}/{name}",
             config=config | ({"dqn": params.dqn.model_dump()} if name == "dqn" else {}),
             inputs=partial(_inputs, study, config),
-            measure=_measure,
+            measure=partial(_measure, asked),
             band=partial(_band, clusters) if name == "dqn" else None,
         )
 
@@ -62,7 +67,7 @@ def _inputs(study: Study, config: dict[str, Any]) -> tuple[Dispatcher, dict[str,
     return dispatcher, config
 
 
-def _measure(dispatcher: Dispatcher, config: dict[str, Any]) -> Values:
+def _measure(asked: dict[str, Any], dispatcher: Dispatcher, config: dict[str, Any]) -> Values:
     metrics = [_run(dispatcher, config, seed).metrics for seed in range(config["workloads"])]
     by_workload = {name: [getattr(one, f"mean_{name}") for one in metrics] for name in MEASURES}
     values: Values = {f"mean_{name}": fmean(each) for name, each in by_workload.items()}
@@ -71,6 +76,9 @@ def _measure(dispatcher: Dispatcher, config: dict[str, Any]) -> Values:
         values["history"] = _thinned(histories)
     if isinstance(dispatcher, Model):
         values |= {WEIGHTS: dispatcher.digest, "curve": dispatcher.training.get("curve", [])}
+        named = dispatcher.training.get("settings", {}) | {"seed": dispatcher.seed}
+        values[OTHER_TRAINING] = mismatches(asked, named)
+        values["longest_wait"] = fmean(one.max_wait for one in metrics)
     return values
 
 
@@ -97,4 +105,7 @@ def _thinned(histories: Histories) -> Values:
 
 
 def _band(clusters: int, values: Values) -> Band:
-    return {"mean_reward": (values["mean_reward"] - RETRAINING_SLACK * clusters, None)}
+    band: Band = {"mean_reward": (values["mean_reward"] - RETRAINING_SLACK * clusters, None)}
+    if "longest_wait" in values:
+        band["longest_wait"] = (None, 1.5 * values["longest_wait"] + RETRAINING_STEPS)
+    return band

@@ -7,14 +7,17 @@ from typing import Any
 
 from schedbench.batch.config import BACKFILL_ORDERS, Config
 from schedbench.errors import SchedbenchError
+from schedbench.learning.evolution_genome import is_first_network
 from schedbench.learning.task import part
 from schedbench.scorers.model_file import Model
-from schedbench.study.case import WEIGHTS, Band, Case, Values
+from schedbench.study.case import OTHER_TRAINING, WEIGHTS, Band, Case, Values, mismatches
+from schedbench.study.outcome import SHARES, outcome_from, recordable
 from schedbench.study.params.batch import Rules, Scheduler
 from schedbench.study.params.learning import LearningParams, Training
 from schedbench.study.study import Study
 from schedbench.study.suites.rlscheduler import over_paper_windows, published
-from schedbench.study.suites.scheduling import block_totals, case_id, checked, prepared, values_of
+from schedbench.study.suites.scheduling import case_id, checked, prepared, values_of
+from schedbench.traces.caveats import caveat_figures
 from schedbench.traces.trace import Trace
 
 
@@ -70,7 +73,7 @@ def _learned(
         id=f"{training.experiment}/{case_id(trace, scheduler)}/seed{training.seed}",
         config=config,
         inputs=inputs,
-        measure=partial(_with_model, paper),
+        measure=partial(_with_model, paper, {"learner": training.learner} | training.described),
         band=partial(_band, params.quality_band),
     )
 
@@ -87,7 +90,7 @@ def _heuristic(study: Study, experiment: str, trace: str, scheduler: Scheduler) 
     )
 
 
-def _with_model(paper: bool, trace: Trace, config: Config) -> Values:
+def _with_model(paper: bool, asked: dict[str, Any], trace: Trace, config: Config) -> Values:
     model = config.policy
     assert isinstance(model, Model)
     if paper:
@@ -95,15 +98,26 @@ def _with_model(paper: bool, trace: Trace, config: Config) -> Values:
         values = over_paper_windows(trace, config) | {"sjf_windows": sjf["windows"]}
     else:
         values = _on_test_part(trace, config)
-    curve = [[point["step"], float(f"{point['value']:.5g}")] for point in model.training["curve"]]
-    progress = {name: model.training[name] for name in ("untrained", "chosen")}
-    return values | progress | {WEIGHTS: model.digest, "curve": curve}
+    said = model.training
+    curve = [[point["step"], float(f"{point['value']:.5g}")] for point in said.get("curve", ())]
+    named = {"learner": said.get("learner")} | said.get("study", {})
+    return values | {
+        **{name: said.get(name) for name in ("untrained", "chosen")},
+        WEIGHTS: model.digest,
+        "curve": curve,
+        "learned": bool(said.get("chosen_step")) and not is_first_network(model.layers),
+        OTHER_TRAINING: mismatches(asked, named),
+    }
 
 
 def _on_test_part(trace: Trace, config: Config) -> Values:
     schedule = checked(part(trace, "test"), config)
-    weeks = [float(f"{total:.6g}") for total in block_totals(schedule)]
-    return values_of(schedule, ("mean_bsld", "p99_wait", "max_wait")) | {"weeks": weeks}
+    outcome = recordable(outcome_from(schedule.trace, [schedule]))
+    return values_of(schedule, ("mean_bsld", "p99_wait", "max_wait")) | {
+        "weeks": outcome["weeks"],
+        "outcome": {name: outcome[name] for name in SHARES},
+        "caveats": {"raised_estimate_share": caveat_figures(trace)["raised_estimate_share"]},
+    }
 
 
 def _with_validation(trace: Trace, config: Config) -> Values:
@@ -112,4 +126,11 @@ def _with_validation(trace: Trace, config: Config) -> Values:
 
 
 def _band(allowance: float, values: Values) -> Band:
-    return {"mean_bsld": (None, values["mean_bsld"] * (1 + allowance))}
+    held = [name for name in ("mean_bsld", "p99_wait", "max_wait") if name in values]
+    band: Band = {name: (None, values[name] * (1 + allowance)) for name in held}
+    return band | ({"learned": (True, None)} if has_learned(values) else {})
+
+
+def has_learned(values: Values) -> bool:
+    """Training can end by choosing the network that it began with."""
+    return bool(values.get("learned", values["chosen"] != values["untrained"]))

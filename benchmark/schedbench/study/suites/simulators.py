@@ -26,7 +26,9 @@ PYSS_COLUMNS = {
 def cases(study: Study) -> Iterator[Case]:
     if "simulators" in study.params.reproduction:
         yield from _pyss(study)
-        yield from _whole_logs(study)
+        yield from _whole_logs(study, "whole_logs.csv", "standard", "whole-logs")
+        if (study.root / FOLDER / "blind.csv").exists():  # The first studies have none.
+            yield from _whole_logs(study, "blind.csv", "blind", "blind")
 
 
 def _pyss(study: Study) -> Iterator[Case]:
@@ -55,18 +57,20 @@ def _compare_starts(trace: Trace, config: Config, starts: Ints) -> Values:
     return values_of(schedule, ["jobs"]) | {"other_starts": np.sum(schedule.start != starts)}
 
 
-def _whole_logs(study: Study) -> Iterator[Case]:
-    for row in rows_of(study, "whole_logs.csv"):
-        scheduler = Scheduler(
-            policy=row["policy"], backfill=row["backfill"], backfill_order=row["backfill_order"]
-        )
+def _whole_logs(study: Study, file: str, protocol: str, group: str) -> Iterator[Case]:
+    named = {} if protocol == "standard" else {"protocol": protocol}
+    for row in rows_of(study, file):
+        rules = {
+            name: row[name] for name in ("policy", "backfill", "backfill_order") if name in row
+        }
+        scheduler = Scheduler.model_validate(rules)
         config = scheduler.config(scheduler.policy)
         yield Case(
             suite="simulators",
-            group="whole-logs",
-            id=case_id(row["trace"], scheduler.described),
-            config={"trace": row["trace"], "scheduler": scheduler.described},
-            inputs=partial(prepared, study, row["trace"], "standard", config),
+            group=group,
+            id=case_id(row["trace"], scheduler.described | named),
+            config={"trace": row["trace"], "scheduler": scheduler.described} | named,
+            inputs=partial(prepared, study, row["trace"], protocol, config),
             measure=_totals,
             expected={name: Expected(int(row[name])) for name in ("jobs", "total_wait", "max_wait")}
             | {"mean_bsld": as_printed(row["mean_bsld"])},

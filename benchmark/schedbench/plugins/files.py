@@ -1,0 +1,188 @@
+"""Loading FILE.py:NAME, so that no file's imports, state or random numbers reach another's."""
+
+import hashlib
+import inspect
+import os
+import random
+import runpy
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from schedbench.errors import SchedbenchError
+from schedbench.plugins.fingerprint import fingerprint, is_installed, is_library_file, location
+
+Function = Callable[..., Any]
+Digests = dict[str, str | None]  # of files' contents, by path; None for a file that is not there
+
+# The import path and the global generators belong to the whole process.
+_one_at_a_time = threading.RLock()
+_opened: ContextVar[set[str] | None] = ContextVar("opened", default=None)
+_noted: ContextVar[Digests | None] = ContextVar("noted", default=None)
+
+
+@dataclass(frozen=True, eq=False)
+class FileFunction:
+    """A function as its file left it. If it runs as Python, each run gets a copy of its own."""
+
+    function: Function
+    name: str
+    path: Path | None  # None on another machine
+    files: Digests  # all that loading it read
+    generators: tuple[Any, Any]
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.function(*arguments)
+
+    @property
+    def _fingerprint(self) -> str:
+        return fingerprint((self.function, self.generators))
+
+    @contextmanager
+    def afresh(self) -> Iterator[Function]:
+        if self.path is None:
+            import cloudpickle
+
+            with _isolated(None):
+                set_generators(self.generators)
+                yield cloudpickle.loads(cloudpickle.dumps(self.function))
+            return
+        if changed := [file for file, old in self.files.items() if _digest(file) != old]:
+            raise SchedbenchError(f"{changed[0]} changed while it was in use. Run this again.")
+        with _isolated(self.path.parent):
+            yield _execute(self.path, self.name, str(self.path))
+
+
+def names_function(text: str) -> bool:
+    """Whether `text` has the form FILE.py or FILE.py:NAME."""
+    return text.endswith(".py") or text.rpartition(":")[0].endswith(".py")
+
+
+def load_function(text: str, default_name: str) -> FileFunction:
+    """The function that FILE.py:NAME names; FILE.py alone means `default_name`."""
+    file, _, name = (text, "", "") if text.endswith(".py") else text.rpartition(":")
+    path, name = Path(file).resolve(), name or default_name
+    if not path.is_file():
+        raise SchedbenchError(f"There is no file {file}. Give FILE.py:FUNCTION.")
+    with files_read() as files, _isolated(path.parent):
+        function, state = _execute(path, name, file), generators()
+    return FileFunction(function, name, path, files, state)
+
+
+@contextmanager
+def files_read() -> Iterator[Digests]:
+    """After the block, this holds the files that users' code read in it, on this thread."""
+    files: Digests = {}
+    token = _noted.set(files)
+    try:
+        yield files
+    finally:
+        _noted.reset(token)
+
+
+def digests_of(files: Iterable[str]) -> Digests:
+    return {file: _digest(file) for file in sorted(files)}
+
+
+def generators() -> tuple[Any, Any]:
+    """The state of the global generators of Python and numpy."""
+    return random.getstate(), np.random.get_state()  # noqa: NPY002
+
+
+def set_generators(state: tuple[Any, Any]) -> None:
+    random.setstate(state[0])
+    np.random.set_state(state[1])  # noqa: NPY002
+
+
+def describe_error(error: Exception, file: str) -> str:
+    lines = [at.lineno for at in traceback.extract_tb(error.__traceback__) if at.filename == file]
+    return f"{type(error).__name__}: {error}" + (f" (line {lines[-1]})" if lines else "")
+
+
+def _execute(path: Path, name: str, shown: str) -> Function:
+    try:
+        namespace = runpy.run_path(str(path), run_name=f"schedbench_user_{path.stem}")
+    except Exception as error:
+        problem = describe_error(error, str(path))
+        raise SchedbenchError(f"Loading {shown} failed: {problem}") from error
+    if not callable(namespace.get(name)):
+        defined = ", ".join(key for key, value in namespace.items() if inspect.isfunction(value))
+        raise SchedbenchError(f"{shown} has no function {name!r}. It has: {defined or 'none'}.")
+    return namespace[name]
+
+
+@contextmanager
+def _isolated(folder: Path | None) -> Iterator[None]:
+    """As in a script of its own, with seeded generators. Afterwards nothing of it is left."""
+    _listen_for_files()
+    with _one_at_a_time:
+        before = list(sys.path), sys.dont_write_bytecode, generators()
+        hidden = {name: sys.modules.pop(name) for name in _namesakes(folder)}
+        known, opened = set(sys.modules), set[str]()
+        token = _opened.set(opened)
+        sys.path[:0] = [str(folder)] if folder else []
+        sys.dont_write_bytecode = True  # Bytecode outlives an edit made within the same second.
+        set_generators((random.Random(0).getstate(), np.random.RandomState(0).get_state()))
+        try:
+            yield
+        finally:
+            _opened.reset(token)
+            added = {Path(entry).resolve() for entry in sys.path if entry not in before[0]}
+            for name, file in _own_modules(sys.modules.keys() - known).items():
+                opened.add(str(file))
+                if not added.isdisjoint(file.parents) or folder in file.parents:
+                    del sys.modules[name]
+            sys.modules.update(hidden)
+            sys.path[:], sys.dont_write_bytecode = before[:2]
+            set_generators(before[2])
+            if (noted := _noted.get()) is not None:
+                noted |= digests_of(opened)
+
+
+def _own_modules(names: Iterable[str]) -> dict[str, Path]:
+    files = {name: location(sys.modules.get(name)) for name in names if not is_installed(name)}
+    return {name: Path(file).resolve() for name, file in files.items() if file}
+
+
+def _namesakes(folder: Path | None) -> list[str]:
+    """Modules of the user's from elsewhere, which would stand in for the folder's own."""
+    if folder is None:
+        return []
+    offered = {path.stem for path in folder.glob("*.py")} - {"__main__"}
+    offered |= {path.parent.name for path in folder.glob("*/__init__.py")}
+    names = [name for name in list(sys.modules) if name.partition(".")[0] in offered]
+    return [
+        name
+        for name, file in _own_modules(names).items()
+        if not any(file.is_relative_to(folder / (name.partition(".")[0] + e)) for e in ("", ".py"))
+    ]
+
+
+@cache
+def _listen_for_files() -> None:
+    def listen(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and (opened := _opened.get()) is not None:
+            file, _, flags = arguments
+            if not isinstance(file, int) and not flags & (os.O_WRONLY | os.O_CREAT):
+                path = os.path.abspath(os.fsdecode(file))  # noqa: PTH100 (resolving opens files)
+                system = path.startswith(("/proc/", "/sys/"))
+                if not (system or is_library_file(path) or path.endswith(".pyc")):
+                    opened.add(path)
+
+    sys.addaudithook(listen)
+
+
+def _digest(file: str) -> str | None:
+    if not os.path.isfile(file):  # noqa: PTH113 (never raises)
+        return None
+    with Path(file).open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()[:32]

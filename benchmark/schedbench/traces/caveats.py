@@ -1,0 +1,77 @@
+"""What a reader must know of a trace before trusting a result on it. Every output says this."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from schedbench.traces.catalogue import catalogue
+from schedbench.traces.cleaning import describe_cleaning
+from schedbench.traces.trace import Trace
+
+_RAISED = ("changed_estimate_missing", "changed_estimate_raised")
+
+
+def caveat_figures(trace: Trace) -> dict[str, Any]:
+    """Of the whole log, even for a window, since cleaning comes first."""
+    whole, counts = trace._whole, trace.cleaning
+    return {
+        "dropped_jobs": sum(n for rule, n in counts.items() if rule.startswith("dropped")),
+        "exact_estimate_share": whole.exact_estimate_share,
+        "raised_estimate_share": raised_share(counts, len(whole)),
+        "too_wide_work_share": trace._work_lost.get("too_wide", 0.0),
+        "cut_work_share": trace._work_lost.get("cut", 0.0),
+    }
+
+
+def raised_share(counts: Mapping[str, int], jobs: int) -> float:
+    """The share of estimates that cleaning set to the true run time."""
+    return sum(counts.get(rule, 0) for rule in _RAISED) / jobs
+
+
+def caveats(trace: Trace, name: str | None = None) -> str:
+    whole, figures = trace._whole, caveat_figures(trace)
+    sentences = [
+        f"{name or trace.name}: {len(whole):,} jobs on {trace.procs:,} processors.",
+        describe_cleaning(trace.cleaning),
+        describe_losses(figures),
+        f"{percent(whole.exact_estimate_share)} of estimates are the true run time.",
+        describe_leak(figures["raised_estimate_share"], trace.protocol),
+    ]
+    if percent(trace.exact_estimate_share) != percent(whole.exact_estimate_share):
+        sentences.append(
+            f"Of the {len(trace):,} jobs used, {percent(trace.exact_estimate_share)} have the true "
+            "run time as their estimate."
+        )
+    return " ".join(filter(None, sentences))
+
+
+def describe_losses(figures: Mapping[str, Any]) -> str:
+    losses = {
+        "too_wide_work_share": "The jobs that are too wide held {} of the work.",
+        "cut_work_share": "Cutting jobs off removed {} of the work.",
+    }
+    return " ".join(
+        text.format(percent(figures[k])) for k, text in losses.items() if figures.get(k)
+    )
+
+
+def describe_leak(share: float, protocol: str) -> str:
+    if not share:
+        return ""
+    return (
+        f"Protocol {protocol} raised {percent(share)} of estimates to the true run time, which no "
+        "real scheduler knows; protocol blind raises none."
+    )
+
+
+def unranked(name: str) -> str:
+    """Why a log stays out of figures that combine several, or nothing if it may rank."""
+    return entry.unranked if (entry := catalogue().get(name)) else ""
+
+
+def percent(share: float) -> str:
+    """Never 0% or 100% unless it is."""
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    if 0.999 < share < 1:
+        return "over 99.9%"
+    return f"{share:.0%}" if share in (0, 1) or 0.095 <= share < 0.995 else f"{share:.1%}"
