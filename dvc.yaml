@@ -2,7 +2,7 @@
 #
 # Committed outputs are `cache: false` and `persist: true`: git holds them, and DVC never deletes
 # them. A training stage depends only on its trace's summary, its own settings and its learner's
-# code, so nothing else can retrain it.
+# code. tests/study/test_pipeline.py holds those lists to what each learner imports.
 stages:
   fetch:
     desc: Download the traces, and note which are here.
@@ -19,7 +19,7 @@ stages:
       - benchmark/schedbench/traces
       - benchmark/schedbench/batch
       - benchmark/schedbench/learning/references.py
-      - benchmark/schedbench/study/stages/reference.py
+      - benchmark/schedbench/experiments/learning/references.py
     params:
       - traces
       - learning
@@ -36,19 +36,16 @@ stages:
     cmd: schedbench stage train models/rlscheduler/${item.trace}/ppo-${item.backfill}-seed${item.seed}.safetensors
     deps:
       - references/${item.trace}.json
-      - benchmark/schedbench/learning/task.py
-      - benchmark/schedbench/learning/episodes.py
-      - benchmark/schedbench/learning/slots.py
-      - benchmark/schedbench/learning/ppo.py
-      - benchmark/schedbench/learning/ppo_agent.py
-      - benchmark/schedbench/learning/ppo_credit.py
-      - benchmark/schedbench/learning/ppo_policy.py
-      - benchmark/schedbench/learning/ppo_rollouts.py
-      - benchmark/schedbench/learning/ppo_settings.py
+      - benchmark/schedbench/learning/ppo
+      - benchmark/schedbench/learning/envs
       - benchmark/schedbench/learning/torch_networks.py
-      - benchmark/schedbench/learning/job_picker.py
-      - benchmark/schedbench/learning/job_picker_step.py
-      - benchmark/schedbench/batch/engine/picker_view.py
+      - benchmark/schedbench/learning/references.py
+      - benchmark/schedbench/batch/stepper.py
+      - benchmark/schedbench/batch/features/picker.py
+      - benchmark/schedbench/learning/task.py
+      - benchmark/schedbench/learning/objectives.py
+      - benchmark/schedbench/batch/metrics.py
+      - benchmark/schedbench/experiments/learning/training.py
     params:
       - learning.paper_ppo.objective
       - learning.paper_ppo.settings
@@ -64,11 +61,12 @@ stages:
     cmd: schedbench stage train models/rlscheduler/${item.trace}/es-${item.backfill}-seed${item.seed}.safetensors
     deps:
       - references/${item.trace}.json
+      - benchmark/schedbench/learning/es
+      - benchmark/schedbench/batch/features/evolved.py
       - benchmark/schedbench/learning/task.py
-      - benchmark/schedbench/learning/evolution.py
-      - benchmark/schedbench/learning/evolution_genome.py
-      - benchmark/schedbench/learning/evolution_settings.py
-      - benchmark/schedbench/batch/engine/evolved_view.py
+      - benchmark/schedbench/learning/objectives.py
+      - benchmark/schedbench/batch/metrics.py
+      - benchmark/schedbench/experiments/learning/training.py
     params:
       - learning.paper_es.objective
       - learning.paper_es.settings
@@ -83,11 +81,12 @@ stages:
     cmd: schedbench stage train models/standard/${item.trace}/es-${learning.held_out.rules.backfill}-seed${item.seed}.safetensors
     deps:
       - references/${item.trace}.json
+      - benchmark/schedbench/learning/es
+      - benchmark/schedbench/batch/features/evolved.py
       - benchmark/schedbench/learning/task.py
-      - benchmark/schedbench/learning/evolution.py
-      - benchmark/schedbench/learning/evolution_genome.py
-      - benchmark/schedbench/learning/evolution_settings.py
-      - benchmark/schedbench/batch/engine/evolved_view.py
+      - benchmark/schedbench/learning/objectives.py
+      - benchmark/schedbench/batch/metrics.py
+      - benchmark/schedbench/experiments/learning/training.py
     params:
       - learning.held_out.objective
       - learning.held_out.rules
@@ -102,11 +101,12 @@ stages:
     cmd: schedbench stage train models/transfer/es-${learning.transfer.es.rules.backfill}-seed${item.seed}.safetensors
     deps:
       - references/transfer.json
+      - benchmark/schedbench/learning/es
+      - benchmark/schedbench/batch/features/evolved.py
       - benchmark/schedbench/learning/task.py
-      - benchmark/schedbench/learning/evolution.py
-      - benchmark/schedbench/learning/evolution_genome.py
-      - benchmark/schedbench/learning/evolution_settings.py
-      - benchmark/schedbench/batch/engine/evolved_view.py
+      - benchmark/schedbench/learning/objectives.py
+      - benchmark/schedbench/batch/metrics.py
+      - benchmark/schedbench/experiments/learning/training.py
     params:
       - learning.transfer.es.objective
       - learning.transfer.es.rules
@@ -121,19 +121,16 @@ stages:
     cmd: schedbench stage train models/zones/ppo-next-release-seed${item.seed}.safetensors
     deps:
       - references/transfer.json
-      - benchmark/schedbench/learning/task.py
-      - benchmark/schedbench/learning/episodes.py
-      - benchmark/schedbench/learning/slots.py
-      - benchmark/schedbench/learning/ppo.py
-      - benchmark/schedbench/learning/ppo_agent.py
-      - benchmark/schedbench/learning/ppo_credit.py
-      - benchmark/schedbench/learning/ppo_policy.py
-      - benchmark/schedbench/learning/ppo_rollouts.py
-      - benchmark/schedbench/learning/ppo_settings.py
+      - benchmark/schedbench/learning/ppo
+      - benchmark/schedbench/learning/envs
       - benchmark/schedbench/learning/torch_networks.py
-      - benchmark/schedbench/learning/zones.py
-      - benchmark/schedbench/learning/zones_step.py
-      - benchmark/schedbench/batch/engine/zones_view.py
+      - benchmark/schedbench/learning/references.py
+      - benchmark/schedbench/batch/stepper.py
+      - benchmark/schedbench/batch/features/zones.py
+      - benchmark/schedbench/learning/task.py
+      - benchmark/schedbench/learning/objectives.py
+      - benchmark/schedbench/batch/metrics.py
+      - benchmark/schedbench/experiments/learning/training.py
     params:
       - learning.transfer.zones.objective
       - learning.transfer.zones.settings
@@ -146,12 +143,10 @@ stages:
       desc: The DQN for one shape of clusters.
       cmd: schedbench stage dispatch ${item}
       deps:
-        - benchmark/schedbench/learning/dispatch_env.py
-        - benchmark/schedbench/learning/dqn.py
-        - benchmark/schedbench/learning/dqn_replay.py
+        - benchmark/schedbench/learning/dqn
         - benchmark/schedbench/learning/dqn_settings.py
         - benchmark/schedbench/learning/torch_networks.py
-        - benchmark/schedbench/dispatch/learned.py
+        - benchmark/schedbench/dispatch
       params:
         - dispatch.dqn
         - dispatch.loads

@@ -1,8 +1,18 @@
-"""Every trace under every scheduler of params.yaml."""
+"""Every scheduler under `batch` in params.yaml, on every whole trace under `traces`.
+
+A case simulates the trace and its shaken replicates, and checks that each schedule is possible.
+Its record is in recorded/batch/TRACE.json.
+"""
 
 import pytest
 
 
 @pytest.mark.suite("batch")
-def test_batch(case, assert_recorded):
-    assert_recorded(case)
+def test_batch(case, benchmark, measure, assert_recorded):
+    values = benchmark.pedantic(measure, (case,))
+
+    # Counts, waits and the hash of all start times must be equal. Only sums of floats may differ.
+    assert_recorded(case, values, rel=2e-9)
+    if "scheduler" in case.config:
+        assert 1 <= values["mean_bsld"] <= values["worst_user_bsld"]
+        assert 0 < values["utilization"] <= 1

@@ -1,8 +1,16 @@
-"""Every dispatcher at every load and cluster shape of params.yaml."""
+"""Every dispatcher, shape and load under `dispatch` in params.yaml, on the same seeded workloads.
+
+Their records are in recorded/dispatch/SHAPE.json.
+"""
 
 import pytest
 
 
 @pytest.mark.suite("dispatch")
-def test_dispatch(case, assert_recorded):
-    assert_recorded(case)
+def test_dispatch(case, benchmark, measure, assert_recorded):
+    values = benchmark.pedantic(measure, (case,))
+
+    # Outside strict mode a retrained DQN passes if its reward is at most 0.02 a cluster lower, and
+    # its longest wait at most 1.5 times the record's plus 2 steps.
+    assert_recorded(case, values, rel=2e-9)
+    assert len(values["by_workload"]["reward"]) == case.config["workloads"]

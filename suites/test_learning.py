@@ -1,8 +1,17 @@
-"""The committed weights, on the jobs that test them."""
+"""Each model in models/ on the jobs that test it, and the heuristics that it is compared with.
+
+`learning` in params.yaml names them. Their records are in recorded/learning/.
+"""
 
 import pytest
 
 
 @pytest.mark.suite("learning")
-def test_learning(case, assert_recorded):
-    assert_recorded(case)
+def test_learning(case, benchmark, measure, assert_recorded):
+    values = benchmark.pedantic(measure, (case,))
+
+    # The recorded weights must give the recorded schedule. Outside strict mode, other weights from
+    # the same training pass if their slowdown, p99 wait and longest wait are each at most
+    # 1 + `quality_band` times the record's.
+    assert_recorded(case, values, rel=2e-9)
+    assert values["mean_bsld"] >= 1

@@ -1,8 +1,23 @@
-"""Every placement instance under every method and GA variant of params.yaml."""
+"""Every placement method and GA variant under `placement` in params.yaml, on every instance."""
 
 import pytest
 
+from schedbench import place
+from suites.outside import EXPECTED, rows
+
+
+@pytest.mark.parametrize("row", rows("placement.csv", "instance"))
+def test_exact_finds_the_known_optimum(benchmark, row):
+    instance = EXPECTED.with_name("instances") / f"{row['instance']}.json"
+
+    placement = benchmark.pedantic(place, (instance,), {"method": "exact"})
+
+    assert placement.cost == float(row["optimum"])
+
 
 @pytest.mark.suite("placement")
-def test_placement(case, assert_recorded):
-    assert_recorded(case)
+def test_placement(case, benchmark, measure, assert_recorded):
+    values = benchmark.pedantic(measure, (case,))
+
+    # A seed fixes a placement, so each seed's cost must be the one in recorded/placement/.
+    assert_recorded(case, values, rel=2e-9)

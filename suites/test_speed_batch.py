@@ -95,9 +95,19 @@ def test_two_threads(benchmark):
                 pool.map(lambda p: simulate(trace, p).metrics.total_wait, REAL_FORMULAS * 2)
             )
 
-    waits, taken = timed(benchmark, partial(sweep, 2))
-    assert waits == sweep(1)
-    benchmark.extra_info["speed_up"] = round(seconds(partial(sweep, 1)) / taken, 2)
+    assert timed(benchmark, partial(sweep, 2))[0] == sweep(1)
+    # The machine's speed drifts, so each ratio is of two runs side by side.
+    ratios = [seconds(partial(sweep, 1), 1) / seconds(partial(sweep, 2), 1) for _ in range(5)]
+    benchmark.extra_info["speed_up"] = round(float(np.median(ratios)), 2)
+
+
+def test_many_reservations_over_a_deep_queue(benchmark):
+    trace, options = load(RICC), {"policy": "multifactor", "reservations": 4, "depth": 100}
+    simulate(trace.window(0, 100), **options)
+    schedule = benchmark.pedantic(partial(simulate, trace, **options))
+    check_schedule(trace, schedule.start)
+    share = seconds(partial(simulate, trace)) / benchmark.stats.stats.min
+    benchmark.extra_info["share_of_the_fcfs_rate"] = round(share, 3)
 
 
 @pytest.mark.parametrize("name", ["CEA-Curie-2011-2.1-cln", RICC])

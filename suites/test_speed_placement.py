@@ -5,11 +5,13 @@ from pathlib import Path
 import pytest
 
 from schedbench.placement import generate_instance, place
-from schedbench.study.suites.placement import read_references
+from suites.outside import table
 
 pytestmark = pytest.mark.speed
 SUITES = Path(__file__).parent
-REFERENCES = read_references(SUITES.parent)
+REFERENCES = {
+    row.pop("instance"): {name: float(row[name]) for name in row} for row in table("placement.csv")
+}
 
 
 def timed(benchmark, instance, method, rounds):

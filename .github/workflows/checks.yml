@@ -138,7 +138,7 @@ jobs:
           pip install uv
           uv venv
           uv pip install --resolution ${{ matrix.resolution }} --editable '.[learn,study,cluster]'
-          uv pip install evalys hypothesis sb3-contrib
+          uv pip install evalys grimp hypothesis markdown-it-py sb3-contrib
           echo "$PWD/.venv/bin" >> "$GITHUB_PATH"
 
       - name: Test

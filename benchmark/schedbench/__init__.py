@@ -10,13 +10,13 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that each command pays only for what it needs.
 _MODULE_OF = {
-    "Job": "batch.engine.state",
-    "Machine": "batch.engine.state",
-    "Multifactor": "batch.config",
+    "Job": "batch.pool.state",
+    "Machine": "batch.pool.state",
+    "Multifactor": "batch.spec",
     "SchedbenchError": "errors",
     "Schedule": "batch.schedule",
     "Trace": "traces.trace",
-    "check_schedule": "batch.checker",
+    "check_schedule": "batch.schedule",
     "load_trace": "traces.loading",
     "place": "placement",
     "save_schedule": "reporting.schedule_files",
@@ -25,12 +25,12 @@ _MODULE_OF = {
 }
 
 if TYPE_CHECKING:
-    from schedbench.batch.checker import check_schedule as check_schedule
-    from schedbench.batch.config import Multifactor as Multifactor
-    from schedbench.batch.engine.state import Job as Job
-    from schedbench.batch.engine.state import Machine as Machine
+    from schedbench.batch.pool.state import Job as Job
+    from schedbench.batch.pool.state import Machine as Machine
     from schedbench.batch.schedule import Schedule as Schedule
+    from schedbench.batch.schedule import check_schedule as check_schedule
     from schedbench.batch.simulation import simulate as simulate
+    from schedbench.batch.spec import Multifactor as Multifactor
     from schedbench.errors import SchedbenchError as SchedbenchError
     from schedbench.placement import place as place
     from schedbench.reporting.schedule_files import save_schedule as save_schedule

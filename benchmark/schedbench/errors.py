@@ -1,5 +1,21 @@
-"""The error that stands for a user's mistake."""
+"""The error that stands for a user's mistake, and the checks that raise it most often."""
+
+from collections.abc import Collection
+from numbers import Integral
+from typing import Any
 
 
 class SchedbenchError(ValueError):
     """Bad input. The message names the cause and the fix, and is shown without a traceback."""
+
+
+def check_choice(what: str, value: Any, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise SchedbenchError(f"Unknown {what} {value!r}. Choose from: {', '.join(choices)}.")
+
+
+def check_count(what: str, value: Any, least: int, most: int) -> None:
+    if not (isinstance(value, Integral) and least <= int(value) <= most):
+        raise SchedbenchError(
+            f"{what} must be a whole number from {least} to {most:,}, not {value!r}."
+        )

@@ -11,16 +11,17 @@ from typing import Any
 
 import pytest
 
-from schedbench.errors import SchedbenchError
-from schedbench.reporting.report import write_reports, write_unrecorded
+from schedbench.errors import SchedbenchError, check_choice
 from schedbench.storage import WriteError
-from schedbench.study.case import Case
-from schedbench.study.evaluation import Measurement, measuring
+from schedbench.study.case import Case, Values
+from schedbench.study.gate import FLOAT_TOLERANCE
+from schedbench.study.ledger import Ledger, Measurement, measuring
+from schedbench.study.records import latest_results, result_of
+from schedbench.study.report import write_reports, write_unrecorded
 from schedbench.study.study import Study
-from schedbench.study.tally import Tally
 from schedbench.traces.sources import MissingTraceError
 
-_TALLY = pytest.StashKey[Tally]()
+_LEDGER = pytest.StashKey[Ledger]()
 _PARTIAL, _FINISHED = pytest.StashKey[bool](), pytest.StashKey[bool]()
 _FIGURES = pytest.StashKey[list[str]]()
 
@@ -52,13 +53,16 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if marker := metafunc.definition.get_closest_marker("suite"):
         try:
-            if _TALLY not in metafunc.config.stash:
-                metafunc.config.stash[_TALLY] = Tally(Study(_root_of(metafunc.definition.path)))
-            cases = metafunc.config.stash[_TALLY].cases(marker.args[0])
+            if _LEDGER not in metafunc.config.stash:
+                metafunc.config.stash[_LEDGER] = Ledger(Study(_root_of(metafunc.definition.path)))
+            suites = metafunc.config.stash[_LEDGER].study.cases
+            check_choice("suite", marker.args[0], suites)
         except SchedbenchError as error:
             raise pytest.Collector.CollectError(str(error)) from None
         timed = pytest.mark.benchmark(timer=_clock, group=marker.args[0])
-        metafunc.parametrize("case", [pytest.param(c, id=c.id, marks=timed) for c in cases])
+        metafunc.parametrize(
+            "case", [pytest.param(c, id=c.id, marks=timed) for c in suites[marker.args[0]]]
+        )
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
@@ -82,27 +86,37 @@ def _measurements(request: pytest.FixtureRequest) -> Iterator[dict[Case, Future[
 
 
 @pytest.fixture
-def assert_recorded(
-    benchmark: Any, request: pytest.FixtureRequest, _measurements: dict[Case, Future[Measurement]]
-) -> Callable[[Case], None]:
-    """Measure a case, and fail unless it agrees with its record and any outside values."""
-    tally = request.config.stash[_TALLY]
+def measure(
+    request: pytest.FixtureRequest, _measurements: dict[Case, Future[Measurement]]
+) -> Callable[[Case], Values]:
+    """The values of a case: `case.measure(*case.inputs())`, which is already under way."""
+    ledger = request.config.stash[_LEDGER]
 
-    def collect(case: Case) -> Measurement:
-        measurement = _measurements[case].result()
-        _clock.seconds += measurement.seconds
-        return measurement
-
-    def check(case: Case) -> None:
+    def collect(case: Case) -> Values:
         error = _measurements[case].exception()
-        if isinstance(error, MissingTraceError) and tally.excuse(case, error):
+        if isinstance(error, MissingTraceError) and ledger.excuse(case, error):
             pytest.skip(str(error))
         if error:
-            tally.note_error(case)
+            ledger.note_error(case)
         if isinstance(error, SchedbenchError):
             pytest.fail(str(error), pytrace=False)
-        measurement = benchmark.pedantic(collect, (case,), rounds=1)
-        if failure := tally.judge(case, measurement.result):
+        measurement = _measurements[case].result()
+        _clock.seconds += measurement.seconds
+        return measurement.result.values
+
+    return collect
+
+
+@pytest.fixture
+def assert_recorded(
+    benchmark: Any, measure: Callable[[Case], Values], request: pytest.FixtureRequest
+) -> Callable[..., None]:
+    """Fail unless a case agrees with its record and any outside values. Floats may differ by
+    `rel`, and all else must be equal. Without `values`, it measures the case itself."""
+
+    def check(case: Case, values: Values | None = None, *, rel: float = FLOAT_TOLERANCE) -> None:
+        values = benchmark.pedantic(measure, (case,)) if values is None else values
+        if failure := request.config.stash[_LEDGER].judge(case, result_of(case, values), rel):
             pytest.fail(failure, pytrace=False)
 
     return check
@@ -115,18 +129,20 @@ def pytest_deselected(items: Sequence[pytest.Item]) -> None:
 
 
 def pytest_sessionfinish(session: pytest.Session, exitstatus: int) -> None:
-    tally, config = session.config.stash.get(_TALLY, None), session.config
-    if tally is None or config.option.collectonly or exitstatus == pytest.ExitCode.INTERRUPTED:
+    ledger, config = session.config.stash.get(_LEDGER, None), session.config
+    if ledger is None or config.option.collectonly or exitstatus == pytest.ExitCode.INTERRUPTED:
         return
-    if tally.study.strict and not (session.shouldfail or session.shouldstop):
-        if tally.passed_over(_whole_suites(session), _cases_of(session.items)):
+    suites = _whole_suites(session)
+    if ledger.study.strict and not (session.shouldfail or session.shouldstop):
+        if ledger.passed_over(suites, _cases_of(session.items)):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         config.stash[_FINISHED] = True
-    if tally.ran:
+    if ledger.ran:
         try:
-            tally.save()
-            write_reports(tally.study.root)
-            write_unrecorded(tally.study.root, tally.unrecorded.values(), tally.current())
+            drawn = None if suites is None else latest_results(ledger.study.root)
+            ledger.save()
+            write_reports(ledger.study.root, drawn)
+            write_unrecorded(ledger.study.root, ledger.unrecorded.values(), ledger.current())
         except WriteError as error:
             pytest.exit(str(error), pytest.ExitCode.TESTS_FAILED)
         config.stash[_FINISHED] = True
@@ -153,10 +169,10 @@ def _cases_of(items: Sequence[pytest.Item]) -> list[Case]:
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
-    tally = config.stash.get(_TALLY, None)
-    if tally and _FINISHED in config.stash:
+    ledger = config.stash.get(_LEDGER, None)
+    if ledger and _FINISHED in config.stash:
         terminalreporter.section("schedbench")
-        for line in tally.summary():
+        for line in ledger.summary():
             terminalreporter.line(line)
     if figures := config.stash.get(_FIGURES, []):
         terminalreporter.section("speed")

@@ -2,8 +2,8 @@
 
 import os
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -61,3 +61,10 @@ def remove_unfinished() -> None:
     for scratch in _unfinished.copy():
         with suppress(OSError):
             scratch.unlink()
+
+
+def write_together(contents: Mapping[Path, bytes]) -> None:
+    """No file is replaced until all are ready."""
+    with ExitStack() as stack:
+        for path, content in contents.items():
+            stack.enter_context(replacing(path)).write_bytes(content)

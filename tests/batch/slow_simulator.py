@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from schedbench import Job, Machine, Multifactor
-from schedbench.batch.engine import lottery
 from schedbench.batch.policies import FORMULAS
+from schedbench.batch.pool import draws
 
 EXTENSIONS = [60 * m for m in (1, 5, 15, 30)] + [3600 * h for h in (1, 2, 5, 10, 20, 50, 100)]
 
@@ -71,7 +71,7 @@ class SlowSimulator:
                 break
             job.index = -back
             job.run = job.estimate = max(1, job.request)
-            job.start = self.now - int(job.run * draw(self.config.seed, lottery.WARM_START, back))
+            job.start = self.now - int(job.run * draw(self.config.seed, draws.WARM_START, back))
             self.running.append(job)
 
     def run(self):
@@ -174,7 +174,7 @@ class SlowSimulator:
             return time if trace.protocol == "rlscheduler" else max(1, time - self.origin)
 
         times = map(float, (clock(job.submit), self.now - job.submit, job.estimate, job.width))
-        ticket = draw(self.config.seed, lottery.TICKETS, job.index)
+        ticket = draw(self.config.seed, draws.TICKETS, job.index)
         free = self.free * (trace.procs / trace.nodes)
         machine = Machine(clock(self.now), trace.procs, free, len(self.queue), len(self.running))
         return FORMULAS.get(policy, policy)(Job(*times, job.user, ticket), machine)

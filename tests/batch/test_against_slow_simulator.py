@@ -5,9 +5,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from schedbench import Multifactor, check_schedule
-from schedbench.batch.config import BACKFILL_ORDERS, ESTIMATES, SELECTIONS, Config
 from schedbench.batch.policies import FORMULAS
 from schedbench.batch.simulation import run
+from schedbench.batch.spec import OPTIONS, Scheduler
 from tests.batch.made_up import traces
 from tests.batch.slow_simulator import SlowSimulator
 
@@ -24,6 +24,10 @@ def by_user(job, machine):
     return job.user
 
 
+def any_of(option):
+    return st.sampled_from(list(OPTIONS[option].names))
+
+
 policies = st.sampled_from([*FORMULAS, newest_first, best_fit, by_user])
 anywhere = {
     "starvation_limit": st.sampled_from([None, None, 0, 20, 5000]),
@@ -32,25 +36,25 @@ anywhere = {
 }
 in_a_pass = anywhere | {
     "policy": policies,
-    "backfill_order": st.sampled_from(BACKFILL_ORDERS),
-    "estimates": st.sampled_from(ESTIMATES),
-    "selection": st.sampled_from(SELECTIONS),
+    "backfill_order": any_of("backfill_order"),
+    "estimates": any_of("estimates"),
+    "selection": any_of("selection"),
 }
 RULES = {
     "none": st.builds(
-        Config, backfill=st.just("none"), **in_a_pass | {"backfill_order": st.just("priority")}
+        Scheduler, backfill=st.just("none"), **in_a_pass | {"backfill_order": st.just("priority")}
     ),
     "one-reservation": st.builds(
-        Config, backfill=st.sampled_from(["easy", "easy", "shadow", "next-release"]), **in_a_pass
+        Scheduler, backfill=st.sampled_from(["easy", "easy", "shadow", "next-release"]), **in_a_pass
     ),
     "profile": st.builds(
-        Config,
+        Scheduler,
         reservations=st.sampled_from([1, 2, 3, "all"]),
         depth=st.sampled_from([None, None, 0, 1, 3, 10]),
         **in_a_pass,
     ),
     "conservative": st.builds(
-        Config,
+        Scheduler,
         backfill=st.just("conservative"),
         estimates=st.sampled_from(["requested", "exact"]),
         warm_start=st.booleans(),
@@ -77,7 +81,7 @@ def test_protocols_with_passes(protocol, rules, data):
 @settings(max_examples=400)
 @given(
     traces("rlscheduler"),
-    st.builds(Config, policy=policies, backfill=st.sampled_from(["none", "shadow"]), **anywhere),
+    st.builds(Scheduler, policy=policies, backfill=st.sampled_from(["none", "shadow"]), **anywhere),
 )
 def test_protocol_rlscheduler(trace, config):
     compare(trace, config)
@@ -99,14 +103,14 @@ def test_protocol_rlscheduler(trace, config):
     st.sampled_from([1, 3]),
 )
 def test_multifactor(trace, weights, reservations):
-    compare(trace, Config(policy=weights, reservations=reservations))
+    compare(trace, Scheduler(policy=weights, reservations=reservations))
 
 
-@given(traces(), policies, st.sampled_from(BACKFILL_ORDERS), st.sampled_from(["rerank", "commit"]))
+@given(traces(), policies, any_of("backfill_order"), st.sampled_from(["rerank", "commit"]))
 def test_easy_never_delays_the_head_past_its_shadow_time(trace, policy, order, selection):
     # Under rerank a job is sure to stay the head only if no later job can outrank it.
     policy = "fcfs" if selection == "rerank" else policy
-    config = Config(policy=policy, backfill_order=order, selection=selection)
+    config = Scheduler(policy=policy, backfill_order=order, selection=selection)
     slow = SlowSimulator(trace, config)
     slow.run()
     assume(slow.shadows)
@@ -116,7 +120,7 @@ def test_easy_never_delays_the_head_past_its_shadow_time(trace, policy, order, s
 
 @given(traces())
 def test_conservative_keeps_every_promise(trace):
-    config = Config(backfill="conservative")
+    config = Scheduler(backfill="conservative")
     slow = SlowSimulator(trace, config)
     slow.run()
     assert all(run(trace, config).start <= [job.first_promise for job in slow.jobs])

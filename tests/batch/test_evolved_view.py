@@ -6,16 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from schedbench import check_schedule, simulate
-from schedbench.batch.assembly import assemble
-from schedbench.batch.config import Config
-from schedbench.batch.engine import events
-from schedbench.batch.engine.evolved_view import FEATURES, NAMES, ROWS, observe
-from schedbench.batch.engine.lanes import dequeue
-from schedbench.batch.engine.users import shape_of
-from schedbench.batch.scorer import EVOLVED_FEATURES, scorer_for
+from schedbench.batch.features.evolved import FEATURES, NAME, NAMES, ROWS, observe, shape_of
+from schedbench.batch.pool import events
+from schedbench.batch.pool.lanes import dequeue
+from schedbench.batch.scorer import scorer_for
+from schedbench.batch.simulation import assemble
+from schedbench.batch.spec import Scheduler
 from schedbench.jit import kernel
-from schedbench.scorers.model_file import Model
-from schedbench.scorers.network import Layer
+from schedbench.nets.model_file import Model
+from schedbench.nets.network import Layer
 from tests.batch.made_up import trace_of, traces
 
 RULES = [
@@ -30,7 +29,7 @@ RULES = [
 
 def linear(weights, protocol="standard"):
     layer = Layer(np.array([weights], np.float32), np.zeros(1, np.float32))
-    return Model((layer,), EVOLVED_FEATURES, protocol, seed=0)
+    return Model((layer,), NAME, protocol, seed=0)
 
 
 @kernel
@@ -114,7 +113,7 @@ def slow_features(trace, sim, slots, job):
 @given(traces(), st.integers(1, 60))
 def test_features_match_a_slow_version(trace, instants):
     scorer = scorer_for(linear(np.zeros(FEATURES)), "standard")
-    sim, slots = assemble(trace, Config().under("standard"), scorer), np.empty(len(trace), int)
+    sim, slots = assemble(trace, Scheduler().under("standard"), scorer), np.empty(len(trace), int)
     for row in range(_look_after(sim, instants, slots)):
         seen = dict(zip(NAMES, sim.network.units[:FEATURES, row].tolist(), strict=True))
         expected = slow_features(trace, sim, slots, sim.lanes[row].job)

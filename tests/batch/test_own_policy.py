@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from schedbench import SchedbenchError, load_trace, simulate
-from schedbench.batch.engine import state
+from schedbench.batch.lane_proof import ALL_FACTS, facts_read, serves_oldest_first
 from schedbench.batch.policies import FORMULAS
-from schedbench.batch.policy_analysis import ALL_FACTS, facts_read, serves_oldest_first
+from schedbench.batch.pool import state
 from schedbench.batch.scorer import SIGNATURE, function_scorer, scorer_for
 from schedbench.plugins.running import run_with
 

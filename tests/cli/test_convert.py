@@ -1,7 +1,7 @@
 import pytest
 
 from schedbench.traces.loading import load_trace
-from schedbench.traces.trace import PROTOCOLS
+from schedbench.traces.protocols import PROTOCOLS
 from tests.traces.samples import SLURM_QUIRKS, THREE_JOBS, contents, job, swf
 
 

@@ -5,7 +5,7 @@ import sysconfig
 
 import pytest
 
-from schedbench.study.params.file import load_params
+from schedbench.study.study import Study
 
 
 def files_in(root):
@@ -51,7 +51,7 @@ def test_dvc_uses_git_where_git_tracks_the_study(tmp_path, cli, ignored, needs_n
     root = tmp_path / "studies/one"
     assert cli("init", root).code == 0
     assert (root / ".dvc/config.local").exists() == needs_no_scm
-    assert load_params(root / "params.yaml").batch.schedulers
+    assert Study(root).params.batch.schedulers
 
 
 def test_nothing_is_overwritten(tmp_path, cli):
@@ -82,7 +82,7 @@ def test_an_experiment_on_a_scheduler_that_does_not_win_shows_in_the_metrics(
     for line in ("init", "config user.name Test", "config user.email test@example.invalid"):
         run(f"git {line}")
     assert cli("init", ".").code == cli("record").code == 0
-    assert load_params(tmp_path / "params.yaml").batch.protocol == "blind"
+    assert Study(tmp_path).params.batch.protocol == "blind"
     for line in ("dvc repro", "git add .", "git commit --no-gpg-sign -m Start"):
         run(line)
     run("dvc exp run -S batch.schedulers.2.backfill=shadow")

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from schedbench.reporting.review import review
 from schedbench.study.case import Result
 from schedbench.study.records import DRIFT, RECORDS, write_results
+from schedbench.study.review import review_results
 
 
 def result(name, config=None, suite="batch", **values):
@@ -62,7 +62,7 @@ def test_each_kind_of_change_has_its_section():
         result("tuned", {"steps": 2}, mean_bsld=3.0),
         result("fresh", mean_bsld=1.0),
     )
-    text = review(before, after, "main")
+    text = review_results(before, after, "main")
     counts = "1 worse, 1 better, 1 changed, 1 retrained, 1 reconfigured, 1 new, 1 gone"
     assert f"**{counts}**; 1 unchanged." in text
     for title, row in {
@@ -79,7 +79,7 @@ def test_each_kind_of_change_has_its_section():
 
 def test_moves_from_zero_and_vanished_values():
     before = keyed(result("a", mean_wait=0.0), result("b", mean_cost=3))
-    text = review(before, keyed(result("a", mean_wait=2.0), result("b")), "main")
+    text = review_results(before, keyed(result("a", mean_wait=2.0), result("b")), "main")
     assert "a | mean_wait | 0 | 2.00 |" in section(text, "Worse")
     assert "b | mean_cost | 3 |" in section(text, "Changed")
 
@@ -96,14 +96,14 @@ def test_a_huge_change_fits_a_comment_with_the_largest_moves_first():
             *(result(f"{factor}{n}") for n in names),
         )
 
-    text = review(results(0), results(1), "main")
+    text = review_results(results(0), results(1), "main")
     assert len(text) < 50_000
     assert "499 | mean_bsld | 1.00 | 500 |" in section(text, "Worse").splitlines()[4]
     assert "Not shown: 484 in batch." in section(text, "Worse")
 
 
 def test_names_stay_text():
-    text = review({}, keyed(result("<b>@team|*x*")), "a_*b")
+    text = review_results({}, keyed(result("<b>@team|*x*")), "a_*b")
     assert r"- batch/\<b\>\@team\|\*x\*" in text
     assert r"against a\_\*b" in text
 

@@ -6,7 +6,7 @@ import pytest
 
 from schedbench import load_trace, simulate
 from schedbench.jit import JIT_ENABLED
-from schedbench.scorers.model_file import load_model
+from schedbench.nets.model_file import load_model
 
 BRIEF = {
     "es": "--set generations=2 --set population=8",

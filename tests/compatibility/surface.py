@@ -10,7 +10,7 @@ import typer.main
 import schedbench
 import schedbench.dispatch
 import schedbench.placement
-from schedbench.cli.main import app
+from schedbench.cli.main import application
 
 BY_PATH = (
     "schedbench.learning.dqn.train_dqn",
@@ -63,7 +63,7 @@ def flags():
             for place, each in enumerate(command.params)
             for flag in (*each.opts, *each.secondary_opts)
         }
-        for name, command in typer.main.get_command(app).commands.items()
+        for name, command in typer.main.get_command(application()).commands.items()
     }
 
 

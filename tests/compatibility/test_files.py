@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from schedbench.scorers.model_file import load_model
+from schedbench.nets.model_file import load_model
 
 V1 = Path(__file__).with_name("v1")
 EVOLUTION = "generations=6 population=8 window_jobs=100 validations=2"

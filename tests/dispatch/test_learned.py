@@ -6,8 +6,8 @@ import pytest
 from schedbench.dispatch import Workload, generate_workload, run_dispatch
 from schedbench.dispatch.learned import FEATURES, feature_count
 from schedbench.errors import SchedbenchError
-from schedbench.scorers.model_file import Model, save_model
-from schedbench.scorers.network import Layer
+from schedbench.nets.model_file import Model, save_model
+from schedbench.nets.network import Layer
 
 
 def constant_model(*values):

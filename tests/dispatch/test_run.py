@@ -118,8 +118,8 @@ def test_a_workload_may_be_empty():
     [
         ({"dispatcher": "best"}, "Unknown dispatcher 'best'.*least-load"),
         ({"dispatcher": 3}, "Unknown dispatcher 3"),
-        ({"clusters": 0}, "clusters as a whole number"),
-        ({"seed": -1}, "seed as a whole number"),
+        ({"clusters": 0}, "clusters must be a whole number"),
+        ({"seed": -1}, "seed must be a whole number"),
         ({"weights": RewardWeights(use=np.nan)}, "three finite weights"),
         ({"clusters": 100}, "Run without histories"),
         ({"clusters": 1000, "histories": False}, "limit of 1,000,000,000 cluster-steps"),

@@ -66,8 +66,8 @@ def test_bad_jobs_are_named(columns, message):
     [
         ({"load": 0}, "above 0"),
         ({"load": np.nan}, "above 0"),
-        ({"resources": 0}, "resources as a whole number"),
-        ({"steps": 1.5}, "steps as a whole number"),
+        ({"resources": 0}, "resources must be a whole number"),
+        ({"steps": 1.5}, "steps must be a whole number"),
         ({"clusters": 10_000, "steps": 10**6}, "Lower the steps"),
     ],
 )

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from schedbench import trace_from_frame
-from schedbench.scorers.model_file import Model
-from schedbench.scorers.network import Layer
+from schedbench.nets.model_file import Model
+from schedbench.nets.network import Layer
 
 
 def trace_of(protocol, procs, *jobs):

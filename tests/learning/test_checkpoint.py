@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from schedbench import load_trace
-from schedbench.batch.config import Config
+from schedbench.batch.spec import Scheduler
 from schedbench.learning.checkpoint import Checkpoint
 from schedbench.learning.task import Task
 
 
 def task_from(start):
     jobs = (load_trace("synthetic").window(start, 50),)
-    return Task(jobs, jobs, Config())
+    return Task(jobs, jobs, Scheduler())
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def test_the_same_run_gets_back_what_it_saved_until_it_discards_it(path):
         (1, {}, "settings"),
         (0, {"seed": 1}, "settings"),
         (0, {"objective": "mean_wait"}, "settings"),
-        (0, {"config": Config(backfill="none")}, "settings"),
+        (0, {"config": Scheduler(backfill="none")}, "settings"),
         (0, {}, "others"),
     ],
 )

@@ -4,8 +4,8 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from schedbench.dispatch import Workload, generate_workload, run_dispatch
+from schedbench.dispatch.env import DispatchEnv
 from schedbench.errors import SchedbenchError
-from schedbench.learning.dispatch_env import DispatchEnv
 
 
 @pytest.mark.filterwarnings("error")

@@ -5,15 +5,15 @@ import pytest
 import torch
 
 from schedbench.dispatch import generate_workload, run_dispatch
+from schedbench.dispatch.env import DispatchEnv
 from schedbench.dispatch.learned import FEATURES
 from schedbench.errors import SchedbenchError
 from schedbench.jit import JIT_ENABLED
-from schedbench.learning.dispatch_env import DispatchEnv
 from schedbench.learning.dqn import QNetwork, train_dqn
-from schedbench.learning.dqn_replay import Actor
+from schedbench.learning.dqn.replay import Actor
 from schedbench.learning.dqn_settings import DqnSettings
 from schedbench.learning.torch_networks import seeded_torch
-from schedbench.scorers.model_file import Model
+from schedbench.nets.model_file import Model
 
 TINY = DqnSettings(
     steps=240,
@@ -87,7 +87,7 @@ def test_the_engine_decides_as_the_torch_network_does(dueling):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"steps": 0}, "steps as a whole number"),
+        ({"steps": 0}, "steps must be a whole number"),
         ({"discount": 1}, "between 0 and 1"),
         ({"hidden": ()}, "one hidden layer"),
         ({"clusters": 1000}, "limit of 256 inputs"),

@@ -8,15 +8,14 @@ import pytest
 from pydantic import ValidationError
 
 from schedbench import SchedbenchError, load_trace, simulate
-from schedbench.batch.config import Config
-from schedbench.batch.engine.evolved_view import FEATURES
+from schedbench.batch.features.evolved import FEATURES
+from schedbench.batch.spec import Scheduler
 from schedbench.jit import JIT_ENABLED
-from schedbench.learning import evolution
-from schedbench.learning.evolution import train_evolution
-from schedbench.learning.evolution_genome import first_genome, layers_of
-from schedbench.learning.evolution_settings import EvolutionSettings
+from schedbench.learning.es import train as evolution
+from schedbench.learning.es.learner import EvolutionSettings, first_genome, layers_of
+from schedbench.learning.es.train import train_evolution
 from schedbench.learning.task import held_out_task, paper_task, part
-from schedbench.scorers.model_file import load_model, save_model
+from schedbench.nets.model_file import load_model, save_model
 
 pytestmark = pytest.mark.skipif(not JIT_ENABLED, reason="too slow when the engine is interpreted")
 
@@ -30,7 +29,7 @@ def log():
 
 @pytest.fixture
 def task(log):
-    return held_out_task([log], Config(), "mean_bsld", seed=0)
+    return held_out_task([log], Scheduler(), "mean_bsld", seed=0)
 
 
 @pytest.fixture
@@ -52,7 +51,7 @@ def outcome(model):
 
 @pytest.mark.parametrize(("objective", "sign"), [("max_wait", -1), ("utilization", 1)])
 def test_it_learns_what_the_first_policy_is_bad_at(log, objective, sign):
-    task = held_out_task([log], Config(backfill="none"), objective, seed=0)
+    task = held_out_task([log], Scheduler(backfill="none"), objective, seed=0)
     settings = EvolutionSettings(
         generations=60, population=16, window_jobs=300, learning_rate=1, tail_weight=0
     )
@@ -105,7 +104,7 @@ def test_an_interrupted_run_resumes_to_the_same_result(task, tmp_path, monkeypat
 
 def test_it_trains_on_every_log_and_never_meets_a_test_job(log, windows_run):
     logs = [log, replace(log, name="other")]
-    train_evolution(held_out_task(logs, Config(), "mean_bsld", seed=0), BRIEF)
+    train_evolution(held_out_task(logs, Scheduler(), "mean_bsld", seed=0), BRIEF)
     training = [window for window in windows_run if len(window) == BRIEF.window_jobs]
     assert {window.name for window in training} == {log.name, "other"}
     assert max(window.job_id[-1] for window in training) < part(log, "validation").job_id[0]
@@ -115,7 +114,7 @@ def test_it_trains_on_every_log_and_never_meets_a_test_job(log, windows_run):
 def test_the_papers_windows_are_never_drawn(windows_run, monkeypatch):
     monkeypatch.setattr(evolution, "PAPER_STARTS", (1, 3))
     log = load_trace("synthetic", "rlscheduler").window(0, BRIEF.window_jobs + 4)
-    train_evolution(paper_task(log, Config(), "mean_bsld", seed=0), BRIEF)
+    train_evolution(paper_task(log, Scheduler(), "mean_bsld", seed=0), BRIEF)
     assert {window._offset for window in windows_run} == {0, 2, 4}
 
 
@@ -136,6 +135,6 @@ def test_an_unknown_objective_or_setting_is_refused(task):
 
 
 def test_the_settings_need_neither_cma_nor_torch():
-    code = "import sys, schedbench.learning.evolution_settings; print(*sys.modules)"
+    code = "import sys, schedbench.learning.es.learner; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"cma", "torch"} & set(modules)

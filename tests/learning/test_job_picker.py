@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from schedbench import SchedbenchError, check_schedule, load_trace, simulate
+from schedbench.batch.features import picker
 from schedbench.batch.metrics import HIGHER_IS_BETTER
-from schedbench.batch.scorer import PICKER_FEATURES
-from schedbench.learning.job_picker import JobPickerEnv
+from schedbench.learning.envs.job_picker import JobPickerEnv
 from schedbench.learning.objectives import OBJECTIVES
 from tests.learning.playing import best_row, crowded, play, random_model, scores_of, trace_of
 from tests.traces.samples import real_trace
@@ -64,7 +64,7 @@ def test_a_long_queue_shows_the_shortest_and_the_narrowest_in_turn():
 def test_a_model_plays_it_as_the_engine_runs_that_model(rules, shuffle, seed):
     trace = crowded("rlscheduler", seed)
     scales = {"run": 300, "memory": 8, "user": 8, "group": 8, "executable": 8, "rows": 12}
-    model = random_model(PICKER_FEATURES, "rlscheduler", 8, scales, seed)
+    model = random_model(picker.NAME, "rlscheduler", 8, scales, seed)
     env = JobPickerEnv(trace, jobs=100, rows=12, scales=scales, shuffle=shuffle, **rules)
     used = env.reset(seed=0, options={"start": 20})[1]["seed"]
     info = play(env, lambda rows: best_row(env, scores_of(model, rows)), start=20)[2]

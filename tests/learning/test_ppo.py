@@ -8,13 +8,13 @@ import torch
 from pydantic import ValidationError
 
 from schedbench import SchedbenchError, load_trace, simulate
-from schedbench.batch.config import Config
+from schedbench.batch.spec import Scheduler
 from schedbench.learning.checkpoint import Checkpoint
-from schedbench.learning.ppo import train_ppo
-from schedbench.learning.ppo_settings import PPOSettings
+from schedbench.learning.ppo.learner import PPOSettings
+from schedbench.learning.ppo.train import train_ppo
 from schedbench.learning.references import window_references
 from schedbench.learning.task import held_out_task, paper_task, part
-from schedbench.scorers.model_file import load_model, save_model
+from schedbench.nets.model_file import load_model, save_model
 from tests.learning.playing import crowded, trace_of, with_run
 
 ZONES_RULES = {"backfill": "next-release", "selection": "commit"}
@@ -26,7 +26,7 @@ both = pytest.mark.parametrize("protocol", RULES)
 
 
 def task_on(trace, objective="mean_bsld", seed=0):
-    return held_out_task([trace], Config(**RULES[trace.protocol]), objective, seed)
+    return held_out_task([trace], Scheduler(**RULES[trace.protocol]), objective, seed)
 
 
 @both
@@ -36,7 +36,7 @@ def test_it_beats_its_untrained_self_and_fcfs_on_unseen_jobs(protocol):
     settings = PPOSettings(
         steps=20_000, window_jobs=128, windows=2, plays=4, minibatch=128, validations=3
     )
-    model = train_ppo(held_out_task([trace], Config(**rules), "mean_bsld", 0), settings)
+    model = train_ppo(held_out_task([trace], Scheduler(**rules), "mean_bsld", 0), settings)
     assert model.training["chosen"] < 0.7 * model.training["untrained"]
     ours, fcfs = (
         simulate(part(trace, "test"), policy, **rules).metrics.mean_bsld
@@ -95,7 +95,7 @@ def test_a_killed_run_resumes_to_the_same_weights(protocol, tmp_path, monkeypatc
 
 def test_only_an_in_sample_task_takes_scales_from_the_whole_log():
     trace = with_run(crowded("rlscheduler", 0, jobs=320), 319, 9999)
-    in_sample = paper_task(trace.window(0, 200), Config(), "mean_bsld", 0)
+    in_sample = paper_task(trace.window(0, 200), Scheduler(), "mean_bsld", 0)
     assert train_ppo(in_sample, TINY).scales["run"] == 9999
     assert train_ppo(task_on(trace), TINY).scales["run"] == trace.run[:192].max()
 
@@ -116,7 +116,7 @@ def test_a_log_that_never_offers_a_choice_still_gives_a_model(protocol):
 
 def test_tasks_with_no_environment_are_refused():
     task = task_on(crowded("rlscheduler", 0))
-    sc15 = held_out_task([load_trace("synthetic", "sc15")], Config(), "mean_bsld", 0)
+    sc15 = held_out_task([load_trace("synthetic", "sc15")], Scheduler(), "mean_bsld", 0)
     for refused in (replace(task, train=task.train * 2), sc15):
         with pytest.raises(SchedbenchError, match="PPO trains on one trace"):
             train_ppo(refused, TINY)
@@ -138,5 +138,5 @@ def test_bad_settings_are_refused(fields):
 
 
 def test_settings_need_no_torch():
-    code = "import sys, schedbench.learning.ppo_settings; sys.exit('torch' in sys.modules)"
+    code = "import sys, schedbench.learning.ppo.learner; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

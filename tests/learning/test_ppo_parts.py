@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import torch
 
-from schedbench.learning.episodes import Window
-from schedbench.learning.job_picker import JobPickerEpisodes
-from schedbench.learning.ppo_credit import Credit, advantages, assign_credit
-from schedbench.learning.ppo_policy import RowScorer, log_chance_and_entropy
-from schedbench.learning.ppo_rollouts import play
-from schedbench.scorers.model_file import Model
+from schedbench.learning.envs.episodes import Window
+from schedbench.learning.envs.job_picker import JobPickerEpisodes
+from schedbench.learning.ppo.credit import Credit, advantages, assign_credit
+from schedbench.learning.ppo.policy import RowScorer, log_chance_and_entropy
+from schedbench.learning.ppo.rollouts import play
+from schedbench.nets.model_file import Model
 from tests.learning.playing import crowded, scores_of, trace_of
 
 TRACE = crowded("rlscheduler", 0)

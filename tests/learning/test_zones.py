@@ -2,11 +2,10 @@ import numpy as np
 import pytest
 
 from schedbench import SchedbenchError, simulate
+from schedbench.batch.features.zones import NAME
 from schedbench.batch.metrics import HIGHER_IS_BETTER
-from schedbench.batch.scorer import ZONES_FEATURES
+from schedbench.learning.envs.zones import PAID_BY_JOB, ZonesEnv
 from schedbench.learning.objectives import OBJECTIVES
-from schedbench.learning.zones import ZonesEnv
-from schedbench.learning.zones_step import PAID_BY_JOB
 from tests.learning.playing import best_row, crowded, play, random_model, scores_of, trace_of
 
 RULES = {"backfill": "next-release", "backfill_order": "fcfs", "selection": "commit"}
@@ -90,7 +89,7 @@ def test_rewards_add_up_to_the_lead_over_sjf_on_the_window_alone(objective, refe
 )
 def test_a_model_plays_it_as_the_engine_runs_that_model(rules, seed):
     trace, scales = crowded("standard", seed), {"run": 300, "rows": 12}
-    model = random_model(ZONES_FEATURES, "standard", 20, scales, seed)
+    model = random_model(NAME, "standard", 20, scales, seed)
     env = ZonesEnv(trace, rows=12, scales=scales, **rules)
 
     def choose(rows):

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from schedbench import load_trace, simulate
-from schedbench.batch.config import Config
-from schedbench.batch.policy_analysis import serves_oldest_first
+from schedbench.batch.lane_proof import serves_oldest_first
+from schedbench.batch.spec import Scheduler
 from schedbench.console import note_once
 from schedbench.dispatch import generate_workload, run_dispatch
 from tests.batch.slow_simulator import SlowSimulator
@@ -56,7 +56,7 @@ DIFFERENT_IN_NUMBA = {
 def test_the_answer_is_pythons(policy):
     assert (
         simulate(TRACE, policy).start.tolist()
-        == SlowSimulator(TRACE, Config(policy=policy), None).run()
+        == SlowSimulator(TRACE, Scheduler(policy=policy), None).run()
     )
 
 
@@ -64,7 +64,7 @@ def test_small_whole_numbers_stay_compiled(capsys):
     def by_hours(job, machine):
         return int(job.estimate // 3600) ** 2 * int(job.width) + (job.user << 2) + round(job.width)
 
-    expected = SlowSimulator(TRACE, Config(policy=by_hours), None).run()
+    expected = SlowSimulator(TRACE, Scheduler(policy=by_hours), None).run()
     assert simulate(TRACE, by_hours).start.tolist() == expected
     assert "slowly" not in capsys.readouterr().err
 

@@ -5,9 +5,8 @@ import pytest
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.transforms import Bbox
 
-from schedbench.reporting.chart_labels import label
-from schedbench.reporting.figures import render
-from schedbench.reporting.report import write_reports
+from schedbench.reporting.figures import label, render
+from schedbench.study.report import write_reports
 
 
 @pytest.fixture

@@ -66,6 +66,22 @@ def test_a_changed_record_turns_the_suite_red_until_it_is_recorded_again(study, 
     assert committed(study) == before
 
 
+def test_a_run_of_some_cases_redraws_only_the_figures_that_move(study):
+    file = study / "suites/recorded/batch/one.json"
+    records = json.loads(file.read_text())
+    records["cases"]["one/f1/easy"]["values"]["max_wait"] *= 2
+    file.write_text(json.dumps(records))
+    for figure in (figures := sorted(study.glob("reports/figures/*"))):
+        figure.write_text("old")
+
+    def redrawn(keyword):
+        run_suites("-k", keyword)
+        return [figure.stem for figure in figures if figure.read_text() != "old"]
+
+    assert redrawn("two") == []
+    assert redrawn("one and f1") == ["batch", "trace-one"]
+
+
 def test_new_cases_and_missing_traces_change_nothing_committed(study):
     before = committed(study)
     (study / "params.yaml").write_text(PARAMS % "f1, saf")
@@ -179,7 +195,10 @@ def test_the_report_counts_the_outside_checks_that_fail(study, cli):
     table = "trace,policy,backfill,backfill_order,jobs,total_wait,max_wait,mean_bsld\n" + row
     (folder / "whole_logs.csv").write_text(table % metrics.total_wait)
     (study / "params.yaml").write_text(PARAMS % "f1" + "\nreproduction: [simulators]")
-    shutil.copy(SUITES / "test_reproduction.py", study / "suites")
+    (study / "suites/test_simulators.py").write_text(
+        "import pytest\n@pytest.mark.suite('simulators')\n"
+        "def test_simulators(case, benchmark, assert_recorded): assert_recorded(case)"
+    )
     assert cli("record").code == 0
 
     for error, agree in ((1, 0), (0, 1)):

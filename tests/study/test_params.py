@@ -3,14 +3,14 @@ from pathlib import Path
 import pytest
 
 from schedbench import SchedbenchError
-from schedbench.study.params.file import load_params
+from schedbench.study.study import Study
 from schedbench.traces.catalogue import catalogue
 
 ROOT = Path(__file__).parents[2]
 
 
 def test_the_study_has_every_default_trace():
-    listed = {trace.name for trace in load_params(ROOT / "params.yaml").traces}
+    listed = {trace.name for trace in Study(ROOT).params.traces}
     assert listed == {"synthetic", *(name for name, entry in catalogue().items() if entry.default)}
 
 
@@ -18,7 +18,7 @@ def test_the_study_has_every_default_trace():
 def test_a_file_from_windows_reads_the_same(tmp_path, encoding):
     text = (ROOT / "params.yaml").read_text("utf-8").replace("\n", "\r\n")
     (tmp_path / "params.yaml").write_bytes(text.encode(encoding))
-    assert load_params(tmp_path / "params.yaml") == load_params(ROOT / "params.yaml")
+    assert dict(Study(tmp_path).params) == dict(Study(ROOT).params)
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,7 @@ def test_a_file_from_windows_reads_the_same(tmp_path, encoding):
         ("batch: {schedulers: [{backfil: none}]}", "0.backfil: there is no such setting"),
         ("batch: {schedulers: [{policy: sjf, backfill: conservative}]}", "only fcfs"),
         ("traces: [a/log.swf, b/log.swf]", "2 traces are called log"),
-        ("traces: [synthetic]\ntraces: [other]", "'traces' is given twice.*line 3"),
+        ("traces: [synthetic]\ntraces: [other]", 'duplicate key "traces".*line 3'),
         ("traces: [", "not valid YAML"),
         ("learning: {transfer: {train: [a], test: [a]}}", "both train and test"),
         ("learning: {held_out: {traces: [a], objective: speed}}", "Unknown objective"),
@@ -37,10 +37,23 @@ def test_a_file_from_windows_reads_the_same(tmp_path, encoding):
 def test_mistakes_are_named(tmp_path, text, message):
     (tmp_path / "params.yaml").write_text(f"format_version: 1\n{text}")
     with pytest.raises(SchedbenchError, match=message):
-        load_params(tmp_path / "params.yaml")
+        Study(tmp_path)
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):
     (tmp_path / "params.yaml").write_text("format_version: 2")
     with pytest.raises(SchedbenchError, match="Upgrade"):
-        load_params(tmp_path / "params.yaml")
+        Study(tmp_path)
+
+
+@pytest.mark.filterwarnings("error")
+def test_values_mean_what_they_did_in_the_first_release(tmp_path):
+    (tmp_path / "params.yaml").write_text(
+        "format_version: 1\ntraces: [{name: N, path: a.swf, partition: y}]\n"
+        "batch: {schedulers: [{warm_start: yes, starvation_limit: 48:00:00}]}\n"
+        "learning: {quality_band: 1e-3}"
+    )
+    params = Study(tmp_path).params
+    (trace,), (scheduler,) = params.traces, params.batch.schedulers
+    assert (trace.name, trace.partition, params.learning.quality_band) == ("N", "y", 0.001)
+    assert (scheduler.warm_start, scheduler.starvation_limit) == (True, 172_800)

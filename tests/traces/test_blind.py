@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 from schedbench import SchedbenchError, load_trace, simulate, trace_from_frame
-from schedbench.learning.evolution_genome import first_genome, layers_of
-from schedbench.scorers.model_file import Model
+from schedbench.learning.es.learner import first_genome, layers_of
+from schedbench.nets.model_file import Model
 from schedbench.traces.caveats import caveats
 from schedbench.traces.shaking import shaken
 

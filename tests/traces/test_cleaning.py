@@ -72,7 +72,7 @@ def test_nothing_left_says_why(load):
 
 
 def test_unknown_protocol(load):
-    with pytest.raises(SchedbenchError, match="Choose from standard, rlscheduler, sc15"):
+    with pytest.raises(SchedbenchError, match="Choose from: blind, standard, sc15, rlscheduler"):
         load(LOG, "easy")
 
 

@@ -5,7 +5,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from schedbench.errors import SchedbenchError
-from schedbench.traces import log, sacct_columns
+from schedbench.traces import log
+from schedbench.traces.formats.sacct import columns
 from schedbench.traces.loading import load_trace
 from tests.traces.samples import SLURM_QUIRKS, contents
 
@@ -28,7 +29,7 @@ def sacct(*rows):
 
 @pytest.mark.parametrize("rows_at_once", [1, 2048])
 def test_the_quirks_of_a_real_export(monkeypatch, rows_at_once):
-    monkeypatch.setattr(sacct_columns, "ROWS_AT_ONCE", rows_at_once)
+    monkeypatch.setattr(columns, "ROWS_AT_ONCE", rows_at_once)
     trace = load_trace(SLURM_QUIRKS, procs=2048)
     assert trace.job_id.tolist() == [101, 108, 103, 109, 106]
     assert trace.width.tolist() == [16, 4, 1024, 2, 1]

@@ -28,7 +28,7 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setenv("SCHEDBENCH_TRACE_DIR", f"{tmp_path / 'a'}{os.pathsep}{tmp_path / 'b'}")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("SCHEDBENCH_OFFLINE")
-    monkeypatch.setattr(download, "RETRY_PAUSES", (0, 0))
+    monkeypatch.setattr(download, "PAUSE", 0)
     monkeypatch.setattr(download, "_resting_until", {})
     (tmp_path / "b").mkdir()
     with serving() as server:

@@ -5,9 +5,9 @@ from scipy import stats
 from schedbench.errors import SchedbenchError
 from schedbench.traces import lublin
 from schedbench.traces.loading import load_trace
+from schedbench.traces.protocols import PROTOCOLS
 from schedbench.traces.sources import fetch_trace
 from schedbench.traces.synthetic import ROUND_REQUESTS, synthetic_trace
-from schedbench.traces.trace import PROTOCOLS
 from tests.traces.samples import contents, real_trace
 
 

@@ -5,7 +5,8 @@ import lzma
 import pytest
 
 from schedbench.errors import SchedbenchError
-from schedbench.traces import log, swf_header, text
+from schedbench.traces import log, text
+from schedbench.traces.formats import swf as swf_format
 from schedbench.traces.loading import load_trace
 from tests.traces.samples import SLURM_QUIRKS, THREE_JOBS, contents, job, swf
 
@@ -91,7 +92,7 @@ def test_a_folder_is_not_a_log(tmp_path):
         (text, "MAX_BYTES", 4000),
         (text, "MAX_LINES", 101),
         (log, "MAX_JOBS", 50),
-        (swf_header, "MAX_COMMENTS", 51),
+        (swf_format, "MAX_COMMENTS", 51),
     ],
 )
 def test_each_limit_holds_exactly(load, monkeypatch, compress, module, limit, reached):

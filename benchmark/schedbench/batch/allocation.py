@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from schedbench.arrays import Ints
-from schedbench.batch.checker import check_schedule
-from schedbench.batch.schedule import Schedule
+from schedbench.batch.schedule import Schedule, check_schedule
 from schedbench.jit import kernel
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from schedbench.arrays import Floats, Ints
+from schedbench.traces.protocols import protocol_named
 from schedbench.traces.trace import Trace
 
 SLOWDOWN_BOUND = 10  # seconds
@@ -80,7 +81,7 @@ class Metrics:
     def utilization(self) -> float:
         """Under protocol `rlscheduler` it ends at the last start, and so can pass 1."""
         trace, span = self._trace, self.makespan
-        if trace.protocol == "rlscheduler":
+        if protocol_named(trace.protocol).ends_at_last_start:
             span = int(self._start.max() - trace.submit[0]) or span
         return float(np.sum(trace.run * trace.width.astype(float))) / (trace.procs * span)
 

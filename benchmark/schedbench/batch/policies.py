@@ -5,7 +5,7 @@ Each is written as a user's own would be. Powers are products, which round the s
 
 import math
 
-from schedbench.batch.engine.state import Job, Machine, Policy
+from schedbench.batch.pool.state import Job, Machine, Policy
 
 
 def fcfs(job: Job, machine: Machine) -> float:

@@ -8,28 +8,28 @@ from typing import Any
 
 import numba
 
-from schedbench.batch.config import Multifactor, PolicyLike
-from schedbench.batch.engine import evolved_view, picker_view, state, zones_view
-from schedbench.batch.engine.state import Job, Machine, Policy
-from schedbench.batch.policies import FORMULAS
-from schedbench.batch.policy_analysis import (
+from schedbench.batch.features import evolved, picker, zones
+from schedbench.batch.lane_proof import (
     ALL_FACTS,
     FIXED_FACTS,
     facts_read,
     serves_oldest_first,
 )
+from schedbench.batch.policies import FORMULAS
+from schedbench.batch.pool import state
+from schedbench.batch.pool.state import Job, Machine, Policy
+from schedbench.batch.spec import Multifactor, PolicyLike
 from schedbench.errors import SchedbenchError
 from schedbench.jit import JIT_ENABLED, lean_kernel
+from schedbench.nets.model_file import Model, load_model
 from schedbench.plugins.files import load_function, names_function
 from schedbench.plugins.running import Compiled
-from schedbench.scorers.model_file import Model, load_model
-from schedbench.traces.trace import engine_rules
+from schedbench.traces.protocols import same_loop
 
 POLICY_NAMES = (*FORMULAS, "multifactor")
 SIGNATURE = numba.float64(
     numba.typeof(Job(0.0, 0.0, 0.0, 0.0, 0, 0.0)), numba.typeof(Machine(0.0, 0.0, 0.0, 0.0, 0.0))
 )
-PICKER_FEATURES, ZONES_FEATURES, EVOLVED_FEATURES = "picker-v0", "zones-v0", "evolved-v0"
 _lock = threading.Lock()
 
 
@@ -109,15 +109,15 @@ def function_scorer(compiled: Compiled) -> Scorer:
 
 def _for_model(model: Model, name: str, protocol: str) -> Scorer:
     scales: tuple[str, ...] = ()
-    if model.features == PICKER_FEATURES:
-        kind, lanes, rows = state.PICKER_NETWORK, state.ARRIVAL_ORDER, picker_view.ROWS
-        scales, fits = picker_view.SCALES, model.inputs == picker_view.FEATURES
-    elif model.features == ZONES_FEATURES:
-        kind, lanes, rows = state.ZONES_NETWORK, state.ARRIVAL_ORDER, zones_view.ROWS
-        scales, fits = zones_view.SCALES, model.inputs >= zones_view.JOB_FEATURES
-    elif model.features == EVOLVED_FEATURES:
-        kind, lanes, rows = state.EVOLVED_NETWORK, state.SAME_SHAPE_AND_USER, evolved_view.ROWS
-        fits = model.inputs == evolved_view.FEATURES
+    if model.features == picker.NAME:
+        kind, lanes, rows = state.PICKER_NETWORK, state.ARRIVAL_ORDER, picker.ROWS
+        scales, fits = picker.SCALES, model.inputs == picker.FEATURES
+    elif model.features == zones.NAME:
+        kind, lanes, rows = state.ZONES_NETWORK, state.ARRIVAL_ORDER, zones.ROWS
+        scales, fits = zones.SCALES, model.inputs >= zones.JOB_FEATURES
+    elif model.features == evolved.NAME:
+        kind, lanes, rows = state.EVOLVED_NETWORK, state.SAME_SHAPE_AND_USER, evolved.ROWS
+        fits = model.inputs == evolved.FEATURES
     else:
         raise SchedbenchError(
             f"{name} reads features {model.features!r}, so it is not a batch scheduling policy."
@@ -127,7 +127,7 @@ def _for_model(model: Model, name: str, protocol: str) -> Scorer:
             f"{name} does not match its features, {model.features}: it has {model.inputs} inputs, "
             f"{model.outputs} outputs and scales {model.scales}. Train it again."
         )
-    if engine_rules(model.protocol) != engine_rules(protocol):
+    if not same_loop(model.protocol, protocol):
         raise SchedbenchError(
             f"{name} was trained under protocol {model.protocol}, and the trace is under "
             f"{protocol}. Load the trace with protocol {model.protocol}."

@@ -3,17 +3,21 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from schedbench.cli.output_options import check_outputs
+from schedbench.cli.options import check_outputs, print_metrics
 from schedbench.console import note
+from schedbench.dispatch import (
+    RewardWeights,
+    Workload,
+    generate_workload,
+    read_workload,
+    run_dispatch,
+)
 from schedbench.errors import SchedbenchError
 from schedbench.storage import write_file
-
-if TYPE_CHECKING:
-    from schedbench.dispatch.workload import Workload
 
 GENERATED, LEARNING = "Generated workload", "Training a DQN"
 
@@ -70,9 +74,6 @@ def command(
     ] = None,
 ) -> None:
     """Dispatch jobs over clusters that each have several resources."""
-    from schedbench.dispatch.run import run_dispatch
-    from schedbench.dispatch.state import RewardWeights
-
     learner = _given(steps=train_steps, double=double, dueling=dueling)
     if learner and not train:
         raise SchedbenchError("--train-steps, --double and --dueling need --train FILE. Add it.")
@@ -93,17 +94,17 @@ def command(
     for path, table in ((out, result), (histories, result.histories)):
         if path and table:
             write_file(path, table.to_frame().to_csv(index=False, lineterminator="\n"))
-    _print(asdict(result.metrics), as_json)
+    if as_json:
+        print(json.dumps(asdict(result.metrics)))
+    else:
+        print_metrics(asdict(result.metrics), decimals=4)
 
 
 def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _workload(jobs: Path | None, clusters: int, seed: int, options: dict[str, Any]) -> "Workload":
-    from schedbench.dispatch.job_file import read_workload
-    from schedbench.dispatch.workload import generate_workload
-
+def _workload(jobs: Path | None, clusters: int, seed: int, options: dict[str, Any]) -> Workload:
     if jobs is None:
         return generate_workload(clusters=clusters, seed=seed, **options)
     if options.keys() - {"steps"}:
@@ -116,15 +117,7 @@ def _workload(jobs: Path | None, clusters: int, seed: int, options: dict[str, An
 def _train(path: Path, seed: int, **settings: Any) -> None:
     from schedbench.learning.dqn import train_dqn
     from schedbench.learning.dqn_settings import DqnSettings
-    from schedbench.scorers.model_file import save_model
+    from schedbench.nets.model_file import save_model
 
     save_model(train_dqn(DqnSettings(**settings), seed=seed), path)
     note(f"Saved the model to {path}.")
-
-
-def _print(metrics: dict[str, float], as_json: bool) -> None:
-    if as_json:
-        print(json.dumps(metrics))
-        return
-    for name, value in metrics.items():
-        print(f"{name:<15}{value:>14,{'.4f' if isinstance(value, float) else 'd'}}")

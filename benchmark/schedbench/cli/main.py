@@ -1,8 +1,9 @@
 """The command line's entry point: it finds the commands and turns mistakes into messages."""
 
+import pkgutil
 import sys
+from collections.abc import Iterable
 from contextlib import redirect_stdout
-from importlib import import_module
 from typing import Annotated, Any, TextIO, cast
 
 import typer
@@ -13,11 +14,15 @@ from schedbench.console import note
 from schedbench.errors import SchedbenchError
 from schedbench.storage import WriteError, writing
 
-# Each is a module of this package with a function `command`, which imports what it needs when run.
-COMMANDS = (
-    "simulate", "compare", "what-if", "traces", "summary", "convert", "train",
-    "place", "dispatch", "init", "stage", "record", "review",
-)  # fmt: skip
+COMMANDS = {
+    "simulate": "scheduling:simulate",
+    "compare": "scheduling:compare",
+    "what-if": "what_if:command",
+    "train": "train:command",
+    **{name: f"traces:{name}" for name in ("traces", "summary", "convert")},
+    **{name: f"{name}:command" for name in ("place", "dispatch")},
+    **{name: f"study:{name}" for name in ("init", "stage", "record", "review")},
+}
 EXTRA_OF_MODULE = {
     "matplotlib": "plot",
     "torch": "learn",
@@ -29,9 +34,13 @@ EXTRA_OF_MODULE = {
 
 _STDOUT = "the standard output"
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for name in COMMANDS:
-    app.command(name)(import_module(f"schedbench.cli.{name.replace('-', '_')}").command)
+
+def application(names: Iterable[str] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_options)
+    for name in names:
+        app.command(name)(pkgutil.resolve_name(f"schedbench.cli.{COMMANDS[name]}"))
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -40,7 +49,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
@@ -52,7 +60,10 @@ def _options(
 def main(arguments: list[str] | None = None) -> None:
     try:
         with stopping_at_once(), redirect_stdout(cast(TextIO, _Results())):
-            app(arguments, prog_name="schedbench")
+            # Only the command that is asked for is imported, so that it starts sooner.
+            asked = set((sys.argv[1:] if arguments is None else arguments)[:1])
+            names = COMMANDS.keys() & asked or COMMANDS
+            application(() if asked == {"--version"} else names)(arguments, prog_name="schedbench")
     except SchedbenchError as error:
         _fail(str(error))
     except WriteError as error:

@@ -1,16 +1,16 @@
 """`schedbench place`: give each task of a training job a node."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from schedbench.console import note
-
-if TYPE_CHECKING:
-    from schedbench.placement.result import Placement
+from schedbench.placement import GaSettings, Placement, load_instance, place
+from schedbench.placement.instance import Costs
+from schedbench.reporting.document import Table
+from schedbench.reporting.writers import text_table
 
 GENETIC = "Genetic algorithms"
 
@@ -52,9 +52,6 @@ def command(
     ] = None,
 ) -> None:
     """Place a job's parameter servers and workers so that they talk over short links."""
-    from schedbench.placement import GaSettings, load_instance, place
-    from schedbench.placement.instance import Costs
-
     if draw:  # A missing matplotlib or a bad file name should not cost the user a long search.
         from schedbench.reporting.figures import figure_format
         from schedbench.reporting.placement_drawing import draw_placement
@@ -74,13 +71,13 @@ def command(
         note(f"Drew the placement in {draw}.")
 
 
-def _describe(placement: "Placement") -> str:
+def _describe(placement: Placement) -> str:
     nodes = {node.id: node for node in placement.instance.nodes}
-    tasks = [("task", "role", "node", "rack", "domain")] + [
+    tasks = [
         (str(task), role, str(node), str(nodes[node].rack), str(nodes[node].domain))
         for task, role, node in placement.assignment
     ]
-    costs = [("level", "pairs", "cost")] + [
+    costs = [
         (name.replace("_", "-"), f"{level.pairs:,}", _number(level.cost))
         for name, level in placement.levels.items()
     ]
@@ -88,14 +85,9 @@ def _describe(placement: "Placement") -> str:
         load = f"load {placement.load_cost:.2f} x {weight:g}"
         costs.append((load, "", _number(weight * placement.load_cost)))
     costs.append(("total", "", _number(placement.cost)))
-    return f"{_columns(tasks, '<<<<<')}\n\n{_columns(costs, '<>>')}"
+    where = Table(("task", "role", "node", "rack", "domain"), tasks, text_columns=5)
+    return f"{text_table(where)}\n\n{text_table(Table(('level', 'pairs', 'cost'), costs))}"
 
 
 def _number(value: float) -> str:
     return f"{value:,.4f}".rstrip("0").rstrip(".")
-
-
-def _columns(rows: Sequence[Sequence[str]], aligns: str) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    line = "  ".join(f"{{:{align}{width}}}" for align, width in zip(aligns, widths, strict=True))
-    return "\n".join(line.format(*row).rstrip() for row in rows)

@@ -1,15 +1,28 @@
-"""`schedbench traces`: what is known, and what is on disk."""
+"""The commands that only read logs: `traces`, `summary` and `convert`."""
 
 import json
-from typing import TYPE_CHECKING, Annotated, Any
+import sys
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
+from schedbench.cli import options
 from schedbench.console import note
 from schedbench.errors import SchedbenchError
-
-if TYPE_CHECKING:
-    from schedbench.traces.catalogue import Entry
+from schedbench.reporting.document import Table
+from schedbench.reporting.figures import save_figure, with_notes
+from schedbench.reporting.trace_summary import draw_summary, summarize, summary_document
+from schedbench.reporting.writers import as_markdown, as_text, text_table
+from schedbench.traces.catalogue import Entry, catalogue
+from schedbench.traces.caveats import caveats
+from schedbench.traces.cleaning import describe_cleaning
+from schedbench.traces.loading import load_log
+from schedbench.traces.sources import MissingTraceError, fetch_trace, on_disk, suggestion
+from schedbench.traces.swf_writer import write_anonymous_log
+from schedbench.traces.synthetic import JOBS, PROCS, SYNTHETIC
 
 ARCHIVE_CREDIT = (
     "The logs are from the Parallel Workloads Archive, "
@@ -18,7 +31,7 @@ ARCHIVE_CREDIT = (
 )
 
 
-def command(
+def traces(
     names: Annotated[
         list[str] | None, typer.Argument(metavar="[NAME]...", help="Show these in full.")
     ] = None,
@@ -28,10 +41,6 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """List the known traces and which are on disk, or download them."""
-    from schedbench.traces.catalogue import catalogue
-    from schedbench.traces.sources import suggestion
-    from schedbench.traces.synthetic import SYNTHETIC
-
     known = [SYNTHETIC, *catalogue()]
     for name in names or []:
         if name not in known:
@@ -55,8 +64,6 @@ def command(
 
 
 def _fetched(name: str) -> bool:
-    from schedbench.traces.sources import MissingTraceError, fetch_trace
-
     try:
         fetch_trace(name)
     except MissingTraceError as error:
@@ -65,9 +72,7 @@ def _fetched(name: str) -> bool:
     return True
 
 
-def _facts(entry: "Entry") -> dict[str, Any]:
-    from schedbench.traces.sources import on_disk
-
+def _facts(entry: Entry) -> dict[str, Any]:
     problems: list[str] = []
     path, digest = on_disk(entry, problems) or (None, None)
     for problem in problems:
@@ -85,9 +90,6 @@ def _facts(entry: "Entry") -> dict[str, Any]:
 
 
 def _built_in() -> dict[str, Any]:
-    from schedbench.traces.sources import fetch_trace
-    from schedbench.traces.synthetic import JOBS, PROCS, SYNTHETIC
-
     return {
         "status": "built in",
         "default": True,
@@ -101,12 +103,13 @@ def _built_in() -> dict[str, Any]:
 
 
 def _listing(facts: dict[str, dict[str, Any]]) -> str:
-    layout = "{:<26} {:<7} {:>8} {:>10}  {}".format
-    lines = [layout("trace", "default", "jobs", "processors", "status")]
-    for name, trace in facts.items():
-        jobs, procs = (f"{trace[key]:,}" if trace[key] else "?" for key in ("jobs", "procs"))
-        lines.append(layout(name, "yes" if trace["default"] else "", jobs, procs, trace["status"]))
-    return "\n".join(lines)
+    rows = [
+        [name, "yes" * trace["default"]]
+        + [f"{trace[key]:,}" if trace[key] else "?" for key in ("jobs", "procs")]
+        + [trace["status"]]
+        for name, trace in facts.items()
+    ]
+    return text_table(Table(("trace", "default", "jobs", "processors", "status"), rows, 2))
 
 
 def _details(facts: dict[str, dict[str, Any]]) -> str:
@@ -115,3 +118,34 @@ def _details(facts: dict[str, dict[str, Any]]) -> str:
         lines.append(name)
         lines += [f"  {key:<12} {value}" for key, value in trace.items() if value is not None]
     return "\n".join(lines)
+
+
+@options.with_flags(window=options.WINDOW_FLAGS)
+def summary(
+    source: options.TraceArgument,
+    window: options.Values,
+    figure: Annotated[Path | None, typer.Option(help="Draw it to a .png, .svg or .pdf.")] = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Describe a trace: its load, job sizes and estimates, and what cleaning did."""
+    options.check_outputs([figure], options.input_files([source]))
+    trace = options.open_trace(source, **window)
+    if figure:
+        save_figure(with_notes(partial(draw_summary, trace), [caveats(trace)]), figure)
+    facts, write = summarize(trace), as_text if sys.stdout.isatty() else as_markdown
+    print(json.dumps(asdict(facts)) if as_json else write(summary_document(facts)).rstrip())
+
+
+@options.with_flags(reading=options.LOG_FLAGS)
+def convert(
+    source: options.TraceArgument,
+    out: Annotated[
+        Path, typer.Option("--out", "-o", help="The SWF file; .gz, .bz2 or .xz compresses it.")
+    ],
+    reading: options.Values,
+) -> None:
+    """Convert a log to the Standard Workload Format, with numbers in place of user names."""
+    options.check_outputs([out], options.input_files([source]))
+    log = load_log(source, **reading)
+    write_anonymous_log(log, out)
+    note(f"Wrote {len(log):,} jobs to {out}. {describe_cleaning(log.counts)}".rstrip())

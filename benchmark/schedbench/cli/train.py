@@ -1,34 +1,41 @@
 """`schedbench train`."""
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
+from pydantic import ValidationError
 
-from schedbench.cli import output_options as output
-from schedbench.cli import scheduler_options as scheduler
-from schedbench.cli import trace_options as traces
+from schedbench.batch.simulation import run
+from schedbench.batch.spec import OPTIONS, Scheduler
+from schedbench.cli import options
+from schedbench.cli.options import TRACE_FLAGS, Values
+from schedbench.cli.scheduling import RULE_FLAGS, scheduler_from
 from schedbench.console import note
-from schedbench.errors import SchedbenchError
-
-if TYPE_CHECKING:
-    from schedbench.batch.config import Config
-    from schedbench.learning.evolution_settings import EvolutionSettings
-    from schedbench.learning.ppo_settings import PPOSettings
-    from schedbench.scorers.model_file import Model
-    from schedbench.traces.trace import Trace
+from schedbench.errors import SchedbenchError, check_choice
+from schedbench.learning.learners import Settings, learner_named, learners
+from schedbench.learning.objectives import sign_of
+from schedbench.learning.task import held_out_task, part
+from schedbench.nets.model_file import save_model
+from schedbench.parallel.seeds import train_seeds
+from schedbench.reporting.document import Table
+from schedbench.reporting.writers import text_table
+from schedbench.study.params import YAML_ERRORS, read_yaml
+from schedbench.traces.protocols import same_loop
+from schedbench.traces.trace import Trace
 
 _SUFFIX = ".safetensors"
 
 
+@options.with_flags(reading=TRACE_FLAGS, rules=RULE_FLAGS)
 def command(
-    sources: Annotated[
-        list[str],
-        typer.Argument(metavar="TRACE...", help="Names from `schedbench traces`, or log files."),
-    ],
+    sources: options.TracesArgument,
+    reading: Values,
+    rules: Values,
     out: Annotated[Path, typer.Option(help="The model file to write.")] = Path(f"model{_SUFFIX}"),
-    learner: Annotated[str, typer.Option(help="es (evolution) or ppo.")] = "es",
+    learner: Annotated[str, typer.Option(help=f"One of: {', '.join(learners())}.")] = "es",
     objective: Annotated[str, typer.Option(help="The metric to improve.")] = "mean_bsld",
     changes: Annotated[
         list[str] | None,
@@ -38,65 +45,35 @@ def command(
             help="Change a setting of the learner, such as generations=50 or steps=100000.",
         ),
     ] = None,
-    protocol: traces.ProtocolOption = "standard",
-    procs: traces.ProcsOption = None,
-    partition: traces.PartitionOption = None,
-    since: traces.SinceOption = None,
-    until: traces.UntilOption = None,
-    backfill: scheduler.BackfillOption = None,
-    backfill_order: scheduler.BackfillOrderOption = "priority",
-    estimates: scheduler.EstimatesOption = "requested",
-    starvation_limit: scheduler.StarvationOption = None,
-    seed: scheduler.SeedOption = 0,
     seeds: Annotated[
         int,
         typer.Option(
             min=1, max=1000, help="Train this many seeds from --seed on, and choose on validation."
         ),
     ] = 1,
-    cluster: output.ClusterOption = None,
+    dask: options.DaskOption = None,
 ) -> None:
     """Learn a policy from the first 60% of each log, choose it on 10%, and test it on the rest.
 
     If it is interrupted, the same command resumes. Under blind and standard, ppo commits to each
     pick, and its backfill is next-release by default.
     """
-    from schedbench.batch.config import Config
-    from schedbench.learning.objectives import sign_of
-    from schedbench.learning.task import held_out_task, part
-    from schedbench.scorers.model_file import save_model
-    from schedbench.study.running.seeds import train_seeds
-    from schedbench.traces.trace import engine_rules
-
     if out.suffix != _SUFFIX or out.is_dir():
         raise SchedbenchError(f"Cannot save a model as {out}. Name a file that ends in {_SUFFIX}.")
-    settings = _settings(learner, changes or [])
-    sign_of(objective)
-    rules: dict[str, Any] = {
-        "backfill": backfill,
-        "backfill_order": backfill_order,
-        "estimates": estimates,
-        "starvation_limit": starvation_limit,
-        "seed": seed,
-    }
-    if learner == "ppo" and engine_rules(protocol) == "standard":
-        rules |= {"backfill": backfill or "next-release", "selection": "commit"}
-    config = Config(policy=out, **rules).under(protocol)
-    reading: dict[str, Any] = {
-        "protocol": protocol,
-        "procs": procs,
-        "partition": partition,
-        "since": since,
-        "until": until,
-    }
-    logs = [traces.open_trace(source, **reading) for source in sources]
+    settings, sign = _settings(learner, changes or []), sign_of(objective)
+    scheduler = scheduler_from(rules | {"policy": out})
+    if same_loop("standard", reading["protocol"]):
+        scheduler = learner_named(learner).playing(scheduler)
+    scheduler.under(reading["protocol"])
+    logs = [options.open_trace(source, **reading) for source in sources]
 
-    checkpoint = out.with_suffix(".checkpoint")
-    task, numbers = held_out_task(logs, config, objective, seed), range(seed, seed + seeds)
-    models = train_seeds(task, settings, numbers, scheduler=cluster, checkpoint=checkpoint)
-    if seeds > 1:
-        _save_each(models, out, objective)
-    model = max(models, key=lambda each: sign_of(objective) * each.training["chosen"])
+    task = held_out_task(logs, scheduler, objective, scheduler.seed)
+    numbers, checkpoint = range(task.seed, task.seed + seeds), out.with_suffix(".checkpoint")
+    models = train_seeds(task, learner, settings, numbers, dask=dask, checkpoint=checkpoint)
+    for model in models if seeds > 1 else ():
+        save_model(model, file := out.with_stem(f"{out.stem}-seed{model.seed}"))
+        note(f"Saved {file}, with {objective} {model.training['chosen']:,.3f} on validation.")
+    model = max(models, key=lambda each: sign * each.training["chosen"])
     save_model(model, out)
     note(
         f"Saved {out}. On the validation part, {objective} went from "
@@ -104,28 +81,19 @@ def command(
     )
     for source, log in zip(sources, logs, strict=True):
         test = part(log, "test")
-        _print_test(test, config, objective)
-        options = reading | {"start": len(log) - len(test), "policy": out} | rules
-        print(f"To repeat the first row:\n  {_simulate_command(source, options)}\n")
+        _print_test(test, task.config, objective)
+        repeat = _simulate_command(source, reading, len(log) - len(test), scheduler)
+        print(f"To repeat the first row:\n  {repeat}\n")
 
 
-def _settings(learner: str, changes: list[str]) -> "EvolutionSettings | PPOSettings":
-    import yaml
-    from pydantic import ValidationError
-
-    from schedbench.batch.config import check_choice
-    from schedbench.learning.evolution_settings import EvolutionSettings
-    from schedbench.learning.ppo_settings import PPOSettings
-
-    check_choice("learner", learner, ("es", "ppo"))
-    kind = EvolutionSettings if learner == "es" else PPOSettings
-    values = {}
+def _settings(learner: str, changes: list[str]) -> Settings:
+    kind, values = learner_named(learner).settings, {}
     for change in changes:
         name, _, text = change.partition("=")
         check_choice(f"{learner} setting", name, kind.model_fields)
         try:
-            values[name] = yaml.safe_load(text)
-        except yaml.YAMLError:
+            values[name] = read_yaml(text)
+        except YAML_ERRORS:
             values[name] = text
     try:
         return kind.model_validate(values)
@@ -139,38 +107,25 @@ def _settings(learner: str, changes: list[str]) -> "EvolutionSettings | PPOSetti
         ) from None
 
 
-def _save_each(models: "list[Model]", out: Path, objective: str) -> None:
-    from schedbench.scorers.model_file import save_model
-
-    for model in models:
-        save_model(model, file := out.with_stem(f"{out.stem}-seed{model.seed}"))
-        note(f"Saved {file}, with {objective} {model.training['chosen']:,.3f} on validation.")
-
-
-def _print_test(test: "Trace", config: "Config", objective: str) -> None:
-    from dataclasses import replace
-
-    from schedbench.batch.simulation import run
-
-    columns = dict.fromkeys((objective, "mean_bsld", "p99_wait", "max_wait"))
-    print(f"{test.name}: the last {len(test):,} jobs, with backfill {config.backfill}")
-    print(f"{'policy':<8}" + "".join(f"{name:>18}" for name in columns))
-    for label, policy in (("learned", config.policy), ("sjf", "sjf"), ("fcfs", "fcfs")):
-        metrics = run(test, replace(config, policy=policy)).metrics
-        values = [getattr(metrics, name) for name in columns]
-        cells = (f"{value:>18,.{0 if isinstance(value, int) else 3}f}" for value in values)
-        print(f"{label:<8}" + "".join(cells))
+def _print_test(test: Trace, scheduler: Scheduler, objective: str) -> None:
+    columns, rows = [*dict.fromkeys((objective, "mean_bsld", "p99_wait", "max_wait"))], []
+    for label, policy in (("learned", scheduler.policy), ("sjf", "sjf"), ("fcfs", "fcfs")):
+        values = map(
+            run(test, replace(scheduler, policy=policy)).metrics.as_dict().__getitem__, columns
+        )
+        rows.append([label, *(f"{v:,.{0 if isinstance(v, int) else 3}f}" for v in values)])
+    print(f"{test.name}: the last {len(test):,} jobs, with backfill {scheduler.backfill}")
+    print(text_table(Table(["policy", *columns], rows)))
 
 
-def _simulate_command(source: str, options: dict[str, Any]) -> str:
-    """With only the options that differ from the defaults."""
-    from inspect import signature
-
-    from schedbench.cli import simulate
-
-    defaults = signature(simulate.command).parameters
+def _simulate_command(source: str, reading: Values, start: int, scheduler: Scheduler) -> str:
+    """With only the flags that differ from their defaults."""
+    given = {f.name: reading[f.name] for f in TRACE_FLAGS if reading[f.name] != f.default}
+    given |= {"start": start, "policy": scheduler.policy}
+    given |= {
+        k: v for k, v in vars(scheduler).items() if k in OPTIONS and v != getattr(Scheduler, k)
+    }
     words = ["schedbench", "simulate", source]
-    for name, value in options.items():
-        if value != defaults[name].default:
-            words += [f"--{name.replace('_', '-')}", str(value)]
+    for name, value in given.items():
+        words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
     return shlex.join(words)

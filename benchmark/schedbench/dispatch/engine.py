@@ -17,7 +17,7 @@ from schedbench.dispatch.state import (
     State,
 )
 from schedbench.jit import inlined, kernel, piece
-from schedbench.scorers.network import Network
+from schedbench.nets.network import Network
 
 DISPATCHERS = (
     "random", "random-queued", "round-robin", "round-robin-queued",

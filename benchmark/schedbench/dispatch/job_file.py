@@ -22,6 +22,10 @@ DELIMITERS = ",;\t|"
 TIMES = ("arrival", "duration")
 
 _LABEL = re.compile(r"(job)?[ _-]?(id|name|number|no\.?|index|#)?|unnamed: \d+")
+_TIME_CELL = re.compile(
+    rf'(?:^|(?<=([{DELIMITERS}])))[ "]*(?:{"|".join(TIMES)})[ "]*(?=([{DELIMITERS}])|$)',
+    re.IGNORECASE,
+)
 _NUMERIC = re.compile(r"[-+]?[.,]?\d")
 _LAYOUT = "The header needs Arrival, Duration and a column for each resource."
 
@@ -57,15 +61,14 @@ def read_workload(path: str | os.PathLike[str], *, steps: int | None = None) -> 
 
 def _find_header(lines: list[str]) -> _Header:
     """The first line that names the most of Arrival and Duration; titles may stand above it."""
-    candidates = [
-        _Header(row, delimiter, [name.strip() for name in next(_split([line], delimiter))])
-        for row, line in enumerate(lines, start=1)
-        for delimiter in DELIMITERS
-        if line.strip()
-    ]
-    if not candidates:
+    filled = [(row, line) for row, line in enumerate(lines, start=1) if line.strip()]
+    if not filled:
         raise SchedbenchError(f"The file is empty. {_LAYOUT}")
-    header = max(candidates, key=lambda one: (len({*TIMES} & {*one.keys}), len(one.names) > 1))
+    row, line = max(filled, key=lambda each: len(_TIME_CELL.findall(each[1])))
+    # Other names may hold a comma, so the sniffer gets only what stands beside these two.
+    beside = "".join(map("".join, _TIME_CELL.findall(line))) or ","
+    delimiter = csv.Sniffer().sniff(beside, DELIMITERS).delimiter
+    header = _Header(row, delimiter, [name.strip() for name in next(_split([line], delimiter))])
     if missing := [time.title() for time in TIMES if time not in header.keys]:
         raise SchedbenchError(f"Row {header.row} has no {' or '.join(missing)} column. {_LAYOUT}")
     for key in filter(None, header.keys):

@@ -8,8 +8,8 @@ from schedbench.dispatch.state import CLOCK, FRONT, NONE, State
 from schedbench.dispatch.workload import CAPACITY
 from schedbench.errors import SchedbenchError
 from schedbench.jit import inlined, piece
-from schedbench.scorers.model_file import Model
-from schedbench.scorers.network import Network, forward
+from schedbench.nets.model_file import Model
+from schedbench.nets.network import Network, forward
 
 FEATURES = "dispatch-v0"
 # Jobs are small next to a cluster, so demands and differences in use are magnified to about 1.

@@ -23,9 +23,9 @@ from schedbench.dispatch.state import (
 )
 from schedbench.dispatch.workload import Workload, check_seed
 from schedbench.errors import SchedbenchError
+from schedbench.nets.model_file import Model, load_model
+from schedbench.nets.network import Layer, pack
 from schedbench.plugins.files import load_function, names_function
-from schedbench.scorers.model_file import Model, load_model
-from schedbench.scorers.network import Layer, pack
 
 Dispatcher: TypeAlias = str | os.PathLike[str] | Model | Choose
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from schedbench.arrays import Floats, Ints
-from schedbench.dispatch.workload import CAPACITY, MAX_CLUSTERS, Workload, check_count
-from schedbench.errors import SchedbenchError
+from schedbench.dispatch.workload import CAPACITY, MAX_CLUSTERS, Workload
+from schedbench.errors import SchedbenchError, check_count
 
 NONE = -1  # no job, or no cluster
 WHEEL_SLOTS = 1024

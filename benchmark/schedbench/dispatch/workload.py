@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from numbers import Integral
 from statistics import fmean
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from schedbench.arrays import Bools, Floats, Ints
-from schedbench.errors import SchedbenchError
+from schedbench.errors import SchedbenchError, check_count
 
 CAPACITY = 10**9  # use is counted in billionths of a resource, so that it cannot drift
 MAX_CLUSTERS = 10_000
@@ -135,13 +134,6 @@ def generate_workload(
 def mean_demand(resources: int) -> float:
     """What a generated job adds, on average, to its cluster's mean use."""
     return (fmean(DOMINANT_DEMAND) + (resources - 1) * fmean(OTHER_DEMAND)) / resources
-
-
-def check_count(name: str, value: int, least: int, most: int) -> None:
-    if not isinstance(value, Integral) or not least <= value <= most:
-        raise SchedbenchError(
-            f"Give {name} as a whole number from {least} to {most:,}, not {value!r}."
-        )
 
 
 def check_seed(seed: int) -> None:

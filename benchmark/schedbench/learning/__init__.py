@@ -4,14 +4,12 @@ import gymnasium
 
 gymnasium.register(
     "schedbench/JobPicker-v0",
-    entry_point="schedbench.learning.job_picker:JobPickerEnv",
-    vector_entry_point="schedbench.learning.job_picker:JobPickerVectorEnv",
+    entry_point="schedbench.learning.envs.job_picker:JobPickerEnv",
+    vector_entry_point="schedbench.learning.envs.job_picker:JobPickerVectorEnv",
 )
 gymnasium.register(
     "schedbench/Zones-v0",
-    entry_point="schedbench.learning.zones:ZonesEnv",
-    vector_entry_point="schedbench.learning.zones:ZonesVectorEnv",
+    entry_point="schedbench.learning.envs.zones:ZonesEnv",
+    vector_entry_point="schedbench.learning.envs.zones:ZonesVectorEnv",
 )
-gymnasium.register(
-    "schedbench/Dispatch-v0", entry_point="schedbench.learning.dispatch_env:DispatchEnv"
-)
+gymnasium.register("schedbench/Dispatch-v0", entry_point="schedbench.dispatch.env:DispatchEnv")

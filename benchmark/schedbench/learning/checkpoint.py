@@ -12,6 +12,7 @@ import safetensors
 import safetensors.numpy
 
 from schedbench import __version__
+from schedbench.batch.spec import OPTIONS, Scheduler
 from schedbench.console import note
 from schedbench.learning.task import Task
 from schedbench.storage import write_file
@@ -70,11 +71,19 @@ class Checkpoint:
 
 def _run_key(task: Task, settings: object) -> str:
     described = replace(task, config=replace(task.config, policy="fcfs"))
-    digest = hashlib.sha256(repr((FORMAT_VERSION, __version__, described, settings)).encode())
+    text = repr((FORMAT_VERSION, __version__, described, settings))
+    digest = hashlib.sha256(_as_first_spelt(text).encode())
     for trace in (*task.train, *task.validation):
         for column in COLUMNS:
             digest.update(getattr(trace, column).tobytes())
     return digest.hexdigest()
+
+
+def _as_first_spelt(text: str) -> str:
+    """The type's name then, and no later option at its default, so that old checkpoints resume."""
+    for name in list(OPTIONS)[list(OPTIONS).index("seed") + 1 :]:
+        text = text.replace(f", {name}={getattr(Scheduler, name)!r}", "", 1)
+    return text.replace("config=Scheduler(", "config=Config(")
 
 
 def _digest(arrays: Mapping[str, np.ndarray], facts: str) -> str:

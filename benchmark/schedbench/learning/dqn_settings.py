@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from schedbench.dispatch.learned import feature_count
 from schedbench.dispatch.state import DEFAULT_WEIGHTS, RewardWeights
-from schedbench.dispatch.workload import check_count
-from schedbench.errors import SchedbenchError
+from schedbench.errors import SchedbenchError, check_count
 
 MAX_FEATURES = 256
 

@@ -1,28 +1,55 @@
-"""Choosing the batch learner that some settings belong to, and importing only that one."""
+"""What a batch learner is. Each is a folder beside this file, whose learner.py has a `LEARNER`."""
 
-import threading
+import pkgutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
+from typing import Any
 
-from schedbench.arrays import Floats
-from schedbench.learning.evolution_settings import EvolutionSettings
-from schedbench.learning.ppo_settings import PPOSettings
+from pydantic import BaseModel, ConfigDict
+
+from schedbench import learning
+from schedbench.batch.spec import Scheduler
+from schedbench.errors import check_choice
 from schedbench.learning.task import Task
-from schedbench.scorers.model_file import Model
-
-_torch_turn = threading.Lock()  # torch has one random generator for the whole process
+from schedbench.nets.model_file import Model
 
 
-def train(
-    task: Task,
-    settings: EvolutionSettings | PPOSettings,
-    checkpoint: Path | None,
-    references: Floats | None = None,
-) -> Model:
-    if isinstance(settings, EvolutionSettings):
-        from schedbench.learning.evolution import train_evolution
+class Settings(BaseModel):
+    """A learner's settings. They import no heavy library, so that any study can validate them."""
 
-        return train_evolution(task, settings, checkpoint=checkpoint)
-    from schedbench.learning.ppo import train_ppo
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    with _torch_turn:
-        return train_ppo(task, settings, references=references, checkpoint=checkpoint)
+
+@dataclass(frozen=True, kw_only=True)
+class Learner:
+    settings: type[Settings]
+    trainer: str  # MODULE:FUNCTION, called with (task, settings, checkpoint=...) for a Model
+    title: str  # of its policies, in the reports
+    steps: str = "steps"  # what its curve is counted in
+    rules: Mapping[str, str] = field(default_factory=dict)  # its defaults under blind and standard
+    window: Callable[[Any], int] | None = None  # if it takes `references=`, their windows' length
+    is_untrained: Callable[[Model], bool] = lambda _: False  # by its weights, if they can tell
+
+    def playing(self, rules: Scheduler) -> Scheduler:
+        """With this learner's defaults where `rules` leaves the choice open."""
+        own: dict[str, Any] = {k: v for k, v in self.rules.items() if getattr(rules, k) is None}
+        return replace(rules, **own)
+
+    def train(self, task: Task, settings: Settings, checkpoint: Path | None, **more: Any) -> Model:
+        return pkgutil.resolve_name(self.trainer)(task, settings, checkpoint=checkpoint, **more)
+
+
+@cache
+def learners() -> dict[str, Learner]:
+    files = sorted(file for home in learning.__path__ for file in Path(home).glob("*/learner.py"))
+    names = [file.parent.name for file in files]
+    return {
+        name: pkgutil.resolve_name(f"{learning.__name__}.{name}.learner:LEARNER") for name in names
+    }
+
+
+def learner_named(name: str) -> Learner:
+    check_choice("learner", name, learners())
+    return learners()[name]

@@ -1,7 +1,7 @@
 """Metrics as goals."""
 
-from schedbench.batch.config import check_choice
 from schedbench.batch.metrics import HIGHER_IS_BETTER, METRICS
+from schedbench.errors import check_choice
 
 OBJECTIVES = tuple(name for name in METRICS if name != "jobs")
 

@@ -5,25 +5,27 @@ from dataclasses import replace
 import numpy as np
 
 from schedbench.arrays import Floats
-from schedbench.batch.assembly import assemble, with_warm_up
-from schedbench.batch.config import Config
-from schedbench.batch.engine.protocols import run_rlscheduler
-from schedbench.batch.engine.state import Jobs, Policy, Sim
 from schedbench.batch.metrics import SLOWDOWN_BOUND
+from schedbench.batch.pool.loops import run_rlscheduler
+from schedbench.batch.pool.state import Jobs, Policy, Sim
 from schedbench.batch.scorer import scorer_for
-from schedbench.batch.simulation import call, run
+from schedbench.batch.simulation import assemble, call, run, with_warm_up
+from schedbench.batch.spec import Scheduler
 from schedbench.jit import kernel
+from schedbench.traces.protocols import protocol_named
 from schedbench.traces.trace import Trace
 
 WINDOW = 256
 
 
-def window_references(trace: Trace, config: Config, jobs: int = WINDOW) -> Floats:
+def window_references(trace: Trace, config: Scheduler, jobs: int = WINDOW) -> Floats:
     """The mean bounded slowdown under `sjf` of the `jobs` jobs from each start in `trace`."""
     config = replace(config, policy="sjf").under(trace.protocol)
     trace.window(0, jobs)  # refuses a size that does not fit
     references = np.empty(len(trace) - jobs + 1)
-    if trace.protocol == "rlscheduler":  # Only JobPicker needs these by the ten thousand.
+    if protocol_named(
+        trace.protocol
+    ).single_events:  # Only JobPicker needs these by the ten thousand.
         scorer, loaded = scorer_for("sjf", trace.protocol), with_warm_up(trace, config)
         call(_fill, assemble(loaded, config, scorer), scorer.compiled, int(jobs), references)
     else:
@@ -36,7 +38,7 @@ def window_references(trace: Trace, config: Config, jobs: int = WINDOW) -> Float
 def _fill(sim: Sim, policy: Policy, jobs: int, references: Floats) -> None:
     for index in range(len(references)):
         stop = len(sim.start) - len(references) + index + 1
-        warm_up = min(stop - jobs, sim.rules.nodes) if sim.rules.warm_start else 0
+        warm_up = min(stop - jobs, sim.rules.size) if sim.options.warm_start else 0
         window = _cut(sim, stop - jobs - warm_up, stop)
         run_rlscheduler(window, policy, warm_up)
         total = 0.0
@@ -55,4 +57,4 @@ def _cut(sim: Sim, first: int, stop: int) -> Sim:
         jobs.user_index[cut], jobs.user[cut], jobs.group[cut], jobs.executable[cut],
         jobs.memory[cut],
     )  # fmt: skip
-    return Sim(kept, sim.rules, sim.state, sim.start[: stop - first], *sim[4:])
+    return Sim(kept, sim.rules, sim.options, sim.state, sim.start[: stop - first], *sim[5:])

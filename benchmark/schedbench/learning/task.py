@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from schedbench.batch.config import Config
+from pydantic import BaseModel
+
+from schedbench.batch.spec import Scheduler
 from schedbench.errors import SchedbenchError
 from schedbench.traces.trace import Trace
 
@@ -17,18 +20,18 @@ PAPER_JOBS = 10_000
 class Task:
     train: tuple[Trace, ...]
     validation: tuple[Trace, ...]  # Checkpoints are chosen on these. Test jobs never come here.
-    config: Config  # Its policy is ignored.
+    config: Scheduler  # Its policy is ignored.
     objective: str = "mean_bsld"
     seed: int = 0
     in_sample: bool = False  # As in the paper: validation overlaps training, scales are the log's.
 
 
-def paper_task(trace: Trace, config: Config, objective: str, seed: int) -> Task:
+def paper_task(trace: Trace, config: Scheduler, objective: str, seed: int) -> Task:
     jobs = (trace.window(0, min(PAPER_JOBS, len(trace))),)
     return Task(jobs, jobs, config.under(trace.protocol), objective, seed, in_sample=True)
 
 
-def held_out_task(traces: Sequence[Trace], config: Config, objective: str, seed: int) -> Task:
+def held_out_task(traces: Sequence[Trace], config: Scheduler, objective: str, seed: int) -> Task:
     train, validation = (tuple(part(trace, name) for trace in traces) for name in PARTS[:2])
     return Task(train, validation, config.under(traces[0].protocol), objective, seed)
 
@@ -43,3 +46,19 @@ def part(trace: Trace, name: str) -> Trace:
         raise SchedbenchError(f"{trace.name} has {len(trace)} jobs, too few to split for training.")
     start, stop = (len(trace) * tenths // 10 for tenths in _TENTHS[name])
     return trace.window(start, stop - start)
+
+
+def training_record(
+    learner: str, task: Task, settings: BaseModel, curve: list[dict[str, Any]], chosen: int
+) -> dict[str, Any]:
+    """For a model's file. `curve` has a step and a value for each validation, `chosen` the best."""
+    return {
+        "learner": learner,
+        "objective": task.objective,
+        "jobs": {trace.name: len(trace) for trace in task.train},
+        "settings": settings.model_dump(mode="json"),
+        "curve": curve,
+        "untrained": curve[0]["value"],
+        "chosen": curve[chosen]["value"],
+        "chosen_step": curve[chosen]["step"],
+    }

@@ -1,5 +1,6 @@
 """What the torch learners share: networks, their export to plain arrays, the device and seeding."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
@@ -8,9 +9,10 @@ import torch
 from torch import nn
 
 from schedbench.errors import SchedbenchError
-from schedbench.scorers.network import Layer
+from schedbench.nets.network import Layer
 
 DEVICES = ("auto", "cpu", "cuda")
+_turn = threading.RLock()  # torch has one random generator for the whole process
 
 
 def mlp(sizes: Sequence[int]) -> nn.Sequential:
@@ -47,8 +49,8 @@ def seeded_torch(seed: int) -> Iterator[None]:
     It runs on one thread: the order of a sum depends on the number of threads, and networks this
     small gain nothing from more.
     """
-    threads = torch.get_num_threads()
-    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+    with _turn, torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+        threads = torch.get_num_threads()
         torch.manual_seed(seed)
         torch.set_num_threads(1)
         try:

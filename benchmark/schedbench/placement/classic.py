@@ -4,7 +4,6 @@ from numpy.random import Generator
 
 from schedbench.arrays import Bools, Ints
 from schedbench.jit import kernel, piece
-from schedbench.placement.chance import below, shuffle
 from schedbench.placement.layout import (
     NOWHERE,
     Layout,
@@ -18,6 +17,7 @@ from schedbench.placement.layout import (
 )
 from schedbench.placement.population import Brood
 from schedbench.placement.problem import Problem
+from schedbench.placement.sampling import below, shuffle
 
 NODES_PER_REPEAT = 100
 MAX_CROSSOVER_NODES = 10

@@ -4,7 +4,6 @@ import numpy as np
 from numpy.random import Generator
 
 from schedbench.jit import kernel, piece
-from schedbench.placement.chance import below
 from schedbench.placement.layout import (
     NOWHERE,
     TRIALS,
@@ -15,6 +14,7 @@ from schedbench.placement.layout import (
     move,
 )
 from schedbench.placement.problem import Problem
+from schedbench.placement.sampling import below
 
 BLIND_DRAWS = 16
 

@@ -11,9 +11,9 @@ from numpy.random import Generator
 
 from schedbench.arrays import Floats, Ints
 from schedbench.jit import inlined, kernel, piece
-from schedbench.placement.chance import below
 from schedbench.placement.layout import NOWHERE, TRIALS, Layout, has_room, move, occupancy
 from schedbench.placement.problem import LEVELS, RESOURCES, Problem
+from schedbench.placement.sampling import below
 
 ANCHOR_RATE = 0.4
 ANCHOR_APPEAL = 1e6

@@ -5,9 +5,9 @@ from numpy.random import Generator
 
 from schedbench.arrays import Floats, Ints
 from schedbench.jit import inlined, kernel, piece
-from schedbench.placement.chance import shuffle
 from schedbench.placement.layout import NOWHERE, TRIALS, Layout, evict, has_room, move
 from schedbench.placement.problem import RESOURCES, Problem
+from schedbench.placement.sampling import shuffle
 
 MAX_TRIALS = 200_000_000
 STEPS_PER_TASK = 10_000

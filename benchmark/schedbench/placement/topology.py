@@ -4,7 +4,6 @@ from numpy.random import Generator
 
 from schedbench.arrays import Ints
 from schedbench.jit import kernel, piece
-from schedbench.placement.chance import below
 from schedbench.placement.fits import cheapest_node
 from schedbench.placement.layout import (
     NOWHERE,
@@ -20,6 +19,7 @@ from schedbench.placement.layout import (
 from schedbench.placement.population import Brood
 from schedbench.placement.problem import LEVELS, Problem
 from schedbench.placement.refill import Outlook, refill
+from schedbench.placement.sampling import below
 
 MAX_EVICTED_GROUPS = 3
 BEST_FIT_RATE = 0.25

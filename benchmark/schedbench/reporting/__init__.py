@@ -1,1 +1,1 @@
-"""Results as markdown and figures."""
+"""Results as documents, figures and files for other tools."""

@@ -7,9 +7,8 @@ import numpy as np
 from schedbench.arrays import Floats, Ints
 from schedbench.batch.allocation import Spans, allocate
 from schedbench.batch.schedule import Schedule
-from schedbench.reporting.chart_labels import WAIT_TICKS, label
-from schedbench.reporting.figures import COLOURS
-from schedbench.traces.lublin import DAY
+from schedbench.reporting.figures import COLOURS, WAIT_TICKS, label
+from schedbench.traces.trace import DAY
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,17 +1,73 @@
-"""A trace's summary, as markdown and as a figure."""
+"""What is in a trace: as figures, as a page and as a picture."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from schedbench.arrays import Floats, Ints
-from schedbench.reporting.chart_labels import label
-from schedbench.reporting.figures import GREY, log_scale
-from schedbench.reporting.markdown import document, escape, number, table
+from schedbench.reporting.document import Document, Table
+from schedbench.reporting.figures import GREY, label, log_scale
+from schedbench.reporting.wording import number
+from schedbench.traces.caveats import caveat_figures
 from schedbench.traces.cleaning import RULES
-from schedbench.traces.lublin import DAY
-from schedbench.traces.summary import PERCENTILES, Summary, estimate_accuracy
-from schedbench.traces.trace import Trace
+from schedbench.traces.trace import DAY, Trace
+
+PERCENTILES = {"min": 0, "p25": 25, "median": 50, "p75": 75, "p95": 95, "max": 100}
+
+
+@dataclass(frozen=True)
+class Summary:
+    name: str
+    protocol: str
+    jobs: int
+    procs: int
+    users: int
+    days: float  # from the first submission to the last
+    load: float
+    exact_estimate_share: float
+    dropped_jobs: int  # this and the next three are of the whole trace, even for a window
+    raised_estimate_share: float
+    too_wide_work_share: float
+    cut_work_share: float
+    distributions: dict[str, dict[str, float]]  # percentiles and mean; times are in seconds
+    cleaning: dict[str, int]  # over the whole trace, even for a window
+
+
+def summarize(trace: Trace) -> Summary:
+    samples: dict[str, Ints | Floats] = {
+        "width": trace.width,
+        "run": trace.run,
+        "estimate": trace.estimate[trace.estimate > 0],
+        "accuracy": estimate_accuracy(trace),
+        "recorded_wait": trace.recorded_wait[trace.recorded_wait >= 0],
+    }
+    figures = caveat_figures(trace)
+    figures["exact_estimate_share"] = trace.exact_estimate_share
+    return Summary(
+        name=trace.name,
+        protocol=trace.protocol,
+        jobs=len(trace),
+        procs=trace.procs,
+        users=len(np.unique(trace.user[trace.user >= 0])),
+        days=int(np.ptp(trace.submit)) / DAY,
+        load=trace.load,
+        **figures,
+        distributions={name: _spread(values) for name, values in samples.items() if len(values)},
+        cleaning=trace.cleaning,
+    )
+
+
+def estimate_accuracy(trace: Trace) -> Floats:
+    """Run time over estimate, for the jobs that have one."""
+    known = trace.estimate > 0
+    return trace.run[known] / trace.estimate[known]
+
+
+def _spread(values: Ints | Floats) -> dict[str, float]:
+    points = np.percentile(values, list(PERCENTILES.values()), method="inverted_cdf")
+    return dict(zip(PERCENTILES, points.tolist(), strict=True)) | {"mean": float(values.mean())}
+
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,7 +86,7 @@ _LABELS = {
 }
 
 
-def summary_markdown(summary: Summary) -> str:
+def summary_document(summary: Summary) -> Document:
     facts = {
         "jobs": number(summary.jobs),
         "processors": number(summary.procs),
@@ -51,14 +107,14 @@ def summary_markdown(summary: Summary) -> str:
         for rule, count in summary.cleaning.items()
         if count
     ]
-    return document(
-        f"# {escape(summary.name)}",
-        table(["workload", f"{summary.protocol} protocol"], list(facts.items())),
-        table(["per job", *PERCENTILES, "mean"], spreads),
-        table(["cleaning of the whole log", "records"], cleaning)
+    blocks = (
+        Table(["workload", f"{summary.protocol} protocol"], list(facts.items())),
+        Table(["per job", *PERCENTILES, "mean"], spreads),
+        Table(["cleaning of the whole log", "records"], cleaning)
         if cleaning
         else "Cleaning dropped and changed nothing.",
     )
+    return Document(summary.name, blocks)
 
 
 def draw_summary(trace: Trace, figure: "Figure") -> None:

@@ -17,6 +17,11 @@ class Expected(NamedTuple):
     value: float | str
     tolerance: float = 0.0
 
+    def admits(self, measured: Any) -> bool:
+        if not self.tolerance:
+            return bool(measured == self.value)
+        return bool(abs(measured - self.value) <= self.tolerance)
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Case:
@@ -63,3 +68,8 @@ def mismatches(asked: dict[str, Any], named: dict[str, Any]) -> dict[str, list[A
     """For OTHER_TRAINING: what was asked for and what a model's file names, where they differ."""
     asked, named = json.loads(json.dumps([asked, named]))
     return {key: [value, named.get(key)] for key, value in asked.items() if named.get(key) != value}
+
+
+def as_printed(text: str) -> Expected:
+    """A number that must match to one unit of its last digit."""
+    return Expected(float(text), 10.0 ** -len(text.partition(".")[2]))

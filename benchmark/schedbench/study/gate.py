@@ -29,7 +29,11 @@ class Difference(NamedTuple):
 
 
 def faults(
-    case: Case, measured: Result, record: Result | None, strict: bool = False
+    case: Case,
+    measured: Result,
+    record: Result | None,
+    strict: bool = False,
+    rel: float = FLOAT_TOLERANCE,
 ) -> list[Difference]:
     found = contradictions(case, measured)
     weights = measured.values.get(WEIGHTS)
@@ -42,14 +46,14 @@ def faults(
         return found + _other_training(measured) + list(_outside_band(band, measured))
     unrecorded = sorted(measured.values.keys() - record.values.keys() - _ADDED_LATER)
     found += [Difference(name, None, measured.values[name]) for name in unrecorded if strict]
-    return found + list(differences(binding(record.values), measured.values))
+    return found + list(differences(binding(record.values), measured.values, rel=rel))
 
 
 def contradictions(case: Case, measured: Result) -> list[Difference]:
     return [
         Difference(name, expected.value, measured.values[name], "expected")
         for name, expected in case.expected.items()
-        if not _within(measured.values[name], *expected)
+        if not expected.admits(measured.values[name])
     ]
 
 
@@ -66,25 +70,23 @@ def _other_training(measured: Result) -> list[Difference]:
     ]
 
 
-def differences(recorded: Any, measured: Any, name: str = "") -> Iterator[Difference]:
+def differences(
+    recorded: Any, measured: Any, name: str = "", rel: float = FLOAT_TOLERANCE
+) -> Iterator[Difference]:
     """A value that is measured but has no record yet is no difference."""
     if isinstance(recorded, dict) and isinstance(measured, dict):
         for key, value in recorded.items():
-            yield from differences(value, measured.get(key), f"{name}.{key}" if name else key)
+            yield from differences(value, measured.get(key), f"{name}.{key}" if name else key, rel)
     elif isinstance(recorded, list) and isinstance(measured, list):
         if len(recorded) != len(measured):
             yield Difference(f"length of {name}", len(recorded), len(measured))
         for index, (old, new) in enumerate(zip(recorded, measured, strict=False)):
-            yield from differences(old, new, f"{name}[{index}]")
+            yield from differences(old, new, f"{name}[{index}]", rel)
     elif isinstance(recorded, float) and isinstance(measured, float):
-        if not math.isclose(recorded, measured, rel_tol=FLOAT_TOLERANCE):
+        if not math.isclose(recorded, measured, rel_tol=rel):
             yield Difference(name, recorded, measured)
     elif recorded != measured:
         yield Difference(name, recorded, measured)
-
-
-def _within(measured: Any, expected: float | str, tolerance: float) -> bool:
-    return measured == expected if tolerance == 0 else abs(measured - expected) <= tolerance
 
 
 def _outside_band(band: Band, measured: Result) -> Iterator[Difference]:

@@ -1,21 +1,35 @@
-"""A study: a folder with a params.yaml, and the traces that it names."""
+"""A study: a folder with a params.yaml, the traces that it names and the cases that it asks for."""
 
+import csv
+import json
 import threading
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
-from schedbench.errors import SchedbenchError
+from schedbench.console import note
+from schedbench.errors import SchedbenchError, check_choice
 from schedbench.host import switched_on
-from schedbench.study.params.batch import TraceEntry
-from schedbench.study.params.file import load_params
+from schedbench.storage import write_file
+from schedbench.study.case import Case
+from schedbench.study.experiment import experiments
+from schedbench.study.params import TraceEntry, load_params
+from schedbench.study.records import RECORDS, read_results
 from schedbench.traces.catalogue import catalogue
 from schedbench.traces.loading import load_trace
+from schedbench.traces.sources import DamagedTraceError, MissingTraceError, fetch_trace
 from schedbench.traces.trace import Trace
+
+MANIFEST, EXPECTED = "data/traces.json", "suites/expected"
 
 
 class Study:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.params = load_params(root / "params.yaml")
+        self.params = load_params(
+            root / "params.yaml", {e.section: e.params for e in experiments()}
+        )
+        self._sections = [(each, getattr(self.params, each.section)) for each in experiments()]
         self._loaded: dict[tuple[str, str], Trace | SchedbenchError] = {}
         self._lock = threading.Lock()
 
@@ -24,11 +38,42 @@ class Study:
         """Whether every case must have a record, and every record be checked exactly."""
         return switched_on("SCHEDBENCH_STRICT")
 
+    @cached_property
+    def cases(self) -> dict[str, list[Case]]:
+        """By suite. A case that params.yaml asks for twice is given once."""
+        suites = {}
+        for experiment, section in self._sections:
+            for suite, cases_of in experiment.suites.items():
+                cases: dict[str, Case] = {}
+                for case in cases_of(self, section) if section else ():
+                    case = replace(case, needs_record=self.is_pinned(case.config.get("trace", "")))
+                    if cases.setdefault(case.id, case).config != case.config:
+                        raise SchedbenchError(f"Two different {suite} cases are called {case.id}.")
+                suites[suite] = list(cases.values())
+        return suites
+
+    @property
+    def every_case(self) -> list[Case]:
+        return [case for cases in self.cases.values() for case in cases]
+
     @property
     def trace_names(self) -> list[str]:
-        """Those listed under `traces`, and then any others that are learned from or tested on."""
-        learned = self.params.learning.trace_names if self.params.learning else []
-        return list(dict.fromkeys([*(trace.name for trace in self.params.traces), *learned]))
+        """Those listed under `traces`, and then any others that an experiment names."""
+        more = [
+            name for each, section in self._sections if section for name in each.traces(section)
+        ]
+        return list(dict.fromkeys([*(trace.name for trace in self.params.traces), *more]))
+
+    def run_stage(self, name: str, *arguments: str) -> None:
+        stages = {"fetch": _fetch} | {k: v for e in experiments() for k, v in e.stages.items()}
+        check_choice("stage", name, stages)
+        stages[name](self, *arguments)
+
+    def expected(self, file: str) -> list[dict[str, str]]:
+        """The rows of a table of values that came from outside this project."""
+        if not (path := self.root / EXPECTED / file).is_file():
+            raise SchedbenchError(f"params.yaml asks for results that need {path}. Restore it.")
+        return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
 
     def is_pinned(self, name: str) -> bool:
         """Copies of a public log with no checksum may differ, so no record can be asked of it."""
@@ -55,3 +100,24 @@ class Study:
         if isinstance(loaded := self._loaded[name, protocol], SchedbenchError):
             raise loaded.with_traceback(None)
         return loaded
+
+
+def _fetch(study: Study) -> None:
+    """Get every trace of the study, and say once which are missing or damaged."""
+    hashes: dict[str, str | None] = dict.fromkeys(study.trace_names)
+    lacking = {}
+    for name in hashes:
+        try:
+            hashes[name] = fetch_trace(study.source(name)).text_sha256
+        except MissingTraceError as error:
+            lacking[name] = "damaged" if isinstance(error, DamagedTraceError) else "missing"
+            note(str(error))
+    write_file(study.root / MANIFEST, json.dumps(hashes, indent=2) + "\n")
+    note(f"{len(hashes) - len(lacking)} of {len(hashes)} traces are here.")
+    if study.strict:
+        recorded = {r.config.get("trace") for r in read_results(study.root / RECORDS).values()}
+        if needed := [f"{name} ({why})" for name, why in lacking.items() if name in recorded]:
+            raise SchedbenchError(
+                f"SCHEDBENCH_STRICT is set, and these traces have records: {', '.join(needed)}. "
+                "Supply them, or unset it."
+            )

@@ -1,16 +1,14 @@
 """Turn a log into a trace by a protocol's rules, counting all that they drop or change."""
 
 from numbers import Integral
-from typing import NamedTuple
 
 import numpy as np
 
-from schedbench.arrays import Bools, Ints
+from schedbench.arrays import Bools
 from schedbench.errors import SchedbenchError
-from schedbench.traces.log import UNKNOWN, Log, apply_drops
-from schedbench.traces.trace import MAX_PROCS, PROTOCOLS, Trace
-
-NEVER_RAN_SECONDS = 10  # what RLScheduler makes of a negative run time
+from schedbench.traces.log import Log, apply_drops
+from schedbench.traces.protocols import NEVER_RAN_SECONDS, Verdict, protocol_named
+from schedbench.traces.trace import MAX_PROCS, Trace
 
 # The keys of `Trace.cleaning`, and their labels.
 RULES = {
@@ -37,23 +35,9 @@ RULES = {
 }
 
 
-class _Verdict(NamedTuple):
-    width: Ints
-    estimate: Ints
-    run: Ints
-    drops: dict[str, Bools]  # a job counts under the first rule that drops it
-    changes: dict[str, Bools]
-
-
-def check_protocol(protocol: str) -> None:
-    if protocol not in PROTOCOLS:
-        raise SchedbenchError(f"Unknown protocol {protocol!r}. Choose from {', '.join(PROTOCOLS)}.")
-
-
 def clean(log: Log, protocol: str) -> Trace:
-    check_protocol(protocol)
-    procs = machine_size(log)
-    verdict = _PROTOCOL_RULES[protocol](log, procs)
+    rules, procs = protocol_named(protocol), machine_size(log)
+    verdict = rules.clean(log, procs)
     keep, dropped = apply_drops(verdict.drops)
     counts = log.counts | dropped
     if not keep.any():
@@ -62,14 +46,13 @@ def clean(log: Log, protocol: str) -> Trace:
             f"protocol. {describe_cleaning(counts)} Check the log, the protocol and --procs."
         )
     counts |= {rule: int(np.count_nonzero(hit & keep)) for rule, hit in verdict.changes.items()}
-    keys = ("job_id",) if protocol == "rlscheduler" else ("job_id", "submit")
-    order = np.flatnonzero(keep)[np.lexsort([log[key][keep] for key in keys])]
+    order = np.flatnonzero(keep)[np.lexsort([log[key][keep] for key in rules.order[::-1]])]
     counts["changed_order"] = int(np.count_nonzero(np.diff(order) < 0))
     return Trace(
         name=log.name,
         protocol=protocol,
         procs=procs,
-        nodes=(log.nodes or procs) if protocol == "rlscheduler" else procs,
+        nodes=(log.nodes or procs) if rules.whole_nodes else procs,
         job_id=log["job_id"][order],
         submit=log["submit"][order],
         run=verdict.run[order],
@@ -86,7 +69,7 @@ def clean(log: Log, protocol: str) -> Trace:
     )
 
 
-def _work_lost(log: Log, verdict: _Verdict, keep: Bools) -> dict[str, float]:
+def _work_lost(log: Log, verdict: Verdict, keep: Bools) -> dict[str, float]:
     """Jobs too wide as a share of all the work, and what was cut off as a share of the rest."""
     recorded, width = np.maximum(log["run"], 0), np.maximum(verdict.width, 0).astype(float)
     kept = max(1.0, float(np.sum(recorded * width, where=keep)))
@@ -130,71 +113,3 @@ def _peak(log: Log) -> int:
     start, width = (log["submit"] + log["wait"])[ran], log["allocated"][ran]
     order = np.argsort(np.append(start + log["run"][ran], start), kind="stable")
     return int(np.cumsum(np.append(-width, width)[order]).max(initial=0))
-
-
-def _impossible(width: Ints, procs: int) -> dict[str, Bools]:
-    return {"dropped_no_width": width <= 0, "dropped_too_wide": width > procs}
-
-
-def _standard_drops(log: Log, width: Ints, procs: int) -> dict[str, Bools]:
-    return {
-        "dropped_no_run_time": log["run"] <= 0,
-        **_impossible(width, procs),
-        "dropped_no_submit_time": log["submit"] < 0,
-    }
-
-
-def _standard(log: Log, procs: int) -> _Verdict:
-    run, request = log["run"], log["requested_time"]
-    width = np.where(log["allocated"] > 0, log["allocated"], log["requested"])
-    changes = {
-        "changed_width_from_request": log["allocated"] <= 0,
-        "changed_estimate_missing": request <= 0,
-        "changed_estimate_raised": (request > 0) & (request < run),
-    }
-    drops = _standard_drops(log, width, procs)
-    return _Verdict(width, np.maximum(request, run), run, drops, changes)
-
-
-def _blind(log: Log, procs: int) -> _Verdict:
-    standard, run, request = _standard(log, procs), log["run"], log["requested_time"]
-    keep, _ = apply_drops(standard.drops)
-    estimate = np.where(request > 0, request, run.max(where=keep, initial=0))
-    changes = {
-        "changed_width_from_request": standard.changes["changed_width_from_request"],
-        "changed_estimate_longest": request <= 0,
-        "changed_run_cut": run > estimate,
-    }
-    return _Verdict(standard.width, estimate, np.minimum(run, estimate), standard.drops, changes)
-
-
-def _sc15(log: Log, procs: int) -> _Verdict:
-    run, request = log["run"], log["requested_time"]
-    width = np.where(log["requested"] > 0, log["requested"], log["allocated"])
-    changes = {
-        "changed_width_from_allocation": log["requested"] <= 0,
-        "changed_run_cut": run > request,
-    }
-    drops = {**_standard_drops(log, width, procs), "dropped_no_request": request <= 0}
-    return _Verdict(width, request, np.minimum(run, request), drops, changes)
-
-
-def _rlscheduler(log: Log, procs: int) -> _Verdict:
-    run, request = log["run"], log["requested_time"]
-    width = np.maximum(log["allocated"], log["requested"])
-    changes = {
-        "changed_width_from_request": log["requested"] > log["allocated"],
-        "changed_estimate_missing": request == UNKNOWN,
-        "changed_run_negative": run < 0,
-    }
-    drops = {"dropped_no_run_time": run == 0, **_impossible(width, procs)}
-    estimate = np.where(request == UNKNOWN, run, request)
-    return _Verdict(width, estimate, np.where(run < 0, NEVER_RAN_SECONDS, run), drops, changes)
-
-
-_PROTOCOL_RULES = {
-    "standard": _standard,
-    "rlscheduler": _rlscheduler,
-    "sc15": _sc15,
-    "blind": _blind,
-}

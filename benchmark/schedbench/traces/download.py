@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import pooch
 import requests
+import tenacity
 
 from schedbench import __version__
 from schedbench.console import progress
@@ -17,7 +18,7 @@ from schedbench.traces.text import MAX_BYTES
 
 USER_AGENT = f"schedbench/{__version__} (HPC scheduling benchmark; python-requests)"
 TIMEOUTS = (5, 20)  # seconds to connect, and to wait for more data
-RETRY_PAUSES = (0.25, 0.75)
+TRIES, PAUSE = 3, 0.25
 HOST_REST = 120  # seconds for which an unreachable host is not tried again
 CHUNK_SIZE = 2**16
 
@@ -30,13 +31,16 @@ def download(url: str, path: Path, label: str) -> None:
     host = urlsplit(url).netloc
     if time.monotonic() < _resting_until.get(host, 0):
         raise SchedbenchError(f"{host} cannot be reached.")
-    for pause in (*RETRY_PAUSES, None):
-        try:
-            return _transfer(url, path, label)
-        except requests.RequestException as error:
-            if pause is None or not _may_pass(error):
-                raise _give_up(host, error) from None
-            time.sleep(pause)
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(_may_pass),
+        stop=tenacity.stop_after_attempt(TRIES),
+        wait=tenacity.wait_incrementing(PAUSE, 2 * PAUSE),
+        reraise=True,
+    )
+    try:
+        retrying(_transfer, url, path, label)
+    except requests.RequestException as error:
+        raise _give_up(host, error) from None
 
 
 def _transfer(url: str, path: Path, label: str) -> None:
@@ -50,11 +54,12 @@ def _transfer(url: str, path: Path, label: str) -> None:
         downloader(url, path, None)
 
 
-def _may_pass(error: requests.RequestException) -> bool:
+def _may_pass(error: BaseException) -> bool:
     if isinstance(error, requests.HTTPError) and error.response is not None:
         status = error.response.status_code
         return status >= HTTPStatus.INTERNAL_SERVER_ERROR or status in _PASSING_STATUSES
-    return not isinstance(error, requests.ConnectTimeout | requests.TooManyRedirects)
+    lasting = requests.ConnectTimeout | requests.TooManyRedirects
+    return isinstance(error, requests.RequestException) and not isinstance(error, lasting)
 
 
 def _give_up(host: str, error: requests.RequestException) -> SchedbenchError:

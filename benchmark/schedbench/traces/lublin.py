@@ -10,6 +10,7 @@ import numpy as np
 from numpy.random import RandomState
 
 from schedbench.arrays import Floats, Ints
+from schedbench.traces.trace import DAY
 
 SERIAL_SHARE = 0.244
 POWER_OF_TWO_SHARE = 0.576
@@ -28,7 +29,6 @@ SHORT_SHARE_PER_PROC = -0.0054
 MAX_LOG_RUN = 12
 MAX_LOG_GAP = 13
 
-DAY = 86_400
 SLOTS = 48
 FIRST_SLOT = 11  # The day's cycle is fitted from its trough, at five in the morning.
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from schedbench.traces.protocols import protocol_named
 from schedbench.traces.trace import COLUMNS, Trace
 
 SHARE, SECONDS = 0.1, 60
@@ -23,7 +24,7 @@ def shaken(trace: Trace, seed: int) -> Trace:
     submit[moved] = np.maximum(submit[moved] + shifts, min(0, submit.min()))
     columns = {name: getattr(whole, name) for name in COLUMNS}
     columns["submit"] = submit
-    if trace.protocol != "rlscheduler":  # It takes jobs by their ids.
+    if "submit" in protocol_named(trace.protocol).order:
         order = np.argsort(submit, kind="stable")
         columns = {name: column[order] for name, column in columns.items()}
     return replace(whole, **columns).window(trace._offset, len(trace))

@@ -14,9 +14,9 @@ from schedbench.errors import SchedbenchError
 from schedbench.host import is_offline
 from schedbench.storage import WriteError, cache_dir, replacing, write_file
 from schedbench.traces.catalogue import Entry, catalogue
+from schedbench.traces.formats import read_log
 from schedbench.traces.synthetic import SYNTHETIC, synthetic_log
 from schedbench.traces.text import text_sha256
-from schedbench.traces.verification import verify
 
 SUFFIXES = (".swf.gz", ".swf", ".swf.bz2", ".swf.xz")
 
@@ -158,3 +158,17 @@ def _intact(entry: Entry, path: Path) -> str | None:
         return expected if text_sha256(path) == expected else None
     except (SchedbenchError, OSError):
         return None
+
+
+def verify(entry: Entry, path: Path, *, parse_all: bool = False) -> str:
+    """Return the text's hash. With no checksum to go by, the file must at least be well-formed."""
+    digest = text_sha256(path)
+    if digest != entry.text_sha256:
+        # For a wrong file, "this is an HTML page" says more than "the checksum differs".
+        read_log(path, max_blocks=None if parse_all else 1)
+        if entry.text_sha256:
+            raise SchedbenchError(
+                f"{path} has the wrong checksum: its text's sha256 is {digest}, "
+                f"not {entry.text_sha256}."
+            )
+    return digest

@@ -1,37 +1,25 @@
 """Write the Standard Workload Format."""
 
-import bz2
-import gzip
-import lzma
 import os
-from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
 
 import numpy as np
+from xopen import xopen
 
 from schedbench.arrays import Ints
 from schedbench.errors import SchedbenchError
 from schedbench.storage import replacing
 from schedbench.traces.caveats import caveats
 from schedbench.traces.cleaning import machine_size
+from schedbench.traces.formats.swf import SWF_FIELDS
 from schedbench.traces.log import Log, renumber
-from schedbench.traces.swf import SWF_FIELDS
 from schedbench.traces.trace import Trace
 
 SWF_VERSION = "2.2"
 ROWS_AT_ONCE = 2**15
 
 _LINE = " ".join(["%d"] * len(SWF_FIELDS)) + "\n"
-_COMPRESSORS: dict[str, Callable[[BinaryIO], Any]] = {
-    # With no name or date inside, the same jobs give the same bytes.
-    ".gz": lambda file: gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0),
-    ".bz2": partial(bz2.open, mode="wb"),
-    ".xz": partial(lzma.open, mode="wb"),
-}
 
 
 def write_swf(trace: Trace, path: str | os.PathLike[str], *, waits: Ints | None = None) -> None:
@@ -76,8 +64,7 @@ def write_anonymous_log(log: Log, path: Path) -> None:
 
 def _write(log: Log, path: Path, notes: list[str]) -> None:
     header = _header(log, notes)
-    compress = _COMPRESSORS.get(path.suffix, nullcontext)
-    with replacing(path) as scratch, scratch.open("wb") as file, compress(file) as stream:
+    with replacing(path) as scratch, xopen(scratch, "wb", compresslevel=6, threads=0) as stream:
         stream.write(header.encode(errors="backslashreplace"))
         for start in range(0, len(log), ROWS_AT_ONCE):
             rows = np.column_stack([log[name][start : start + ROWS_AT_ONCE] for name in SWF_FIELDS])

@@ -13,7 +13,7 @@ from schedbench.errors import SchedbenchError
 from schedbench.traces import lublin
 from schedbench.traces.cleaning import clean
 from schedbench.traces.log import Log
-from schedbench.traces.trace import MAX_JOBS, MAX_PROCS, MAX_SECONDS, Trace
+from schedbench.traces.trace import DAY, MAX_JOBS, MAX_PROCS, MAX_SECONDS, Trace
 
 SYNTHETIC = "synthetic"
 JOBS, PROCS, LOAD, SEED = 30_000, 256, 0.75, 0
@@ -95,7 +95,7 @@ def _draw_originals(random: RandomState, user: Ints) -> Ints:
 
 def _draw_submits(random: RandomState, jobs: int, span: float) -> Ints:
     """Stretch the gaps before the daily cycle is applied, so that a day stays a day."""
-    if span > MAX_SECONDS - lublin.DAY:
+    if span > MAX_SECONDS - DAY:
         raise SchedbenchError(
             f"{jobs:,} jobs at this load would pass the limit of {MAX_SECONDS:,} seconds. "
             "Ask for fewer jobs or a higher load."

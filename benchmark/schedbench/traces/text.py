@@ -1,17 +1,14 @@
 """Read a log's text in bounded blocks, however it was compressed or encoded."""
 
-import bz2
-import gzip
 import hashlib
 import io
-import lzma
-import zlib
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 import charset_normalizer
+from xopen import xopen
 
 from schedbench.errors import SchedbenchError
 
@@ -20,11 +17,6 @@ MAX_LINES = 60_000_000
 MAX_LINE_LENGTH = 100_000
 BLOCK_SIZE = 2**20
 
-_OPENERS: dict[bytes, Callable[[BinaryIO], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ\x00": lzma.open,
-}
 _BYTE_ORDER_MARK = "\ufeff"  # Joined files have one at each seam.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "latin_1"]
 
@@ -104,17 +96,16 @@ def _decompressed(path: Path) -> Iterator[io.BufferedReader]:
         raise SchedbenchError(
             f"Cannot read {path}: {error.strerror}. Give the path of a readable log file."
         ) from None
-    with file:
+    # Given no name to go by, xopen goes by the content: mirrors serve plain text as .gz.
+    with file, open(file.fileno(), "rb", closefd=False) as nameless:
         _check_size(path, path.stat().st_size)
-        start = file.peek()
-        opener = next((_OPENERS[magic] for magic in _OPENERS if start.startswith(magic)), None)
-        yield io.BufferedReader(_Guarded(opener(file) if opener else file, path), BLOCK_SIZE)
+        yield io.BufferedReader(_Guarded(xopen(nameless, "rb", threads=0), path), BLOCK_SIZE)
 
 
 class _Guarded(io.RawIOBase):
     """A stream that stops at the size limit, and explains a broken archive."""
 
-    def __init__(self, stream: io.BufferedIOBase, path: Path) -> None:
+    def __init__(self, stream: Any, path: Path) -> None:
         self._stream, self._path, self._size = stream, path, 0
 
     def readable(self) -> bool:
@@ -123,7 +114,7 @@ class _Guarded(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         try:
             count = self._stream.readinto(buffer)
-        except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+        except Exception as error:  # Each decompressor has errors of its own.
             raise SchedbenchError(
                 f"{self._path} is cut off or damaged ({error}). Download or copy it again."
             ) from None

@@ -10,7 +10,7 @@ from schedbench.arrays import Ints
 from schedbench.errors import SchedbenchError
 from schedbench.plugins.fingerprint import fingerprint
 
-PROTOCOLS = ("standard", "rlscheduler", "sc15", "blind")
+DAY, WEEK = 86_400, 7 * 86_400
 MAX_JOBS = 20_000_000
 MAX_PROCS = 1_000_000_000
 MAX_SECONDS = 10_000_000_000  # 317 years: the limit for every time and duration in a log
@@ -19,11 +19,6 @@ COLUMNS = (
     "job_id", "submit", "run", "width", "estimate",
     "user", "group", "executable", "memory", "recorded_wait",
 )  # fmt: skip
-
-
-def engine_rules(protocol: str) -> str:
-    """`blind` differs from `standard` only in how it cleans a log."""
-    return "standard" if protocol == "blind" else protocol
 
 
 @dataclass(frozen=True, eq=False, repr=False)

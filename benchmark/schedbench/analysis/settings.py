@@ -1,0 +1,215 @@
+"""What a what-if can change, and how its values are written."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from math import prod
+from typing import Any
+
+from schedbench.batch.spec import OPTIONS, Multifactor, Scheduler
+from schedbench.errors import SchedbenchError
+from schedbench.traces.text import excerpt
+from schedbench.traces.trace import DAY, MAX_PROCS, MAX_SECONDS
+
+MAX_SETTINGS = 1000
+MAX_WEIGHT = 2**32 - 1  # Slurm's own limit
+WEIGHTS = ("age", "job_size", "fair_share")
+SLURM_NAMES = {
+    "priorityweightage": "age",
+    "priorityweightjobsize": "job_size",
+    "priorityweightfairshare": "fair_share",
+    "prioritymaxage": "max_age",
+    "prioritydecayhalflife": "half_life",
+    "priorityfavorsmall": "favor_small",
+    "bf_max_job_test": "depth",
+}
+
+_YES_OR_NO = {"yes": True, "no": False, "true": True, "false": False, "1": True, "0": False}
+
+Changes = dict[str, Any]
+
+
+_SLURMS = Scheduler(policy=Multifactor(), backfill="easy", reservations="all", depth=500)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A machine, a load and a scheduler. By default that is as Slurm's is."""
+
+    procs: int
+    load: float = 1.0  # how many times as fast as in the log the jobs arrive
+    scheduler: Scheduler = _SLURMS
+
+    @property
+    def config(self) -> Scheduler:
+        """Only easy has reservations and a depth. They are kept for when backfill is varied."""
+        easy = self.scheduler.backfill == "easy"
+        return self.scheduler if easy else replace(self.scheduler, reservations=1, depth=None)
+
+    @property
+    def values(self) -> Changes:
+        own = self.scheduler
+        backfill = {"backfill": own.backfill, "reservations": own.reservations, "depth": own.depth}
+        options = {k: "all" if v is None else v for k, v in (backfill | own.changes).items()}
+        return vars(own.policy) | options | {"procs": self.procs, "load": self.load}
+
+    def changed(self, changes: Changes) -> "Setting":
+        weights, options, rest = (
+            {name: value for name, value in changes.items() if name in names}
+            for names in (vars(_SLURMS.policy), OPTIONS, ("procs", "load"))
+        )
+        policy = Multifactor(**vars(self.scheduler.policy) | weights)
+        return replace(self, **rest, scheduler=replace(self.scheduler, policy=policy, **options))
+
+    def describe(self, base: "Setting | None" = None) -> str:
+        """Its values, or those that differ from `base`, as they would be typed."""
+        others = base.values if base else {}
+        back_to_usual = {
+            name: getattr(Scheduler, name) for name in others if name not in self.values
+        }
+        return " ".join(
+            f"{name}={_SPELLERS.get(name, str)(value)}"
+            for name, value in (self.values | back_to_usual).items()
+            if name not in others or value != others[name]
+        )
+
+
+def parse_value(key: str, text: str) -> Any:
+    """Raises ValueError with the fix, for the caller to say where the text came from."""
+    return _PARSERS[key](text.strip().lower())
+
+
+def parse_options(options: Iterable[str], procs: int) -> dict[str, list[Any]]:
+    """Read texts of the form NAME=A,B,C. A share of the machine is taken of `procs`."""
+    values: dict[str, list[Any]] = {}
+    for option in options:
+        name, equals, texts = option.partition("=")
+        name = name.strip().lower().replace("-", "_")
+        key = SLURM_NAMES.get(name, name)
+        if not equals or key not in _PARSERS:
+            raise SchedbenchError(
+                f"Cannot read {excerpt(option)}. Write NAME=VALUE, where NAME is one of: "
+                f"{', '.join(_PARSERS)}."
+            )
+        for text in texts.split(","):
+            try:
+                if key == "procs" and "%" in text:
+                    text = str(max(1, round(procs * _percentage(text.strip()))))
+                if re.fullmatch("0[0-9]{2}", text):
+                    raise ValueError("must have no comma between thousands")
+                values.setdefault(key, []).append(parse_value(key, text))
+            except ValueError as error:
+                raise SchedbenchError(f"In {excerpt(option)}, {key} {error}.") from None
+    return values
+
+
+def combinations(base: Setting, values: Mapping[str, Sequence[Any]]) -> list[Setting]:
+    _check_count(prod(map(len, values.values())))
+    backfills = values.get("backfill", [base.scheduler.backfill])
+    if values.keys() & {"reservations", "depth"} and "easy" not in backfills:
+        raise SchedbenchError("Reservations and depth belong to backfill. Add --set backfill=easy.")
+    rows = product(*values.values())
+    return [base.changed(dict(zip(values, row, strict=True))) for row in rows]
+
+
+def one_at_a_time(base: Setting, values: Mapping[str, Sequence[Any]]) -> list[Setting]:
+    _check_count(sum(map(len, values.values())))
+    return [each for key in values for each in combinations(base, {key: values[key]})]
+
+
+def tour(base: Setting, narrowest_job: int) -> dict[str, list[Any]]:
+    """A first look: each weight off and dominant, other backfill, and 10% more or less."""
+    dominant = min(10 * max(1000, *(base.values[name] for name in WEIGHTS)), MAX_WEIGHT)
+    backfill: Changes = {"reservations": [1, "all"], "depth": [10, None]}
+    return {
+        **{name: [0, dominant] for name in WEIGHTS},
+        **(backfill if base.scheduler.backfill == "easy" else {"backfill": ["easy"]}),
+        "procs": [max(narrowest_job, round(base.procs * share)) for share in (0.9, 1.1)],
+        "load": [0.9, 1.1],
+    }
+
+
+def _check_count(settings: int) -> None:
+    if settings > MAX_SETTINGS:
+        raise SchedbenchError(
+            f"That is {settings:,} settings, past the limit of {MAX_SETTINGS:,}. "
+            "Give fewer values, or vary one thing at a time with --separately."
+        )
+
+
+def _whole(least: int, most: int, words: Mapping[str, Any] = {}) -> Callable[[str], Any]:
+    def parse(text: str) -> Any:
+        if text in words:
+            return words[text]
+        if not (re.fullmatch("[0-9]{1,18}", text) and least <= int(text) <= most):
+            other = "".join(f", or {word}" for word in words)
+            raise ValueError(f"must be a whole number from {least} to {most}{other}")
+        return int(text)
+
+    return parse
+
+
+def _option_parser(name: str) -> Callable[[str], Any]:
+    option, default = OPTIONS[name], getattr(Scheduler, name)
+    if option.choices:
+        return _one_of({each: each for each in option.names})
+    if isinstance(default, bool):
+        return _one_of(_YES_OR_NO)
+    unlimited = {"all": option.unlimited} if option.unlimited or default is None else {}
+    return _whole(option.least, option.most, unlimited)
+
+
+def _one_of(meanings: Mapping[str, Any]) -> Callable[[str], Any]:
+    def parse(text: str) -> Any:
+        if text not in meanings:
+            raise ValueError(f"must be one of: {', '.join(meanings)}")
+        return meanings[text]
+
+    return parse
+
+
+def _duration(least: int) -> Callable[[str], int]:
+    """Slurm's time strings: M, M:S, H:M:S, D-H, D-H:M and D-H:M:S."""
+
+    def parse(text: str) -> int:
+        if not (match := re.fullmatch(r"(?:([0-9]{1,9})-)?([0-9]{1,9}(?::[0-9]{1,9}){0,2})", text)):
+            raise ValueError("must be a time such as 7-0 (days-hours), 12:00:00 or 90 (minutes)")
+        days, parts = match[1], match[2].split(":")
+        units = (3600, 60, 1) if days or len(parts) == 3 else (60, 1)
+        seconds = sum(int(part) * unit for part, unit in zip(parts, units, strict=False))
+        seconds += int(days or 0) * DAY
+        if not least <= seconds <= MAX_SECONDS:
+            raise ValueError(f"must be from {least} to {MAX_SECONDS:,} seconds long")
+        return seconds
+
+    return parse
+
+
+def _percentage(text: str) -> float:
+    if not (re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)? ?%", text) and 1 <= float(text[:-1]) <= 10_000):
+        raise ValueError("must be a percentage of the log's own from 1% to 10000%, such as 120%")
+    return float(text[:-1]) / 100
+
+
+def _spell_duration(seconds: int) -> str:
+    days, rest = divmod(seconds, DAY)
+    clock = f"{rest // 3600}:{rest // 60 % 60:02}:{rest % 60:02}"
+    return f"{days}-{clock.removesuffix(':00:00')}"
+
+
+_PARSERS: dict[str, Callable[[str], Any]] = {
+    **dict.fromkeys(WEIGHTS, _whole(0, MAX_WEIGHT)),
+    "max_age": _duration(least=1),
+    "half_life": _duration(least=0),
+    "favor_small": _one_of(_YES_OR_NO),
+    **{name: _option_parser(name) for name in OPTIONS},
+    "procs": _whole(1, MAX_PROCS),
+    "load": _percentage,
+}
+_SPELLERS: dict[str, Callable[[Any], str]] = {
+    "max_age": _spell_duration,
+    "half_life": _spell_duration,
+    "favor_small": lambda value: "yes" if value else "no",
+    "load": lambda value: f"{100 * value:g}%",
+}

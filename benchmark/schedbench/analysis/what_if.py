@@ -1,0 +1,192 @@
+"""A log under other settings: what changes, and for whom.
+
+A smaller machine cannot run the widest jobs. Its settings are compared with the base run again
+without those jobs, so that a comparison is always between the same jobs.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from schedbench.analysis.replay import Replay, replay_of
+from schedbench.analysis.settings import Setting
+from schedbench.analysis.statistics import Interval, blocks_of, mean_interval, paired_ratio
+from schedbench.arrays import Bools, Ints
+from schedbench.batch.simulation import run
+from schedbench.errors import SchedbenchError
+from schedbench.parallel.sweep import sweep
+from schedbench.traces.trace import COLUMNS, Trace
+
+Totals = dict[str, Any]
+
+
+WIDTH_CLASSES = 5
+LENGTH_LIMITS = (600, 3600, 4 * 3600, 12 * 3600)
+LENGTH_NAMES = ("to 10 min", "to 1 h", "to 4 h", "to 12 h", "longer")
+
+
+class Grouping(NamedTuple):
+    names: list[str]
+    of_job: Ints  # each job's place in `names`
+
+
+@dataclass(frozen=True, slots=True)
+class Effect:
+    """On the mean wait of one group of jobs, in seconds."""
+
+    group: str
+    jobs: int
+    base_wait: float
+    change: Interval  # Users get no interval: most submit in too few weeks.
+
+    @property
+    def wait(self) -> float:
+        return self.base_wait + self.change.value
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    setting: Setting
+    metrics: dict[str, float]
+    ratio: Interval  # of its mean bounded slowdown to the base's
+    effects: dict[str, list[Effect]]  # by width, length and user
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """The settings that can run the same jobs."""
+
+    too_wide: int  # jobs left out
+    too_wide_work: float  # their share of the log's processor time
+    base: Outcome
+    others: list[Outcome]
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    trace: Trace
+    base: Setting
+    replay: Replay | None  # None if the log records no waits
+    cohorts: list[Cohort]  # the most jobs first
+
+
+def what_if(
+    trace: Trace,
+    base: Setting,
+    settings: Sequence[Setting],
+    *,
+    dask: str | None = None,
+    resume: Path | None = None,
+) -> WhatIf:
+    cohorts = _by_widest_job(trace, base, settings)
+    replay = replay_of(run(trace, base.config))
+    keys = [(widest, each) for widest, others in cohorts.items() for each in (base, *others)]
+    tasks = [(trace, *key) for key in keys]
+    measured = sweep(_measure, tasks, dask=dask, resume=resume, description="Simulating")
+    totals = dict(zip(keys, measured, strict=True))
+    groupings, work = groupings_of(trace), trace.run * trace.width.astype(float)
+
+    def cohort(widest: int) -> Cohort:
+        fits, before = trace.width <= widest, totals[widest, base]
+        first, *others = (
+            _outcome(each, base, totals[widest, each], before, groupings, fits)
+            for each in (base, *cohorts[widest])
+        )
+        return Cohort(int(np.sum(~fits)), float(work[~fits].sum() / work.sum()), first, others)
+
+    return WhatIf(trace, base, replay, [cohort(widest) for widest in sorted(cohorts, reverse=True)])
+
+
+def _by_widest_job(
+    trace: Trace, base: Setting, settings: Sequence[Setting]
+) -> dict[int, list[Setting]]:
+    cohorts: dict[int, list[Setting]] = {}
+    for setting in dict.fromkeys(settings):
+        widest = int(trace.width.max(initial=0, where=trace.width <= setting.procs))
+        if not widest:
+            raise SchedbenchError(
+                f"No job of {trace.name} fits procs={setting.procs}. "
+                f"Give at least {trace.width.min()}."
+            )
+        if setting != base:
+            cohorts.setdefault(widest, []).append(setting)
+    return cohorts or {int(trace.width.max()): []}
+
+
+def _measure(trace: Trace, widest: int, setting: Setting) -> Totals:
+    """Blocks and groups are those of the log as recorded, whatever the load."""
+    fits = trace.width <= widest
+    schedule = run(_altered(trace, fits, setting), setting.config)
+    block = np.unique(blocks_of(trace)[fits], return_inverse=True)[1]
+    waits = {}
+    for kind, grouping in groupings_of(trace).items():
+        column = np.zeros_like(block) if kind == "user" else block
+        waits[kind] = _sums(schedule.wait, grouping.of_job[fits], column).tolist()
+    bsld = np.bincount(block, schedule.bsld).tolist()
+    return {"metrics": schedule.metrics.as_dict(), "bsld": bsld, "waits": waits}
+
+
+def _altered(trace: Trace, fits: Bools, setting: Setting) -> Trace:
+    columns = {name: getattr(trace, name)[fits] for name in COLUMNS}
+    first = trace.submit[0]
+    columns["submit"] = first + np.rint((columns["submit"] - first) / setting.load).astype(np.int64)
+    size = setting.procs
+    return replace(trace, **columns, procs=size, nodes=size, _source=None, _offset=0)
+
+
+def _sums(values: Ints, row: Ints, column: Ints) -> Ints:
+    sums = np.zeros((row.max() + 1, column.max() + 1), np.int64)
+    np.add.at(sums, (row, column), values)
+    return sums
+
+
+def _outcome(
+    setting: Setting,
+    base: Setting,
+    after: Totals,
+    before: Totals,
+    groupings: dict[str, Grouping],
+    fits: Bools,
+) -> Outcome:
+    effects = {}
+    for kind, (names, of_job) in groupings.items():
+        waits = zip(after["waits"][kind], before["waits"][kind], strict=True)
+        groups = zip(names, np.bincount(of_job[fits]).tolist(), waits, strict=False)
+        effects[kind] = [_effect(name, jobs, *pair) for name, jobs, pair in groups if jobs]
+    ratio = paired_ratio(after["bsld"], before["bsld"])
+    return Outcome(setting.describe(base) or "base", setting, after["metrics"], ratio, effects)
+
+
+def _effect(group: str, jobs: int, after: list[int], before: list[int]) -> Effect:
+    """`after` and `before` are the group's total waits in each block."""
+    change = Interval((sum(after) - sum(before)) / jobs, None, None)
+    if len(after) > 1:
+        _, low, high = mean_interval(np.subtract(after, before) * len(after) / jobs, in_order=True)
+        change = change._replace(low=low, high=high)
+    return Effect(group, jobs, sum(before) / jobs, change)
+
+
+def groupings_of(trace: Trace) -> dict[str, Grouping]:
+    length = Grouping(list(LENGTH_NAMES), np.searchsorted(LENGTH_LIMITS, trace.run))
+    return {"width": _by_width(trace), "length": length, "user": _by_user(trace)}
+
+
+def _by_width(trace: Trace) -> Grouping:
+    """Classes that end at powers of two, evenly spaced from the narrowest job to the widest."""
+    narrowest, widest = int(trace.width.min()), int(trace.width.max())
+    powers = np.linspace((narrowest - 1).bit_length(), (widest - 1).bit_length(), WIDTH_CLASSES)
+    highs = sorted({min(2 ** round(power), widest) for power in powers.tolist()})
+    lows = [narrowest, *(high + 1 for high in highs[:-1])]
+    spans = zip(lows, highs, strict=True)
+    names = [f"{low} to {high}" if low < high else str(low) for low, high in spans]
+    return Grouping(names, np.searchsorted(highs, trace.width))
+
+
+def _by_user(trace: Trace) -> Grouping:
+    users, index = np.unique(np.maximum(trace.user, -1), return_inverse=True)
+    known = {-1: "(unknown)"} | trace.user_names
+    return Grouping([known.get(user, f"user {user}") for user in users.tolist()], index)

@@ -1,1 +1,0 @@
-"""The compiled simulator: arrays in, start times out."""

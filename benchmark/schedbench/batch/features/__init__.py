@@ -1,0 +1,1 @@
+"""What each kind of network sees of the queue and the machine."""

@@ -1,0 +1,92 @@
+"""Backfilling around one reservation: `easy`, `shadow` and `next-release`.
+
+Room only shrinks during a pass, so a job passed over once stays so. Starting the first job that
+fits, again and again, is therefore the same as one walk in order, and needs no sorting.
+"""
+
+from enum import IntEnum
+from typing import Any
+
+from schedbench.batch.pool import draws
+from schedbench.batch.pool.lanes import goes_before
+from schedbench.batch.pool.releases import next_release, shadow_of
+from schedbench.batch.pool.scoring import start_front
+from schedbench.batch.pool.state import (
+    NEVER,
+    NONE,
+    Policy,
+    Sim,
+    at,
+)
+from schedbench.jit import inlined
+
+
+class Backfill(IntEnum):
+    """A rule with one reservation is a name here, and its deadline in `backfill`."""
+
+    NONE, EASY, CONSERVATIVE, SHADOW, NEXT_RELEASE = range(5)
+
+
+class Order(IntEnum):
+    PRIORITY, FCFS, SJF, RANDOM = range(4)
+
+
+@inlined
+def backfill(sim: Sim, policy: Policy, head_need: int) -> None:
+    if sim.options.backfill == Backfill.NEXT_RELEASE:
+        deadline, extra = next_release(sim), 0
+    else:
+        deadline, extra = shadow_of(sim, head_need)
+        if sim.options.backfill == Backfill.SHADOW:
+            deadline, extra = deadline - 1, 0
+    fill(sim, policy, deadline, extra)
+
+
+@inlined
+def fill(sim: Sim, policy: Policy, deadline: int, extra: int) -> None:
+    """Start the jobs that fit, and either end by `deadline` or take only `extra` processors."""
+    state = sim.state[0]
+    time_left = deadline - state.now
+    while state.free >= state.narrowest:
+        index = _first_that_fits(sim, time_left, min(extra, state.free))
+        if index == NONE:
+            return
+        if sim.lanes[index].estimate > time_left:
+            extra -= sim.lanes[index].need
+        start_front(sim, policy, index)
+
+
+@inlined
+def _first_that_fits(sim: Sim, time_left: int, extra: int) -> int:
+    """It also tightens `state.narrowest`, while every lane is at hand."""
+    state, first, narrowest = sim.state[0], NONE, NEVER
+    free = state.free
+    for index in range(state.lanes):
+        lane = sim.lanes[at(index)]
+        narrowest = min(narrowest, lane.need)
+        room = extra + (free - extra) * (lane.estimate <= time_left)
+        if lane.need <= room and (first == NONE or tried_before(sim, lane, sim.lanes[first])):
+            first = index
+    state.narrowest = narrowest
+    return first
+
+
+@inlined
+def tried_before(sim: Sim, lane: Any, other: Any) -> bool:
+    """The backfill order. Ties keep priority order."""
+    order = sim.options.backfill_order
+    if order == Order.FCFS or sim.rules.single_events:
+        return lane.job < other.job
+    if order == Order.PRIORITY:
+        return goes_before(lane, other)
+    if order == Order.SJF:
+        key, other_key = float(lane.estimate), float(other.estimate)
+    else:
+        key, other_key = _draw(sim, lane.job), _draw(sim, other.job)
+    return key < other_key or (key == other_key and goes_before(lane, other))
+
+
+@inlined
+def _draw(sim: Sim, job: int) -> float:
+    state = sim.state[0]
+    return draws.draw(sim.options.seed, state.now - state.origin, job - state.first)

@@ -1,0 +1,137 @@
+"""The protocols' event loops, and the scheduling pass that two of them share."""
+
+from schedbench.batch.pool import conservative, events
+from schedbench.batch.pool.backfill import Backfill, backfill, fill
+from schedbench.batch.pool.lanes import narrowest
+from schedbench.batch.pool.releases import shadow_of
+from schedbench.batch.pool.reservations import backfill_on_profile
+from schedbench.batch.pool.scoring import best_lane, rank, start_front, uses_network
+from schedbench.batch.pool.state import (
+    FIXED_FUNCTION,
+    NEVER,
+    NONE,
+    ZONES_NETWORK,
+    Policy,
+    Selection,
+    Sim,
+    at,
+)
+from schedbench.jit import inlined, lean_kernel
+
+
+@lean_kernel
+def run_standard(sim: Sim, policy: Policy, first: int) -> None:
+    events.reset(sim, first)
+    while events.has_work(sim):
+        events.take_instant(sim)
+        schedule_pass(sim, policy)
+
+
+@lean_kernel
+def run_conservative(sim: Sim, _policy: Policy, first: int) -> None:
+    events.reset(sim, first)
+    conservative.open_profile(sim)
+    while events.has_work(sim):
+        now = events.advance_clock(sim)
+        completions = events.next_end(sim) == now
+        while events.next_end(sim) == now:
+            conservative.give_back(sim, events.complete(sim))
+        while events.next_arrival(sim) == now:
+            events.arrive(sim)
+        conservative.keep_promises(sim, completions)
+
+
+@lean_kernel
+def run_sc15(sim: Sim, policy: Policy, first: int) -> None:
+    events.reset(sim, first)
+    keeps_promises, ending = sim.options.backfill == Backfill.CONSERVATIVE, sim.scratch
+    if keeps_promises:
+        conservative.open_profile(sim)
+    while events.has_work(sim):
+        now, count, done = events.advance_clock(sim), 0, 0
+        while events.next_end(sim) == now:
+            job = ending[count] = events.pop_ending(sim)
+            count += 1
+            if sim.start[job] + sim.estimate[job] == now:
+                events.release(sim, job)
+        while events.next_arrival(sim) == now or done < count:
+            arrival = events.next_arrival(sim) == now
+            if arrival:
+                events.arrive(sim)
+            else:
+                job, done = ending[done], done + 1
+                if sim.start[job] + sim.estimate[job] != now:
+                    events.release(sim, job)
+                if keeps_promises:
+                    conservative.give_back(sim, job)
+                events.learn_from(sim, job)
+            if keeps_promises:
+                conservative.keep_promises(sim, not arrival)
+            else:
+                schedule_pass(sim, policy)
+
+
+@lean_kernel
+def run_rlscheduler(sim: Sim, policy: Policy, first: int) -> None:
+    events.reset(sim, first)
+    while await_pick(sim):
+        rank(sim, policy)
+        serve_pick(sim, policy, best_lane(sim))
+
+
+@inlined
+def await_pick(sim: Sim) -> bool:
+    """Under `rlscheduler`, take events until a job waits. False when none is left."""
+    while sim.state[0].waiting == 0:
+        if not events.has_work(sim):
+            return False
+        events.take_event(sim)
+    return True
+
+
+@inlined
+def serve_pick(sim: Sim, policy: Policy, pick: int) -> None:
+    """Under `rlscheduler`, hold the machine for one lane's job until it has started."""
+    state, need = sim.state[0], sim.lanes[pick].need
+    state.head = pick
+    if need > state.free:
+        shadow, _ = shadow_of(sim, need)
+        while need > state.free:
+            if sim.options.backfill == Backfill.SHADOW:
+                fill(sim, policy, shadow - 1, 0)
+            events.take_event(sim)
+    start_front(sim, policy, state.head)
+
+
+@inlined
+def schedule_pass(sim: Sim, policy: Policy) -> None:
+    """Start jobs from the front of the queue while they fit, then backfill."""
+    state, rules, commits = sim.state[0], sim.rules, sim.options.selection == Selection.COMMIT
+    # A Zones network is asked only when there is a job to pick, as in its environment.
+    stale = rules.scorer != ZONES_NETWORK or state.head == NONE
+    while state.lanes > 0:
+        if stale:
+            if rules.scorer != FIXED_FUNCTION:  # Scoring afresh costs more than a tighter bound.
+                state.narrowest = narrowest(sim.lanes, state.lanes)
+            # With no room for any job, ranking could only choose a head that is not kept.
+            if state.narrowest > state.free and not commits:
+                return
+            rank(sim, policy)
+        head = best_lane(sim) if state.head == NONE else state.head
+        if sim.lanes[at(head)].need > state.free:
+            if commits:
+                state.head = head
+            backfill_behind(sim, policy, head)
+            return
+        start_front(sim, policy, head)
+        stale = uses_network(sim)  # Networks see the machine afresh for every pick.
+
+
+@inlined
+def backfill_behind(sim: Sim, policy: Policy, head: int) -> None:
+    if sim.options.backfill == Backfill.NONE or sim.state[0].free < sim.state[0].narrowest:
+        return
+    if sim.options.reservations == 1 and sim.options.depth == NEVER:
+        backfill(sim, policy, sim.lanes[at(head)].need)
+    else:
+        backfill_on_profile(sim, policy, head)

@@ -1,0 +1,61 @@
+"""When the running jobs are expected to give their processors back.
+
+Releases are sorted with the soonest last, where short jobs come and go cheaply. `state.due` counts
+the processors released by `state.horizon`, and `state.beyond` the releases after it, so each search
+for a shadow time resumes from the last one.
+"""
+
+from schedbench.batch.pool.state import Sim, at
+from schedbench.jit import inlined
+
+
+@inlined
+def expect(sim: Sim, time: int, procs: int) -> None:
+    """Expect `procs` back at `time`; a negative number withdraws an expectation."""
+    state, releases = sim.state[0], sim.releases
+    state.due += procs * (time <= state.horizon)
+    index = _later_than(sim, time)
+    if index < state.releases and releases[at(index)].time == time:
+        releases[at(index)].procs += procs
+        if releases[at(index)].procs == 0:
+            state.releases -= 1
+            state.beyond -= time > state.horizon
+            for sooner in range(index, state.releases):
+                releases[at(sooner)] = releases[at(sooner + 1)]
+    else:
+        for sooner in range(state.releases, index, -1):
+            releases[at(sooner)] = releases[at(sooner - 1)]
+        releases[at(index)].time, releases[at(index)].procs = time, procs
+        state.releases += 1
+        state.beyond += time > state.horizon
+
+
+@inlined
+def _later_than(sim: Sim, time: int) -> int:
+    """How many releases come after `time`."""
+    low, count = 0, sim.state[0].releases
+    while count > 1:
+        half = count >> 1
+        low += half * (sim.releases[at(low + half - 1)].time > time)
+        count -= half
+    return low + count * (sim.releases[at(low)].time > time)
+
+
+@inlined
+def shadow_of(sim: Sim, need: int) -> tuple[int, int]:
+    """When `need`, which is more than is free now, will be free; and how many extra will be."""
+    state, releases = sim.state[0], sim.releases
+    lacking, due, index = need - state.free, state.due, state.beyond
+    while due < lacking:
+        index -= 1
+        due += releases[at(index)].procs
+    while due - releases[at(index)].procs >= lacking:
+        due -= releases[at(index)].procs
+        index += 1
+    state.horizon, state.due, state.beyond = releases[at(index)].time, due, index
+    return state.horizon, due - lacking
+
+
+@inlined
+def next_release(sim: Sim) -> int:
+    return sim.releases[sim.state[0].releases - 1].time

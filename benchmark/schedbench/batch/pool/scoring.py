@@ -1,0 +1,155 @@
+"""Putting the queue in order: the one place where the engine asks a policy."""
+
+import math
+
+from schedbench.batch.features import evolved, picker, zones
+from schedbench.batch.pool import draws
+from schedbench.batch.pool.events import launch
+from schedbench.batch.pool.lanes import dequeue, first_in_priority, goes_before
+from schedbench.batch.pool.state import (
+    EVOLVED_NETWORK,
+    FIXED_FUNCTION,
+    MULTIFACTOR,
+    NEVER,
+    NONE,
+    PICKER_NETWORK,
+    Job,
+    Machine,
+    Policy,
+    Sim,
+    at,
+    natural,
+)
+from schedbench.batch.pool.users import priority
+from schedbench.errors import SchedbenchError
+from schedbench.jit import inlined, piece
+from schedbench.nets.network import forward
+
+OVERDUE = -math.inf  # Equal scores go oldest first, which is the starvation guard's rule.
+
+
+@inlined
+def rank(sim: Sim, policy: Policy) -> None:
+    """Bring the score of every lane up to date."""
+    state = sim.state[0]
+    state.pass_free, state.pass_waiting = state.free, state.waiting
+    state.pass_running = state.endings
+    if sim.rules.scorer != FIXED_FUNCTION or sim.options.starvation_limit != NEVER:
+        state.scored, state.best = 0, NONE
+    if uses_network(sim):
+        score_with_network(sim)
+        for index in range(state.lanes):
+            if _is_overdue(sim, sim.lanes[index].job):
+                sim.lanes[index].score = OVERDUE
+    else:
+        for index in range(state.scored, state.lanes):
+            lane = sim.lanes[at(index)]
+            lane.score = score_of(sim, policy, natural(lane.job))
+            if state.best != NONE and goes_before(lane, sim.lanes[state.best]):
+                state.best = index
+    state.scored = state.lanes
+
+
+@inlined
+def best_lane(sim: Sim) -> int:
+    state = sim.state[0]
+    if state.best == NONE:
+        state.best = first_in_priority(sim.lanes, state.lanes)
+    return state.best
+
+
+@inlined
+def start_front(sim: Sim, policy: Policy, index: int) -> None:
+    """Start the job at the front of a lane."""
+    lane = sim.lanes[at(index)]
+    job = natural(lane.job)
+    if dequeue(sim, natural(index)):
+        lane.score = follower_score(sim, policy, lane.job, lane.score)
+    launch(sim, job)
+
+
+@inlined
+def follower_score(sim: Sim, policy: Policy, job: int, leader_score: float) -> float:
+    """The score of a job that reaches the front of its lane in mid-pass."""
+    return leader_score if uses_network(sim) else score_of(sim, policy, job)
+
+
+@inlined
+def score_of(sim: Sim, policy: Policy, job: int) -> float:
+    if _is_overdue(sim, job):
+        return OVERDUE
+    if sim.rules.scorer == MULTIFACTOR:
+        return -priority(sim, job)
+    score = policy(_job_facts(sim, job), _machine_facts(sim))
+    if math.isnan(score):
+        raise SchedbenchError("The policy gave a job the score NaN. Every score must be a number.")
+    return score
+
+
+@piece
+def score_with_network(sim: Sim) -> None:
+    """Jobs that the network does not see follow the others, in arrival order."""
+    lanes, inputs = sim.state[0].lanes, sim.network.units
+    for index in range(lanes):
+        sim.lanes[index].score = math.inf
+    if lanes == 1 and sim.rules.scorer == EVOLVED_NETWORK:
+        return
+    if sim.rules.scorer == EVOLVED_NETWORK:
+        for first_lane in range(0, lanes, len(sim.visible)):
+            _score_rows(sim, evolved.observe(sim, inputs, first_lane))
+    elif sim.rules.scorer == PICKER_NETWORK:
+        _score_rows(sim, picker.observe(sim, inputs))
+    else:
+        count = sim.network.sizes[0] - zones.JOB_FEATURES
+        _score_rows(sim, zones.observe(sim, inputs, count))
+
+
+@inlined
+def _score_rows(sim: Sim, rows: int) -> None:
+    forward(sim.network, rows)
+    for row in range(rows):
+        sim.lanes[sim.visible[row]].score = -sim.network.units[-1, row]
+
+
+@inlined
+def uses_network(sim: Sim) -> bool:
+    return sim.rules.scorer >= PICKER_NETWORK
+
+
+@inlined
+def _is_overdue(sim: Sim, job: int) -> bool:
+    return sim.state[0].now - sim.jobs.submit[job] > sim.options.starvation_limit
+
+
+@inlined
+def _job_facts(sim: Sim, job: int) -> Job:
+    state, submit, ticket = sim.state[0], sim.jobs.submit[job], 0.0
+    if sim.rules.draws_tickets:
+        ticket = draws.draw(sim.options.seed, draws.TICKETS, job - state.first)
+    return Job(
+        float(_clock(sim, submit)),
+        float(state.now - submit),
+        float(sim.estimate[job]),
+        float(sim.jobs.width[job]),
+        sim.jobs.user[job],
+        ticket,
+    )
+
+
+@inlined
+def _machine_facts(sim: Sim) -> Machine:
+    state, rules = sim.state[0], sim.rules
+    return Machine(
+        float(_clock(sim, state.now)),
+        float(rules.procs),
+        state.pass_free * (rules.procs / rules.size),
+        float(state.pass_waiting),
+        float(state.pass_running),
+    )
+
+
+@inlined
+def _clock(sim: Sim, time: int) -> int:
+    if sim.rules.single_events:
+        return time
+    return max(1, time - sim.state[0].origin)

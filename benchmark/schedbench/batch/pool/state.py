@@ -1,0 +1,155 @@
+"""Everything a simulation knows, as named tuples of arrays.
+
+Kernels never allocate, and scalars that change live in one-element record arrays.
+"""
+
+from collections.abc import Callable
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from schedbench.arrays import Floats, Ints, Records
+from schedbench.jit import inlined
+from schedbench.nets.network import Network
+
+if TYPE_CHECKING:  # This import also puts the options' order into the key of the kernels' cache.
+    from schedbench.batch import spec  # noqa: F401
+
+NONE = -1  # no job, no lane
+NEVER = 1 << 62
+NOT_STARTED = -NEVER
+
+at = np.uintp  # `array[at(index)]` skips numba's test for a negative index, a tenth of the time
+
+# Who scores the jobs: a function that gives a job one score for good, any other function,
+# Slurm's formula, or a network over one of the feature sets.
+FIXED_FUNCTION, FUNCTION, MULTIFACTOR, PICKER_NETWORK, ZONES_NETWORK, EVOLVED_NETWORK = range(6)
+# Which jobs share a lane (see lanes.py): none, with the lanes kept in arrival order or not; those
+# of one width and estimate; or only when one user also submits them in a row.
+ARRIVAL_ORDER, SINGLE_JOBS, SAME_SHAPE, SAME_SHAPE_AND_USER = range(4)
+
+
+class Job(NamedTuple):
+    """What a policy may know about a waiting job. Times are in seconds."""
+
+    submit: float  # counted from the first job of the run, and at least 1
+    wait: float
+    estimate: float
+    width: float  # processors
+    user: int  # the log's number for the user; -1 if unknown
+    ticket: float  # a random number in [0, 1), drawn from the seed
+
+
+class Machine(NamedTuple):
+    """What a policy may know about the machine, as it was when the pass began."""
+
+    now: float  # on the same clock as `Job.submit`
+    procs: float
+    free: float
+    waiting: float  # jobs in the queue
+    running: float  # jobs on the machine
+
+
+Policy = Callable[[Job, Machine], float]
+
+
+class Estimates(IntEnum):
+    REQUESTED, EXACT, HISTORY = range(3)
+
+
+class Selection(IntEnum):
+    RERANK, COMMIT = range(2)
+
+
+class Rules(NamedTuple):
+    """What follows from the trace, its protocol and the policy."""
+
+    procs: int
+    size: int  # of the pool: `procs`, or the nodes where jobs take whole ones
+    single_events: bool
+    scorer: int
+    lanes: int
+    draws_tickets: bool
+
+
+class Jobs(NamedTuple):
+    """A trace's columns. Only the machine's side of the engine may read `run`."""
+
+    submit: Ints
+    run: Ints
+    width: Ints  # processors
+    need: Ints  # of the pool
+    request: Ints
+    user_index: Ints
+    user: Ints
+    group: Ints
+    executable: Ints
+    memory: Ints
+
+
+class Sim(NamedTuple):
+    jobs: Jobs
+    rules: Rules
+    options: Any  # spec.Options: the scheduler's fields, as whole numbers
+    state: Records  # one STATE
+    # By job:
+    start: Ints
+    estimate: Ints  # the request, or the present prediction
+    follower: Ints  # the next job in its lane
+    # The queue:
+    lanes: Records
+    spare_lanes: Records
+    lane_tails: Ints  # the latest job of each shape or user
+    # The machine:
+    started: Ints  # jobs in the order they started
+    endings: Ints  # a heap of true ends
+    overruns: Ints  # a heap of the times at which jobs will outlive their predictions
+    releases: Records  # estimated ends, the latest first
+    profile: Records
+    # For policies:
+    users: Records  # by user index, and last the whole machine
+    weights: Any  # spec.Weights
+    network: Network
+    scales: Floats
+    visible: Ints  # the lane in each of the network's rows
+    scratch: Ints  # for choosing those lanes, or for the jobs that end at one instant
+
+
+def _record(integers: str, floats: str = "", *tables: Any) -> np.dtype[Any]:
+    fields = [(name, "i8") for name in integers.split()] + [(name, "f8") for name in floats.split()]
+    return np.dtype((np.record, [*fields, *tables]), align=True)
+
+
+STATE = _record(
+    "now origin free "
+    "first arrived waiting started "  # jobs before `first` only warm the machine up
+    "lanes endings overruns releases steps "  # how much of each array is in use
+    "narrowest "  # no waiting job needs fewer processors than this
+    "scored best head "  # lanes with a valid score; the best of them; the committed job's lane
+    "pass_free pass_waiting pass_running "  # the machine as the policy saw it
+    "horizon due beyond "  # see releases.py
+    "next_due settled "  # see conservative.py
+    "users"  # how many have submitted a job
+)
+LANE = _record("job need estimate", "score")
+RELEASE = _record("time procs")
+STEP = _record("time free")
+REMEMBERED_SHAPES = 16  # for each user; a shape is a width and a request
+USER = _record(
+    "submitted waiting procs finished last_run previous_run charged_at",
+    "usage mean_log_run mean_log_ratio",
+    ("shapes", "i8", REMEMBERED_SHAPES),
+    ("shape_log_runs", "f8", REMEMBERED_SHAPES),
+)
+
+
+@inlined
+def natural(number: int) -> int:
+    """A count or a job number, in a form that lets the compiler see that it is not negative."""
+    return max(number, 0)
+
+
+@inlined
+def predicts(sim: Sim) -> bool:
+    return sim.options.estimates == Estimates.HISTORY

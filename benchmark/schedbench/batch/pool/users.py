@@ -1,0 +1,96 @@
+"""What is known of each user from the jobs so far, and the priority that Slurm makes of it."""
+
+import math
+from typing import Any
+
+from schedbench.batch.features import evolved
+from schedbench.batch.pool.state import (
+    EVOLVED_NETWORK,
+    MULTIFACTOR,
+    NONE,
+    REMEMBERED_SHAPES,
+    Sim,
+    predicts,
+)
+from schedbench.jit import inlined
+
+UNKNOWN_USER = 0
+
+
+@inlined
+def tracks_users(sim: Sim) -> bool:
+    scorer = sim.rules.scorer
+    return predicts(sim) | (scorer == MULTIFACTOR) | (scorer == EVOLVED_NETWORK)
+
+
+@inlined
+def forget(user: Any) -> None:
+    user.submitted = user.waiting = user.procs = user.finished = 0
+    user.last_run = user.previous_run = user.charged_at = 0
+    user.usage = user.mean_log_run = user.mean_log_ratio = 0.0
+    for slot in range(REMEMBERED_SHAPES):
+        user.shapes[slot] = NONE
+
+
+@inlined
+def note_submission(sim: Sim, job: int) -> None:
+    user = sim.users[sim.jobs.user_index[job]]
+    sim.state[0].users += user.submitted == 0
+    user.submitted += 1
+    user.waiting += 1
+
+
+@inlined
+def note_start(sim: Sim, job: int) -> None:
+    user = sim.users[sim.jobs.user_index[job]]
+    user.waiting -= 1
+    _hold(sim, user, sim.jobs.need[job])
+
+
+@inlined
+def note_end(sim: Sim, job: int) -> None:
+    user, run = sim.users[sim.jobs.user_index[job]], sim.jobs.run[job]
+    _hold(sim, user, -sim.jobs.need[job])
+    if sim.rules.scorer == EVOLVED_NETWORK:
+        evolved.remember(sim, user, job)
+    user.finished += 1
+    user.previous_run, user.last_run = user.last_run, run
+
+
+@inlined
+def _hold(sim: Sim, user: Any, procs: int) -> None:
+    machine = sim.users[len(sim.users) - 1]
+    if sim.rules.scorer == MULTIFACTOR:
+        usage_now(sim, user)
+        usage_now(sim, machine)
+    user.procs += procs
+    machine.procs += procs
+
+
+@inlined
+def usage_now(sim: Sim, user: Any) -> float:
+    """Processor-seconds used, running jobs included, each second decayed by its age."""
+    elapsed, half_life = sim.state[0].now - user.charged_at, sim.weights.half_life
+    if elapsed > 0:
+        user.charged_at += elapsed
+        if half_life == 0:
+            user.usage += user.procs * elapsed
+        else:
+            steady = user.procs * half_life / math.log(2)
+            user.usage = steady + (user.usage - steady) * math.exp2(-elapsed / half_life)
+    return user.usage
+
+
+@inlined
+def priority(sim: Sim, job: int) -> float:
+    """From age, size and classic fair-share. Higher goes first, and it is whole, as in Slurm."""
+    state, weights = sim.state[0], sim.weights
+    age = min(1.0, (state.now - sim.jobs.submit[job]) / weights.max_age)
+    width, procs = sim.jobs.width[job], sim.rules.procs
+    size = (procs - width + 1 if weights.favor_small else width) / procs
+    fair_share = 1.0
+    total = usage_now(sim, sim.users[len(sim.users) - 1])
+    if weights.fair_share > 0 and total > 0:
+        usage = usage_now(sim, sim.users[sim.jobs.user_index[job]])
+        fair_share = math.exp2(-usage / total * state.users)
+    return float(int(weights.age * age + weights.job_size * size + weights.fair_share * fair_share))

@@ -1,0 +1,78 @@
+"""A simulation that stops for each decision: `advance` to it, `look` at it, and `start` a job.
+
+Whatever schedules from outside the engine, such as an environment, is driven through these.
+"""
+
+import math
+
+from schedbench.arrays import Floats32
+from schedbench.batch.features import picker, zones
+from schedbench.batch.pool import events
+from schedbench.batch.pool.loops import await_pick, backfill_behind, serve_pick
+from schedbench.batch.pool.scoring import start_front
+from schedbench.batch.pool.state import NEVER, PICKER_NETWORK, Policy, Sim
+from schedbench.jit import inlined, piece
+
+begin = events.reset
+
+
+@piece
+def advance(sim: Sim) -> bool:
+    """Take events until a job waits. False when every job has started."""
+    if sim.rules.single_events:
+        return await_pick(sim)
+    while sim.state[0].waiting == 0 and events.has_work(sim):
+        events.take_instant(sim)
+    return events.has_work(sim)
+
+
+@inlined
+def look(sim: Sim, features: Floats32) -> int:
+    """Fill `features[feature, row]` and `sim.visible`, the rows' lanes. Returns how many rows."""
+    if sim.rules.scorer == PICKER_NETWORK:
+        return picker.observe(sim, features)
+    return zones.observe(sim, features, len(features) - zones.JOB_FEATURES)
+
+
+@piece
+def start(sim: Sim, policy: Policy, lane: int) -> None:
+    """Hold the machine for one lane's job, backfilling behind it, until it has started."""
+    if sim.rules.single_events:
+        serve_pick(sim, policy, lane)
+        return
+    state = sim.state[0]
+    state.head = lane
+    while sim.lanes[state.head].need > state.free:
+        backfill_behind(sim, policy, state.head)
+        events.take_instant(sim)
+    start_front(sim, policy, state.head)
+
+
+@inlined
+def prefer(sim: Sim, scores: Floats32, rows: int) -> None:
+    """Backfill the visible jobs highest score first, and then the rest in arrival order."""
+    for lane in range(sim.state[0].lanes):
+        sim.lanes[lane].score = math.inf
+    for row in range(rows):
+        sim.lanes[sim.visible[row]].score = -scores[row]
+
+
+@inlined
+def can_idle(sim: Sim) -> bool:
+    return _next_event(sim) != NEVER
+
+
+@inlined
+def idle(sim: Sim, seconds: int) -> None:
+    """Start nothing until the next event, or for `seconds` if that is sooner."""
+    if sim.state[0].now + seconds < _next_event(sim):
+        sim.state[0].now += seconds
+    elif sim.rules.single_events:
+        events.take_event(sim)
+    else:
+        events.take_instant(sim)
+
+
+@inlined
+def _next_event(sim: Sim) -> int:
+    return min(events.next_arrival(sim), events.next_end(sim))

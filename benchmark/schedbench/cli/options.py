@@ -1,0 +1,140 @@
+"""The flags that several commands share, and the checks of the files that they name."""
+
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from schedbench.console import note
+from schedbench.errors import SchedbenchError
+from schedbench.storage import write_together
+
+if TYPE_CHECKING:
+    from schedbench.reporting.document import Document
+    from schedbench.traces.trace import Trace
+
+Command = Callable[..., None]
+Values = dict[str, Any]  # of a group of flags, by name
+
+
+def flag(
+    name: str, kind: Any, default: Any, text: str, panel: str, metavar: str | None = None
+) -> inspect.Parameter:
+    option = typer.Option(
+        f"--{name.replace('_', '-')}", help=text, metavar=metavar, rich_help_panel=panel
+    )
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(name, keyword, default=default, annotation=Annotated[kind, option])
+
+
+def with_flags(**groups: Sequence[inspect.Parameter]) -> Callable[[Command], Command]:
+    """Offer each group's flags, and hand the command their values under the group's name."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def flagged(**values: Any) -> None:
+            taken = {name: {f.name: values.pop(f.name) for f in groups[name]} for name in groups}
+            command(**values, **taken)
+
+        own = inspect.signature(command).parameters
+        every = [each for name in own for each in groups.get(name, [own[name]])]
+        every = [each.replace(kind=each.KEYWORD_ONLY) for each in every]
+        flagged.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
+        flagged.__annotations__ = {each.name: each.annotation for each in every}
+        return flagged
+
+    return decorate
+
+
+_SOURCE = "from `schedbench traces`, or {} of SWF or `sacct --parsable2` output."
+TraceArgument = Annotated[
+    str, typer.Argument(metavar="TRACE", help=f"A name {_SOURCE.format('a file')}")
+]
+TracesArgument = Annotated[
+    list[str], typer.Argument(metavar="TRACE...", help=f"Names {_SOURCE.format('files')}")
+]
+LOG_FLAGS = [
+    flag("procs", int | None, None, "The machine's processors. A Slurm log needs this.", "Trace"),
+    flag("partition", str | None, None, "Keep these partitions, with commas between.", "Trace"),
+    flag(
+        "since", str | None, None, "Keep jobs submitted from this date on.", "Trace", "2025-03-01"
+    ),
+    flag("until", str | None, None, "Keep jobs submitted before this date.", "Trace", "2025-04-01"),
+]
+_PROTOCOL = "blind, which tells a policy no true run time; standard, rlscheduler or sc15."
+TRACE_FLAGS = [flag("protocol", str, "standard", _PROTOCOL, "Trace"), *LOG_FLAGS]
+WINDOW_FLAGS = [
+    *TRACE_FLAGS,
+    flag("start", int, 0, "The window's first job, counted from 0.", "Trace"),
+    flag("jobs", int | None, None, "Jobs in the window; all by default.", "Trace"),
+]
+
+
+def _output(text: str, metavar: str | None, *names: str) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Running and output")
+
+
+JsonOption = Annotated[bool, _output("Print JSON, not tables.", None, "--json")]
+_FORMATS = ".md (with figures), .csv, .json, .tex, or a chart as .png, .svg or .pdf"
+OutOption = Annotated[
+    list[Path] | None, _output(f"Also write {_FORMATS}. Repeatable.", "FILE", "--out")
+]
+DaskOption = Annotated[
+    str | None,
+    _output("Run on the dask cluster at this address.", "ADDRESS", "--dask", "--scheduler"),
+]
+ResumeOption = Annotated[
+    Path | None,
+    _output("Keep finished simulations here, and skip those in it.", "FILE", "--resume"),
+]
+
+
+def open_trace(source: str, start: int = 0, jobs: int | None = None, **options: Any) -> "Trace":
+    """Load the trace or window that the flags name, and say on stderr what cleaning did."""
+    from schedbench.traces.caveats import caveats
+    from schedbench.traces.loading import load_trace
+
+    trace = load_trace(source, **options)
+    trace = trace if start == 0 and jobs is None else trace.window(start, jobs)
+    note(caveats(trace))
+    return trace
+
+
+def input_files(sources: Iterable[str], policies: Iterable[str] = ()) -> list[Path]:
+    """The files that these traces and policies are read from."""
+    from schedbench.traces.sources import locate
+    from schedbench.traces.synthetic import SYNTHETIC
+
+    logs = [locate(source) for source in sources if source != SYNTHETIC]
+    return logs + [Path(name) for each in policies for name in (each, each.rpartition(":")[0])]
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Sequence[Path]) -> None:
+    seen = set()
+    for path in filter(None, outputs):
+        if path.is_dir():
+            raise SchedbenchError(f"{path} is a folder. Name a file.")
+        if path.is_file() and any(each.is_file() and path.samefile(each) for each in inputs):
+            raise SchedbenchError(f"{path} is one of the inputs. Write to another file.")
+        if path.resolve() in seen:
+            raise SchedbenchError(f"{path} is named for two outputs. Give each its own file.")
+        seen.add(path.resolve())
+
+
+def deliver(document: "Document", json: bool, out: Sequence[Path], inputs: Sequence[Path]) -> None:
+    from schedbench.reporting.writers import as_json, as_text, contents_of
+
+    print(as_json(document) if json else as_text(document), end="")
+    contents = {file: data for path in out for file, data in contents_of(document, path).items()}
+    check_outputs(contents, inputs)  # Only now are the names of a page's figures known.
+    write_together(contents)
+    if contents:
+        note(f"Wrote {', '.join(map(str, contents))}.")
+
+
+def print_metrics(metrics: Values, decimals: int) -> None:
+    for name, value in metrics.items():
+        print(f"{name:<16}{value:>18,.{0 if isinstance(value, int) else decimals}f}")

@@ -1,0 +1,77 @@
+"""The commands of a study: `init`, `stage`, `record` and `review`."""
+
+import shlex
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from schedbench.console import note
+from schedbench.study import ledger
+from schedbench.study.git import commit_of, results_at
+from schedbench.study.records import latest_results
+from schedbench.study.report import write_reports
+from schedbench.study.review import compare_timings, review_results
+from schedbench.study.scaffold import write_study
+from schedbench.study.study import Study
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write the study.")],
+) -> None:
+    """Write a small study, to check your own policies on your own traces."""
+    write_study(folder)
+    print(
+        f"Wrote a study. Name your traces and policies in {folder / 'params.yaml'}, then:\n"
+        f"  cd {shlex.quote(str(folder))}\n"
+        "  dvc repro          # measure, and check against the records\n"
+        "  schedbench record  # accept the results, and write reports/"
+    )
+    if not all(map(find_spec, ("dvc", "pytest_benchmark", "matplotlib"))):
+        note(
+            "Those need the 'study' extra. "
+            "Install it from the source folder with: pip install '.[study]'"
+        )
+
+
+def stage(
+    name: Annotated[str, typer.Argument(help="The stage, as dvc.yaml calls it.")],
+    arguments: Annotated[list[str] | None, typer.Argument(help="What the stage is for.")] = None,
+) -> None:
+    """Run one stage of the pipeline. `dvc repro` calls this."""
+    Study(Path.cwd()).run_stage(name, *arguments or ())
+
+
+def record(
+    match: Annotated[
+        str, typer.Option("--match", "-k", help="Only cases whose SUITE/ID contains this text.")
+    ] = "",
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Drop the records that params.yaml no longer asks for.")
+    ] = False,
+) -> None:
+    """Measure the study's cases and accept the results as its records."""
+    drawn = latest_results(Path.cwd()) if match else None
+    outcomes = ledger.record(Study(Path.cwd()), match, prune)
+    write_reports(Path.cwd(), drawn)
+    print(", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items()) + ".")
+    print("Review suites/recorded/ and reports/, and give the reason for any change in the commit.")
+
+
+def review(
+    ref: Annotated[str, typer.Argument(help="The branch, tag or commit to compare with.")] = "HEAD",
+    timings: Annotated[
+        tuple[Path, Path] | None,
+        typer.Option(metavar="BEFORE AFTER", help="Also compare two pytest-benchmark JSON files."),
+    ] = None,
+) -> None:
+    """Print markdown for a pull request: how the study's results differ from those at a git ref."""
+    root = Path.cwd()
+    if not (after := latest_results(root)):
+        Study(root)  # Outside a study, "nothing moved" would mislead.
+    commit = commit_of(root, ref)
+    name = commit[:7] if commit.startswith(ref) else f"{ref} ({commit[:7]})"
+    print(review_results(results_at(root, commit), after, name), end="")
+    if timings:
+        print(f"\n{compare_timings(*timings)}", end="")

@@ -1,0 +1,1 @@
+"""A folder for each experiment, whose `EXPERIMENT` the study finds by itself."""

@@ -1,0 +1,164 @@
+"""The page of one trace."""
+
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from schedbench.analysis.outcome import concentration
+from schedbench.analysis.statistics import Interval, combined_ratio, geometric_mean
+from schedbench.batch.spec import Scheduler
+from schedbench.reporting.document import (
+    Document,
+    Picture,
+    Table,
+    bold,
+    code,
+    link,
+)
+from schedbench.reporting.figures import COLOURS, label, log_scale
+from schedbench.reporting.wording import (
+    NOTHING,
+    counted,
+    hours,
+    interval,
+    number,
+)
+from schedbench.study.case import Result, Values
+from schedbench.study.records import file_stem
+from schedbench.traces.catalogue import catalogue
+from schedbench.traces.caveats import (
+    describe_leak,
+    describe_losses,
+    percent,
+    raised_share,
+    unranked,
+)
+from schedbench.traces.cleaning import describe_cleaning
+from schedbench.traces.synthetic import SYNTHETIC
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FCFS, SJF = (Scheduler(policy=name).label for name in ("fcfs", "sjf"))
+_ARCHIVE = "https://www.cs.huji.ac.il/labs/parallel/workload/"
+
+
+class Log(NamedTuple):
+    """All the results on one trace under one protocol."""
+
+    name: str
+    protocol: str
+    replicates: int
+    workload: Values
+    results: dict[str, Result]  # by the scheduler's name
+    runs: dict[str, Values]  # the same, as the values that rank: over replicates, if there are any
+
+    @classmethod
+    def of(cls, own: list[Result]) -> "Log":
+        results = {
+            Scheduler.from_description(r.config["scheduler"]).label: r
+            for r in own
+            if "scheduler" in r.config
+        }
+        return cls(
+            own[0].config["trace"],
+            own[0].config.get("protocol", "standard"),
+            min((r.config.get("replicates", 0) for r in results.values()), default=0),
+            next((r.values for r in own if "scheduler" not in r.config), {}),
+            results,
+            {name: r.values | r.values.get("outcome", {}) for name, r in results.items()},
+        )
+
+    @property
+    def raised(self) -> float:
+        return raised_share(self.workload.get("cleaning", {}), self.workload.get("jobs", 1))
+
+
+def ratio_over(logs: list[Log], name: str, base: str = FCFS) -> Interval:
+    """The first records kept no weeks, and so give no interval until they are recorded again."""
+    pairs = [(log.runs[name], log.runs[base]) for log in logs]
+    if all("weeks" in a and len(a["weeks"]) == len(b.get("weeks", ())) for a, b in pairs):
+        return combined_ratio([(own["weeks"], other["weeks"]) for own, other in pairs])
+    return Interval(geometric_mean([a["mean_bsld"] / b["mean_bsld"] for a, b in pairs]), None, None)
+
+
+def page_path(trace: str) -> str:
+    return f"traces/{file_stem(trace)}.md"
+
+
+def trace_page(log: Log) -> Document:
+    runs = dict(sorted(log.runs.items(), key=lambda item: (item[1]["mean_bsld"], item[0])))
+    reference = runs[SJF]["mean_bsld"] if SJF in runs else None
+    rows = [
+        [
+            *(name, number(values["mean_bsld"])),
+            interval(ratio_over([log], name)) if FCFS in runs else NOTHING,
+            number(values["mean_bsld"] / reference, 2) if reference else NOTHING,
+            *(hours(values[metric]) for metric in ("mean_wait", "p99_wait", "max_wait")),
+            *(f"{values[metric]:.2f}" for metric in ("utilization", "jain_index")),
+            f"{values['put_off_share']:.1%}" if "put_off_share" in values else NOTHING,
+        ]
+        for name, values in runs.items()
+    ]
+    header = ["scheduler", "slowdown", "÷ FCFS", "÷ SJF", "mean wait", "p99 wait", "max wait"]
+    caption = "Mean bounded slowdown and longest wait of each scheduler"
+    shaken = f", as means over {counted(log.replicates, 'shaken replicate')}" * bool(log.replicates)
+    reason = unranked(log.name)
+    blocks = (
+        _credit(log.name),
+        _workload(log) if log.workload else "",
+        f"{bold('This log is in no combined figure')}: {reason}." if reason else "",
+        Picture(f"trace-{file_stem(log.name)}", caption, partial(_draw, runs)) if runs else "",
+        Table([*header, "util.", "Jain", "put off"], rows),
+        *concentration(runs),
+        f"The whole trace under protocol {code(log.protocol)}{shaken}. Slowdown is the mean "
+        "bounded slowdown, and waits are in hours. Ratios are to FCFS and to SJF, both with EASY; "
+        "the 95% interval compares the same weeks, and one that holds 1 shows no clear difference. "
+        "Jain's index is over the users' mean slowdowns. "
+        "Work is put off if it starts after the last "
+        f"arrival. {link('All traces', '../batch.md')}",
+    )
+    return Document(log.name, blocks)
+
+
+def _credit(trace: str) -> str:
+    if trace == SYNTHETIC:
+        return f"{bold('Synthetic')}: the built-in model of Lublin and Feitelson (2003)."
+    if (entry := catalogue().get(trace)) is None:
+        return ""
+    if not entry.urls[0].startswith(_ARCHIVE):
+        return f"{bold('Synthetic')}, not a real log. Credit: {entry.credit}."
+    provider = f", provided by {entry.credit}" if entry.credit else ""
+    return (
+        f"From the {link('Parallel Workloads Archive', _ARCHIVE)}{provider}. See Feitelson, "
+        'Tsafrir and Krakov, "Experience with using the Parallel Workloads Archive", '
+        "JPDC 74(10), 2014."
+    )
+
+
+def _workload(log: Log) -> str:
+    values = log.workload
+    sentences = (
+        f"{values['jobs']:,} jobs over {values['days']:,.0f} days on {values['procs']:,} "
+        f"processors, at an offered load of {values['load']:.2f}.",
+        describe_cleaning(values["cleaning"]),
+        describe_losses(values.get("caveats", {})),
+        f"{percent(values['exact_estimates'])} of estimates are the true run time.",
+        describe_leak(log.raised, log.protocol),
+    )
+    return " ".join(sentences)
+
+
+def _draw(runs: dict[str, Values], figure: "Figure") -> None:
+    figure.set_figheight(1 + 0.21 * len(runs))
+    left, right = figure.subplots(1, 2, sharey=True)
+    colours = [COLOURS[name == FCFS] for name in runs]
+    for axes, metric, unit, title in (
+        (left, "mean_bsld", 1, "Mean bounded slowdown"),
+        (right, "max_wait", 3600, "Longest wait (hours)"),
+    ):
+        points = [max(1, values[metric]) / unit for values in runs.values()]
+        axes.scatter(points, range(len(runs)), color=colours, s=24)
+        axes.set_xlabel(title)
+        log_scale(axes.xaxis)
+    left.set_yticks(range(len(runs)), [label(name) for name in runs])
+    left.set_ylim(len(runs) - 0.5, -0.5)

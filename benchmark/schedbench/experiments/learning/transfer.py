@@ -1,0 +1,99 @@
+"""Policies trained on several logs, on logs that they never saw."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from schedbench.analysis.statistics import Interval, combined_ratio, geometric_mean
+from schedbench.batch.spec import Scheduler
+from schedbench.experiments.learning.params import ZONES
+from schedbench.experiments.learning.runs import Run, leak_and_left_out
+from schedbench.reporting.document import Block, Heading, Table
+from schedbench.reporting.wording import counted, hours, interval, number, short_name, verdict
+from schedbench.study.experiment import Part
+from schedbench.traces.caveats import unranked
+from schedbench.traces.synthetic import SYNTHETIC
+
+SJF = Scheduler(policy="sjf").label
+
+
+def parts(every: list[Run]) -> Iterator[Part]:
+    runs: dict[str, dict[str, Run]] = defaultdict(dict)  # by name, then by trace
+    for run in every:
+        runs[_name(run)][run.trace] = run
+    shared = set.intersection(*map(set, runs.values())) if runs else set()
+    fit = {trace for trace in shared if not unranked(trace)} or shared
+    logs = sorted(fit - {SYNTHETIC}) or sorted(fit)
+    learned = {name: own[logs[0]] for name, own in runs.items() if logs and own[logs[0]].learner}
+    if SJF not in runs or not learned:
+        return
+
+    def ratio(name: str, base: str = SJF) -> Interval:
+        weeks = [(runs[name][log].values["weeks"], runs[base][log].values["weeks"]) for log in logs]
+        return combined_ratio(weeks)
+
+    def tail(name: str) -> float:
+        waits = [[max(1, runs[n][log].values["max_wait"]) for log in logs] for n in (name, SJF)]
+        return geometric_mean(waits[0]) / geometric_mean(waits[1])
+
+    main = {name: _title(run) for name, run in learned.items() if _as_trained(run)}
+    outcomes = " and ".join(
+        f"{title} is at {interval(ratio(name))}" for name, title in main.items()
+    )
+    overall = [
+        (name, interval(ratio(name)), verdict(ratio(name)), number(tail(name), 2))
+        for name in runs
+        if name != SJF
+    ]
+    blocks: list[Block] = [
+        Heading("Transfer"),
+        Table(("scheduler", "slowdown ÷ SJF's", "verdict", "max wait ÷ SJF's"), overall),
+    ]
+    if orders := [
+        (name, interval(ratio(own, name), 3), verdict(ratio(own, name)))
+        for own in main
+        for name, run in learned.items()
+        if name not in main and run.training == learned[own].training
+    ]:
+        caption = (
+            "Zones has weaker backfilling than EASY, so SJF is also shown under its rules. Here it "
+            "backfills by its own scores, against the same network with another order:"
+        )
+        blocks.append(
+            Table(("other order", "own scores ÷ other", "own scores are"), orders, 1, caption)
+        )
+    by_log = [
+        [short_name(log), *(_cell(runs[n][log]) for n in (SJF, *main))] for log in sorted(shared)
+    ]
+    trained_on = ", ".join(map(short_name, next(iter(learned.values())).training["traces"]))
+    caption = "Slowdown on each trace, with the longest wait in hours:"
+    blocks += [
+        Table(("trace", "sjf", *main.values()), by_log, 1, caption),
+        f"Trained on the first 60% of {trained_on}, and tested on the last 30% of the others. "
+        f"Ratios are geometric means over {', '.join(map(short_name, logs))}, and intervals "
+        "compare the same weeks in each.",
+        leak_and_left_out(every, logs),
+    ]
+    yield Part(
+        answer=f"On {counted(len(logs), 'log')} never seen, against SJF with EASY, {outcomes}.",
+        blocks=blocks,
+        metrics={f"learning.transfer_{title}_ratio": ratio(n).value for n, title in main.items()},
+    )
+
+
+def _title(run: Run) -> str:
+    return "Zones" if run.learner == ZONES else run.title
+
+
+def _name(run: Run) -> str:
+    if run.learner:
+        return f"{replace(run.scheduler, policy=_title(run)).label}, {run.seed}"
+    return run.scheduler.label
+
+
+def _as_trained(run: Run) -> bool:
+    return run.scheduler.changes == run.training["rules"]
+
+
+def _cell(run: Run) -> str:
+    return f"{number(run.values['mean_bsld'])} ({hours(run.values['max_wait'])} h)"

@@ -1,0 +1,42 @@
+"""What the batch scheduling suites share: checked schedules and their values."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+
+from schedbench.arrays import Ints
+from schedbench.batch.schedule import Schedule, check_schedule
+from schedbench.batch.scorer import load_policy
+from schedbench.batch.simulation import run
+from schedbench.batch.spec import Scheduler
+from schedbench.study.case import Values
+from schedbench.study.params import names_file
+from schedbench.study.study import Study
+from schedbench.traces.trace import Trace
+
+
+def prepared(
+    study: Study, name: str, protocol: str, scheduler: Scheduler
+) -> tuple[Trace, Scheduler]:
+    """The trace and the policy, read from disk, with the engine compiled for them."""
+    trace, policy = study.trace(name, protocol), scheduler.policy
+    policy = study.root / str(policy) if names_file(policy) else policy
+    scheduler = replace(scheduler, policy=load_policy(policy, protocol))
+    run(trace.window(0, 1), scheduler)
+    return trace, scheduler
+
+
+def checked(trace: Trace, config: Scheduler) -> Schedule:
+    schedule = run(trace, config)
+    check_schedule(trace, schedule.start)
+    return schedule
+
+
+def values_of(schedule: Schedule, metrics: Sequence[str]) -> Values:
+    values = {name: getattr(schedule.metrics, name) for name in metrics}
+    return values | {"starts": starts_digest(schedule.start)}
+
+
+def starts_digest(start: Ints) -> str:
+    """Changes if any one job moves."""
+    return hashlib.sha256(start.astype("<i8").tobytes()).hexdigest()[:12]

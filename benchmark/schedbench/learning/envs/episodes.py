@@ -1,0 +1,220 @@
+"""A batch of simulations that stop for a decision. Each environment is a kind of this."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+from numba.typed import List
+
+from schedbench.arrays import Bools, Floats32, Ints
+from schedbench.batch import stepper
+from schedbench.batch.pool.state import Policy, Sim
+from schedbench.batch.schedule import Schedule
+from schedbench.batch.scorer import Scorer, built_in
+from schedbench.batch.simulation import assemble, call, with_warm_up
+from schedbench.batch.spec import MAX_SEED, Scheduler
+from schedbench.errors import SchedbenchError, check_choice, check_count
+from schedbench.jit import inlined, kernel
+from schedbench.learning.objectives import sign_of
+from schedbench.traces.loading import load_trace
+from schedbench.traces.protocols import same_loop
+from schedbench.traces.trace import MAX_JOBS, Trace
+
+TraceLike = Trace | str | os.PathLike[str]
+MAX_ENVIRONMENTS = MAX_ROWS = 4096
+_UNASKED = "fcfs"  # The engine's pieces take a policy, which they never ask when the caller picks.
+
+
+class Window(NamedTuple):
+    """All that tells one episode from another."""
+
+    trace: int  # an index into the environment's traces
+    start: int
+    seed: int  # for shuffling, the warm start and random backfill
+
+
+class Episodes(ABC):
+    """`begin` an episode in each slot, then `step` them all. The first step ignores its action."""
+
+    observation_space: spaces.Space[Any]
+    action_space: spaces.Space[Any]
+    protocol: str  # any with the same event loop will do
+    takes_scores = False  # whether an action may also order the backfill
+
+    def __init__(
+        self,
+        count: int,
+        traces: Sequence[Trace],
+        scorers: Sequence[Scorer],
+        config: Scheduler,
+        jobs: int,
+        objective: str,
+    ) -> None:
+        check_count("num_envs", count, 1, MAX_ENVIRONMENTS)
+        check_count("jobs", jobs, 1, MAX_JOBS)
+        check_count("rows", scorers[0].rows, 1, MAX_ROWS)
+        self.count, self.rows, self.jobs = count, scorers[0].rows, jobs
+        self.traces, self.scorers, self.config = traces, scorers, config
+        self.objective, self.sign = objective, sign_of(objective)
+        self.slots = np.zeros(count, SLOT)
+        self.masks = np.zeros((count, self.rows), bool)
+        self.windows: dict[int, Window] = {}
+        self.sims: dict[int, Sim] = {}
+        self._loaded: dict[int, Trace] = {}  # each window, after its warm-up jobs
+        self._sim_list: Any = None
+
+    @abstractmethod
+    def step(self, actions: Any) -> Any:
+        """Run every episode on to its next decision, and return the batch of observations."""
+
+    @abstractmethod
+    def settle(self, index: int) -> tuple[float, dict[str, Any]]:
+        """What an episode that is over adds to its last reward, and its `info`."""
+
+    def draw(self, rng: np.random.Generator, choices: Mapping[str, Any] | None = None) -> Window:
+        """A random window, but for the fields that `choices` fixes."""
+        fields = dict(choices or {})
+        for name in fields:
+            check_choice("reset option", name, Window._fields)
+        trace = fields.get("trace", int(rng.integers(len(self.traces))))
+        check_count("trace", trace, 0, len(self.traces) - 1)
+        start = fields.get("start", self._draw_start(trace, rng))
+        check_count("start", start, 0, len(self.traces[trace]) - self._length(trace))
+        seed = fields.get("seed", int(rng.integers(MAX_SEED)))
+        check_count("seed", seed, 0, MAX_SEED)
+        return Window(trace, start, seed)
+
+    def begin(self, index: int, window: Window) -> None:
+        config = replace(self.config, seed=window.seed)
+        jobs, scorer = self.jobs_in(window), self.scorers[window.trace]
+        loaded = with_warm_up(jobs, config)
+        sim = assemble(loaded, config, scorer)
+        if self._sim_list is None:
+            self._sim_list = call(_new_list, sim, built_in(_UNASKED), self.count)
+        call(_put, sim, built_in(_UNASKED), self._sim_list, int(index))
+        self.windows[index], self.sims[index], self._loaded[index] = window, sim, loaded
+        slot = self.slots[index]
+        slot["phase"], slot["first"] = FRESH, len(loaded) - len(jobs)
+
+    def check_begun(self) -> None:
+        if not self.windows:
+            raise SchedbenchError("No episode has begun. Call reset() first.")
+
+    def jobs_in(self, window: Window) -> Trace:
+        return self.traces[window.trace].window(window.start, self._length(window.trace))
+
+    def visible_jobs(self, index: int) -> Ints:
+        """The log's id of the job in each filled row."""
+        self.check_begun()
+        sim = self.sims[index]
+        lanes = sim.visible[: self.slots[index]["rows"]]
+        return self._loaded[index].job_id[sim.lanes["job"][lanes]]
+
+    def schedule(self, index: int) -> Schedule:
+        self.check_begun()
+        if self.slots[index]["phase"] != OVER:
+            raise SchedbenchError("The episode is not over. Step until it is terminated.")
+        start = self.sims[index].start[self.slots[index]["first"] :]
+        return Schedule(self.jobs_in(self.windows[index]), start)
+
+    def value_of(self, schedule: Schedule) -> float:
+        return float(getattr(schedule.metrics, self.objective))
+
+    def _draw_start(self, trace: int, rng: np.random.Generator) -> int:
+        return int(rng.integers(len(self.traces[trace]) - self._length(trace) + 1))
+
+    def _length(self, trace: int) -> int:
+        return min(self.jobs, len(self.traces[trace]))
+
+    def _rows_chosen(self, actions: Any) -> Ints:
+        rows = np.asarray(actions)
+        if not (
+            rows.shape == (self.count,)
+            and rows.dtype.kind in "iu"
+            and 0 <= rows.min() <= rows.max() < self.rows
+        ):
+            raise SchedbenchError(
+                f"An action is one row number from 0 to {self.rows - 1} for each environment "
+                f"({self.count} here), not {actions!r}."
+            )
+        return rows.astype(np.int64)
+
+    def _call(self, step: Any, *arguments: Any) -> None:
+        self.masks = np.zeros_like(self.masks)
+        call(step, self._sim_list, built_in(_UNASKED), self.slots, self.masks, *arguments)
+
+
+def trace_under(source: TraceLike, protocol: str) -> Trace:
+    trace = source if isinstance(source, Trace) else load_trace(source, protocol)
+    if not same_loop(trace.protocol, protocol):
+        raise SchedbenchError(
+            f"This environment follows protocol {protocol}, and {trace.name} is under "
+            f"{trace.protocol}. Load it with protocol={protocol!r}."
+        )
+    return trace
+
+
+def largest(traces: Sequence[Trace], columns: Sequence[str]) -> dict[str, float]:
+    """The scales of the features: the largest value in each column, and at least 1."""
+    return {
+        column: float(max(1, *(getattr(trace, column).max() for trace in traces)))
+        for column in columns
+    }
+
+
+def scales_in_order(scales: Mapping[str, float], columns: Sequence[str]) -> tuple[float, ...]:
+    if not all(0 < scales.get(column, 0) < np.inf for column in columns):
+        raise SchedbenchError(f"Give scales a positive number for each of: {', '.join(columns)}.")
+    return tuple(float(scales[column]) for column in columns)
+
+
+# The list is only ever touched in kernels: its Python methods would compile in every process.
+
+
+@kernel
+def _new_list(sim: Sim, _policy: Policy, count: int) -> Any:
+    sims = List()
+    for _ in range(count):
+        sims.append(sim)
+    return sims
+
+
+@kernel
+def _put(sim: Sim, _policy: Policy, sims: Any, index: int) -> None:
+    sims[index] = sim
+
+
+OVER, FRESH, PLAYING = range(3)
+
+# What the step kernels and Python share about each episode.
+_FIELDS = [
+    ("phase", "i8"),
+    ("first", "i8"),  # jobs before this one only warm the machine up
+    ("rows", "i8"),  # how many hold a job
+    ("now", "i8"),
+    ("reward", "f8"),
+]
+SLOT = np.dtype((np.record, _FIELDS), align=True)
+
+
+@inlined
+def play(sim: Sim, policy: Policy, slot: Any, row: int) -> None:
+    """Begin a fresh episode, or else start the job in `row`. An empty row counts as the first."""
+    if slot.phase == FRESH:
+        stepper.begin(sim, slot.first)
+    elif slot.phase == PLAYING:
+        stepper.start(sim, policy, sim.visible[row if row < slot.rows else 0])
+
+
+@inlined
+def show(sim: Sim, slot: Any, observation: Floats32, mask: Bools) -> None:
+    """Run on to the next decision, and describe it."""
+    slot.phase = PLAYING if stepper.advance(sim) else OVER
+    slot.rows, slot.now = stepper.look(sim, observation.T), sim.state[0].now
+    # The last observation allows row 0 too, so that a masked policy never divides by zero.
+    for row in range(max(1, slot.rows)):
+        mask[row] = True

@@ -1,0 +1,1 @@
+"""Evolution: CMA-ES over the weights of a small network."""

@@ -1,0 +1,1 @@
+"""PPO on the published networks of RLScheduler and rlskedge."""

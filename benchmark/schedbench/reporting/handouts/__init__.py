@@ -1,1 +1,0 @@
-"""The answers of `compare` and `what-if`, for the terminal and as files."""

@@ -1,0 +1,98 @@
+"""The figures of a what-if."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from schedbench.analysis.replay import Replay
+from schedbench.analysis.what_if import Cohort, Outcome
+from schedbench.reporting.comparison import ROW_HEIGHT, draw_ratios
+from schedbench.reporting.figures import WAIT_TICKS, label
+from schedbench.traces.trace import DAY
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MAX_ROWS = 60
+BUSIEST_USERS = 10
+PERIODS = 60
+_TITLES = {"width": "Width (processors)", "length": "Run time", "user": "Busiest users"}
+
+
+def draw_replay(replay: Replay, figure: "Figure") -> None:
+    figure.set_figheight(3.2)
+    spread, course = figure.subplots(1, 2)
+    shares = np.linspace(0, 1, 501)
+    days = (replay.submit - replay.submit[0]) / DAY
+    jobs, edges = np.histogram(days, PERIODS, range=(0, days[-1] or 1))
+    for name, waits in (("recorded", replay.recorded), ("simulated", replay.simulated)):
+        quantiles = np.quantile(waits, shares, method="inverted_cdf")
+        spread.step(quantiles, 100 * shares, where="post", label=name)
+        totals = np.histogram(days, edges, weights=waits / 3600)[0]
+        course.stairs(totals / np.where(jobs, jobs, np.nan), edges, baseline=None, linewidth=1.4)
+    spread.set_xscale("symlog", linthresh=60, linscale=0.7)
+    longest = max(replay.recorded.max(), replay.simulated.max(), 60)
+    spread.set_xticks([0, *WAIT_TICKS.values()], ["0", *WAIT_TICKS])
+    spread.minorticks_off()
+    spread.set(xlabel="Wait", ylabel="Jobs up to this (%)", xlim=(-5, 1.2 * longest), ylim=(0, 102))
+    spread.legend(loc="lower right")
+    course.set(xlabel="Days from the first submission", ylabel="Mean wait (hours)", ylim=(0, None))
+
+
+def draw_settings(cohorts: Sequence[Cohort], figure: "Figure") -> None:
+    outcomes = [
+        replace(each, name=f"{each.name} ({c.too_wide:,} jobs too wide)") if c.too_wide else each
+        for c in cohorts
+        for each in c.others or [c.base]
+    ]
+    outcomes = _shown(outcomes, figure)
+    figure.set_figheight(1.2 + ROW_HEIGHT * len(outcomes))
+    names, ratios = [each.name for each in outcomes], [each.ratio for each in outcomes]
+    draw_ratios(figure.subplots(), names, ratios, "base")
+
+
+def draw_effects(cohort: Cohort, figure: "Figure") -> None:
+    from matplotlib.colors import SymLogNorm
+
+    outcomes = _shown(cohort.others, figure)
+    figure.set_figheight(2.3 + ROW_HEIGHT * len(outcomes))
+    groups = cohort.base.effects
+    columns = {kind: list(range(len(groups[kind]))) for kind in _TITLES}
+    columns["user"] = sorted(columns["user"], key=lambda i: -groups["user"][i].jobs)[:BUSIEST_USERS]
+    changes = {
+        kind: np.array([[each.effects[kind][i].change.value for i in shown] for each in outcomes])
+        for kind, shown in columns.items()
+    }
+    limit = max(600, *(np.abs(values).max() for values in changes.values()))
+    norm = SymLogNorm(limit / 30, vmin=-limit, vmax=limit)
+    widths = [max(len(shown), 5) for shown in columns.values()]
+    panels = figure.subplots(1, len(columns), sharey=True, width_ratios=widths)
+    for axes, (kind, shown) in zip(panels, columns.items(), strict=True):
+        cells = axes.pcolormesh(changes[kind], norm=norm, cmap="RdBu_r", edgecolor="white")
+        names = [label(groups[kind][i].group, 1.1) for i in shown]
+        axes.set_xticks(np.arange(len(shown)) + 0.5, names, rotation=90)
+        axes.set_title(_TITLES[kind])
+        axes.grid(False)
+    panels[0].set_yticks(
+        np.arange(len(outcomes)) + 0.5, [label(each.name, lines=2) for each in outcomes]
+    )
+    panels[0].invert_yaxis()
+    bar = figure.colorbar(cells, ax=panels, location="bottom", aspect=40, fraction=0.2, pad=0.06)
+    ticks = {"0": 0} | {
+        f"{sign}{name}": factor * seconds
+        for name, seconds in WAIT_TICKS.items()
+        for sign, factor in (("-", -1), ("+", 1))
+        if limit / 60 <= seconds <= limit
+    }
+    bar.set_ticks(list(ticks.values()), labels=list(ticks))
+    bar.minorticks_off()
+    bar.set_label("Change in mean wait: blue gains, red loses")
+
+
+def _shown(outcomes: list[Outcome], figure: "Figure") -> list[Outcome]:
+    if len(outcomes) <= MAX_ROWS:
+        return outcomes
+    figure.suptitle(f"The {MAX_ROWS} of {len(outcomes):,} settings with the lowest ratios")
+    return sorted(outcomes, key=lambda each: each.ratio.value)[:MAX_ROWS]

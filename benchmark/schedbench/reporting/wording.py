@@ -1,0 +1,55 @@
+"""Numbers and names as readers see them. Rounding is fixed, so a diff shows only what moved."""
+
+import math
+import re
+
+from schedbench.analysis.statistics import Interval
+from schedbench.traces.catalogue import catalogue
+
+NOTHING = "–"  # noqa: RUF001 (a dash, for a cell with no value)
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """To `digits` significant digits, though never with whole digits hidden."""
+    if value is None:
+        return NOTHING
+    if value == 0 or not math.isfinite(value) or isinstance(value, int):
+        return f"{value:,.0f}"
+    size = math.floor(math.log10(abs(float(f"{value:.{digits}g}"))))
+    return f"{value:,.{max(0, digits - 1 - size)}f}"
+
+
+def hours(seconds: float) -> str:
+    return number(seconds / 3600)
+
+
+def interval(estimate: Interval, digits: int = 2, neutral: float = 1.0) -> str:
+    """Such as `0.61 (0.55 to 0.70)`, with as many more digits as show its side of `neutral`."""
+    if estimate.low is None or estimate.high is None:
+        return f"{number(float(estimate.value), digits)} (no interval)"
+    ends = (estimate.value, estimate.low, estimate.high)
+    for shown in range(digits, 18):
+        value, low, high = texts = [number(float(each), shown) for each in ends]
+        printed = Interval(*(float(text.replace(",", "")) for text in texts))
+        flat = low == high and shown == digits and estimate.low != estimate.high
+        if printed.side(neutral) == estimate.side(neutral) and not flat:
+            break
+    return f"{value} ({low} to {high})"
+
+
+def verdict(estimate: Interval, neutral: float = 1.0, lower_is_better: bool = True) -> str:
+    if estimate.low is None:
+        return "too little data"
+    side = estimate.side(neutral) * (1 if lower_is_better else -1)
+    return ("better", "no clear difference", "worse")[side + 1]
+
+
+def short_name(trace: str) -> str:
+    """An archive log's name without its year and version."""
+    short = re.sub(r"-\d{4}-[\d.]+(-cln)?$", "", trace)
+    shared = sum(name.startswith(f"{short}-") for name in catalogue()) > 1
+    return short if trace in catalogue() and not shared else trace
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"

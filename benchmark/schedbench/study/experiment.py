@@ -1,0 +1,55 @@
+"""What an experiment gives the study: a section of params.yaml, cases, stages and a chapter."""
+
+import pkgutil
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from schedbench.reporting.document import Block, Document
+from schedbench.study.case import Case, Result
+
+if TYPE_CHECKING:
+    from schedbench.study.study import Study
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    """An answer, generated from the results, and the evidence for it."""
+
+    answer: str  # a sentence or two, which the front page repeats
+    blocks: Sequence[Block]
+    metrics: dict[str, float] = field(default_factory=dict)  # headlines for `dvc metrics`
+    files: dict[str, Document | str] = field(default_factory=dict)  # more, by path under reports/
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment:
+    section: str  # its key in params.yaml, and the name of its page
+    params: Any  # the type of that section
+    suites: Mapping[str, Callable[["Study", Any], Iterable[Case]]]  # from the study and the section
+    question: str
+    chapter: Callable[[list[Result]], Part | None]  # from the results of its suites
+    place: int = 100  # on the front page
+    stages: Mapping[str, Callable[..., None]] = field(
+        default_factory=dict
+    )  # for `schedbench stage`
+    traces: Callable[[Any], Iterable[str]] = lambda _: ()  # that its section names
+
+
+@cache
+def experiments() -> list[Experiment]:
+    home = import_module("schedbench.experiments")
+    folders = [each.name for each in pkgutil.iter_modules(home.__path__) if each.ispkg]
+    found = [import_module(f"{home.__name__}.{name}").EXPERIMENT for name in folders]
+    return sorted(found, key=lambda each: each.place)
+
+
+def joined(parts: Sequence[Part]) -> Part:
+    return Part(
+        answer=" ".join(filter(None, (part.answer for part in parts))),
+        blocks=[block for part in parts for block in part.blocks],
+        metrics={name: value for part in parts for name, value in part.metrics.items()},
+        files={path: file for part in parts for path, file in part.files.items()},
+    )

@@ -1,1 +1,0 @@
-"""params.yaml: the file, and a module for each of its sections."""

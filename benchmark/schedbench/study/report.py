@@ -1,0 +1,109 @@
+"""Writing reports/ from the committed results, and unrecorded/ from the rest."""
+
+import json
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+from schedbench.plugins.fingerprint import fingerprint
+from schedbench.reporting.document import Alert, Block, Document, Table, bold, code, link
+from schedbench.reporting.figures import Drawing, render
+from schedbench.reporting.wording import number
+from schedbench.reporting.writers import as_markdown
+from schedbench.storage import write_file
+from schedbench.study.case import Result, Results
+from schedbench.study.experiment import Experiment, Part, experiments
+from schedbench.study.gate import binding, differences
+from schedbench.study.records import latest_results
+
+Chapters = list[tuple[Experiment, Part]]
+
+
+def write_reports(root: Path, drawn: Results | None = None) -> None:
+    """`drawn` is what the reports show now. Given that, only figures that move are drawn again."""
+    results = latest_results(root)
+    files = _files(results)
+    old = {} if drawn is None else files if drawn == results else _files(drawn)
+    for name, content in files.items():
+        path = root / "reports" / name
+        if isinstance(content, str):
+            write_file(path, content)
+        elif not (path.exists() and name in old and _same(content, old[name])):
+            write_file(path, render(content))
+
+
+def write_unrecorded(root: Path, new: Collection[Result], current: Iterable[Result]) -> None:
+    """The new cases, and the headline metrics of all the cases that params.yaml now asks for."""
+    rows = sorted((result.suite, result.id, _numbers(result)) for result in new)
+    accept = f"{code('schedbench record')} accepts them into the reports."
+    table = Table(("suite", "case", "measured"), rows, 3, accept)
+    page = Document("Cases with no record", [table if rows else "There are none."])
+    write_file(root / "unrecorded/README.md", as_markdown(page))
+    write_file(root / "unrecorded/metrics.json", _metrics(_chapters(current)))
+
+
+def _same(drawing: Drawing, earlier: Drawing | str) -> bool:
+    return drawing is earlier or fingerprint(drawing) == fingerprint(earlier)
+
+
+def _chapters(results: Iterable[Result]) -> Chapters:
+    results = sorted(results, key=lambda result: result.key)
+    owned = [(each, [r for r in results if r.suite in each.suites]) for each in experiments()]
+    return [(each, part) for each, own in owned if own and (part := each.chapter(own))]
+
+
+def _files(results: Results) -> dict[str, str | Drawing]:
+    chapters = _chapters(results.values())
+    pages: dict[str, Document | str] = {
+        "README.md": _front_page(chapters, list(results.values())),
+        "metrics.json": _metrics(chapters),
+    }
+    for each, part in chapters:
+        pages[f"{each.section}.md"] = Document(each.question, [part.answer, *part.blocks])
+        pages |= part.files
+    files: dict[str, str | Drawing] = {}
+    for path, page in pages.items():
+        if isinstance(page, Document):
+            files |= {f"figures/{picture.name}.svg": picture.draw for picture in page.pictures}
+            folder = "../" * path.count("/") + "figures"
+            page = as_markdown(page, {p.name: f"{folder}/{p.name}.svg" for p in page.pictures})
+        files[path] = page
+    return files
+
+
+def _front_page(chapters: Chapters, results: list[Result]) -> Document:
+    answers = [f"{bold(link(e.question, f'{e.section}.md'))} {part.answer}" for e, part in chapters]
+    blocks = [
+        *_warnings(results),
+        *(answers or [f"Nothing is recorded yet. Run {code('schedbench record')}."]),
+        f"Generated from {len(results):,} results. Ranges in brackets are 95% intervals.",
+    ]
+    return Document("Results", blocks)
+
+
+def _warnings(results: list[Result]) -> Iterator[Block]:
+    if wrong := [f"{r.id} ({', '.join(r.contradicts)})" for r in results if r.contradicts]:
+        fact = bold(f"{len(wrong)} results contradict values from outside this project")
+        yield Alert(f"{fact}, such as {'; '.join(wrong[:10])}.")
+    if retrained := [result.id for result in results if result.retrained]:
+        yield Alert(
+            f"{bold(f'The weights of {len(retrained)} learned cases changed')} since they were "
+            f"recorded, and these pages show the new ones: {', '.join(retrained)}."
+        )
+    if moved := [
+        (result.id, str(next(differences(binding(result.recorded), result.values), "")))
+        for result in results
+        if result.recorded and not result.retrained
+    ]:
+        fact = bold(f"{len(moved)} results differ from their records.")
+        yield Alert(f"{fact} The pages show the new ones.")
+        yield Table(("case", "first difference"), moved, 2)
+
+
+def _numbers(result: Result) -> str:
+    numbers = [(k, v) for k, v in result.values.items() if isinstance(v, int | float)]
+    return ", ".join(f"{name} {number(value)}" for name, value in numbers[:8])
+
+
+def _metrics(chapters: Chapters) -> str:
+    metrics = {k: float(f"{v:.5g}") for _, part in chapters for k, v in part.metrics.items()}
+    return json.dumps(metrics, indent=2) + "\n"

@@ -1,1 +1,0 @@
-"""The pipeline's stages. Each module has a function `run(study, *arguments)`."""

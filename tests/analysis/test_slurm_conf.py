@@ -1,0 +1,101 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from schedbench.analysis.settings import Setting, parse_options
+from schedbench.analysis.slurm_conf import read_slurm_conf
+from schedbench.errors import SchedbenchError
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "slurm.conf"
+DAY = 86_400
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, encoding="utf-8"):
+        (tmp_path / "slurm.conf").write_bytes(text.encode(encoding))
+        return read_slurm_conf(tmp_path / "slurm.conf")
+
+    return read
+
+
+def test_the_example_gives_its_weights_and_lists_what_is_not_modelled():
+    conf = read_slurm_conf(EXAMPLE)
+    expected = Setting(1).changed({"fair_share": 10_000, "half_life": 14 * DAY, "depth": 200})
+    assert Setting(1).changed(conf.changes) == expected
+    assert conf.not_modelled[0].startswith("Fair Tree")
+    assert conf.not_modelled[1:] == ["bf_continue", "bf_window=2880", "PriorityWeightQOS=2000"]
+
+
+def test_missing_keys_have_slurms_defaults(read):
+    conf = read("ClusterName=a\nPreemptMode=OFF\nPriorityWeightQOS=0\n")
+    values = Setting(1).changed(conf.changes).values
+    assert [values[name] for name in ("age", "job_size", "fair_share", "depth")] == [0, 0, 0, 500]
+    assert (values["max_age"], values["half_life"], conf.not_modelled) == (7 * DAY, 7 * DAY, [])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])
+def test_a_file_as_people_save_it_reads_the_same(read, encoding):
+    text = EXAMPLE.read_text().upper().replace("AGE=1000", 'AGE = "1000" # größer')
+    text = "PriorityWeightAge=5\n" + text.replace("CONTINUE,", "CONTINUE,\\\n")
+    assert read(text.replace("\n", "\r\n"), encoding).changes == read_slurm_conf(EXAMPLE).changes
+
+
+def test_scontrols_listing_is_read(read):
+    conf = read(
+        "Configuration data as of 2025-03-01T08:00:00\n"
+        "PriorityParameters      = (null)\n"
+        "PriorityFavorSmall      = Yes\n"
+        "PriorityFlags           = \n"
+        "PriorityMaxAge          = 2-00:00:00\n"
+        "PriorityWeightFairShare = 7\n"
+        "SchedulerParameters     = (null)\n"
+        "SchedulerTimeSlice      = 30 sec\n"
+        "Slurmctld(primary) at head is UP\n"
+    )
+    assert (
+        conf.changes.items() >= {"favor_small": True, "max_age": 2 * DAY, "fair_share": 7}.items()
+    )
+    assert len(conf.not_modelled) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    {"90": 5400, "2:30": 150, "1:02:03": 3723, "1-2": 93_600, "1-2:03": 93_780, "0": 0}.items(),
+)
+def test_time_strings(read, text, seconds):
+    assert read(f"PriorityDecayHalfLife={text}").changes["half_life"] == seconds
+
+
+@given(st.integers(1, 10**8), st.booleans(), st.integers(1, 500))
+def test_a_settings_name_can_be_typed_back(seconds, small, percent):
+    setting = Setting(8, percent / 100).changed({"max_age": seconds, "favor_small": small})
+    values = parse_options(setting.describe().split(), procs=8)
+    assert Setting(1).changed({name: value for name, (value,) in values.items()}) == setting
+
+
+def test_includes_are_followed_and_a_missing_one_is_listed(read, tmp_path):
+    (tmp_path / "more.conf").write_text("PriorityWeightAge=3 PriorityWeightJobSize=4")
+    conf = read("include more.conf\nInclude gone.conf\nPartitionName=a PriorityTier=2\n")
+    assert (conf.changes["age"], conf.changes["job_size"]) == (3, 4)
+    assert conf.not_modelled == ["PriorityTier=2", f"Include {tmp_path / 'gone.conf'} (not found)"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("PriorityWeightAge=10,000", "whole number"),
+        ("PriorityWeightAge=10 000", "KEY=VALUE"),
+        ("PriorityWeightAge: 10", "KEY=VALUE"),
+        ("PriorityMaxAge=7d", "such as 7-0"),
+        ("PriorityType=multifactor", "priority/multifactor or priority/basic"),
+        ("SchedulerParameters=bf_max_job_test=1,000", "thousands"),
+        ("SchedulerParameters=bf_continue, bf_max_job_test=9", "KEY=VALUE"),
+        ("Include slurm.conf", "included again"),
+    ],
+)
+def test_a_bad_line_is_named(read, line, message):
+    with pytest.raises(SchedbenchError, match=f"slurm.conf, line 2: .*{message}"):
+        read(f"ClusterName=a\n{line}\n")

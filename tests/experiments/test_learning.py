@@ -1,0 +1,137 @@
+"""The stages, with tiny budgets, from traces to the learning report."""
+
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from schedbench.learning.es.learner import first_genome, layers_of
+from schedbench.nets.model_file import load_model, save_model
+from schedbench.study.gate import faults
+from schedbench.study.records import RECORDS, read_results, result_of
+from schedbench.study.study import Study
+from schedbench.traces.swf_writer import write_swf
+from schedbench.traces.synthetic import synthetic_trace
+
+PARAMS = """
+format_version: 1
+traces: [one.swf, two.swf]
+learning:
+  paper_ppo:
+    traces: [one]
+    backfills: [none]
+    settings: {steps: 500, window_jobs: 32, windows: 2, plays: 2, validation_windows: 1}
+  held_out:
+    traces: [one]
+    seeds: [0, 1]
+    settings: &tiny {generations: 2, population: 8, window_jobs: 100}
+  transfer:
+    train: [one]
+    test: [two]
+    es: {settings: *tiny}
+    zones:
+      settings: {steps: 500, window_jobs: 32, windows: 2, plays: 2, validation_windows: 1}
+"""
+HELD_OUT = "models/standard/one/es-easy-seed0.safetensors"
+MODELS = (
+    HELD_OUT,
+    "models/standard/one/es-easy-seed1.safetensors",
+    "models/rlscheduler/one/ppo-none-seed0.safetensors",
+    "models/transfer/es-easy-seed0.safetensors",
+    "models/zones/ppo-next-release-seed0.safetensors",
+)
+
+
+@pytest.fixture
+def study(tmp_path, cli, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("SCHEDBENCH_STRICT", raising=False)
+    for seed, name in enumerate(("one.swf", "two.swf")):
+        write_swf(synthetic_trace(10_000, seed=seed), tmp_path / name)
+    (tmp_path / "params.yaml").write_text(PARAMS)
+    assert [cli("stage", name).code for name in ("fetch", "reference")] == [0, 0]
+    return tmp_path
+
+
+def test_trained_models_reach_the_report(study, cli):
+    assert [cli("stage", "train", model).code for model in MODELS] == [0] * len(MODELS)
+    assert cli("record").code == 0
+    page = (study / "reports/learning.md").read_text()
+    for text in ("one, none | ppo, seed 0", "evolved, seed 1", "Zones + next-release, sjf order"):
+        assert text in page
+
+
+def test_a_missing_trace_leaves_its_summary_and_weights_alone(study, cli):
+    def committed():
+        files = [*study.glob("references/*"), study / HELD_OUT]
+        return {file: file.read_bytes() for file in files}
+
+    assert cli("stage", "train", HELD_OUT).code == 0
+    before = committed()
+    (study / "one.swf").unlink()
+    shutil.rmtree(study / "data")
+
+    assert cli("stage", "fetch").err.count("one.swf") == 1
+    assert cli("stage", "reference").code == 0
+    assert f"Kept {HELD_OUT}" in cli("stage", "train", HELD_OUT).err
+    assert committed() == before
+
+    # Weights from other settings must not pass for up to date.
+    (study / "params.yaml").write_text(PARAMS.replace("generations: 2", "generations: 3"))
+    assert "Cannot train" in cli("stage", "train", HELD_OUT).err
+    assert committed() == before
+
+
+def verdicts(study, name):
+    """The faults of one learned case: outside strict mode, and in it."""
+    case = next(case for case in Study(study).cases["learning"] if case.id == name)
+    result = result_of(case, case.measure(*case.inputs()))
+    record = read_results(study / RECORDS)["learning", name]
+    return [" ".join(map(str, faults(case, result, record, strict))) for strict in (False, True)]
+
+
+def test_other_weights_do_not_pass_for_the_recorded_ones(study, cli):
+    for model in MODELS[:2]:
+        assert cli("stage", "train", model).code == 0
+    trained = load_model(HELD_OUT)
+    nudged = (trained.layers[0]._replace(bias=trained.layers[0].bias + 1e-6), trained.layers[1])
+    trained = replace(trained, layers=nudged, training=trained.training | {"chosen_step": 2})
+    trained.layers[0].weight[2, 0] += 1e-6  # It has learned, however little.
+    save_model(trained, HELD_OUT)
+    assert cli("record", "-k", "held-out").code == 0
+    name = "held-out/one/es/easy/seed0"
+    assert verdicts(study, name) == ["", ""]
+
+    def with_model(model):
+        save_model(model, HELD_OUT)
+        loose, strict = verdicts(study, name)
+        assert "weights: recorded" in strict
+        return loose
+
+    last = trained.layers[1]
+    assert (
+        with_model(replace(trained, layers=(nudged[0], last._replace(bias=last.bias + 1e-9)))) == ""
+    )
+    untrained = layers_of(first_genome(4, backfills=True))
+    assert "learned: retrained weights must reach" in with_model(replace(trained, layers=untrained))
+    assert "seed: params.yaml asks for 0, its file says 1" in with_model(load_model(MODELS[1]))
+    assert "another training" in cli("record", "-k", "held-out").err
+
+
+def test_retrained_weights_must_hold_the_tail_and_an_untrained_model_is_marked(study, cli):
+    assert [cli("stage", "train", model).code for model in MODELS[:2]] == [0, 0]
+    untrained = layers_of(first_genome(4, backfills=True))
+    save_model(replace(load_model(HELD_OUT), layers=untrained), HELD_OUT)
+    assert cli("record", "-k", "held-out").code == 0
+    page = (study / "reports/learning.md").read_text()
+    assert all(
+        t in page for t in ("seed 0 (untrained)", "best in hindsight", "picked on validation")
+    )
+
+    case = Study(study).cases["learning"][0]
+    record = read_results(study / RECORDS)["learning", case.id]
+    for name in ("max_wait", "p99_wait"):
+        values = record.values | {"weights": "new", name: 2 * record.values[name]}
+        assert [each.name for each in faults(case, replace(record, values=values), record)] == [
+            name
+        ]
