@@ -132,3 +132,9 @@ def test_users_of_a_slurm_log_keep_their_names_as_plain_text(cli):
 def test_a_mistake_is_named(cli, options, message):
     result = cli("what-if", "three.swf", *options.split())
     assert (result.code, result.out, message in result.err) == (1, "", True)
+
+
+@pytest.mark.parametrize("option", ["--vary", "--set"])
+def test_exact_estimates_are_called_an_oracle(ask, option):
+    assert "oracle" in ask(option, "estimates=exact", "--vary=age=0")["caveats"][-1]
+    assert "oracle" not in str(ask(option, "estimates=history", "--vary=age=0"))

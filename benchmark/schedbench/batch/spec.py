@@ -20,6 +20,7 @@ from schedbench.traces.protocols import protocol_named
 from schedbench.traces.trace import MAX_SECONDS, WEEK
 
 MAX_SEED = 2**32 - 1
+ORACLE = "Exact estimates are an oracle: no real scheduler knows the true run times."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,7 +93,7 @@ class Scheduler:
     )
     warm_start: bool = _option(False, "Load the machine with the jobs before the window.")
     seed: int = _option(0, "For everything random.", most=MAX_SEED)
-    # New options go last, since checkpoints are keyed by the order of those above.
+    # New options go last, since checkpoints are keyed by those above.
 
     def under(self, protocol: str) -> Self:
         """With the protocol's defaults filled in. Refuses what has no meaning."""

@@ -3,13 +3,11 @@
 Whatever schedules from outside the engine, such as an environment, is driven through these.
 """
 
-import math
-
 from schedbench.arrays import Floats32
 from schedbench.batch.features import picker, zones
 from schedbench.batch.pool import events
 from schedbench.batch.pool.loops import await_pick, backfill_behind, serve_pick
-from schedbench.batch.pool.scoring import start_front
+from schedbench.batch.pool.scoring import clear_scores, start_front, take_scores
 from schedbench.batch.pool.state import NEVER, PICKER_NETWORK, Policy, Sim
 from schedbench.jit import inlined, piece
 
@@ -51,10 +49,8 @@ def start(sim: Sim, policy: Policy, lane: int) -> None:
 @inlined
 def prefer(sim: Sim, scores: Floats32, rows: int) -> None:
     """Backfill the visible jobs highest score first, and then the rest in arrival order."""
-    for lane in range(sim.state[0].lanes):
-        sim.lanes[lane].score = math.inf
-    for row in range(rows):
-        sim.lanes[sim.visible[row]].score = -scores[row]
+    clear_scores(sim)
+    take_scores(sim, scores, rows)
 
 
 @inlined

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from schedbench.batch.simulation import run
-from schedbench.batch.spec import OPTIONS, Scheduler
+from schedbench.batch.spec import OPTIONS, ORACLE, Scheduler
 from schedbench.cli import options
 from schedbench.cli.options import WINDOW_FLAGS, Values, flag, open_trace, with_flags
 from schedbench.console import note
@@ -67,7 +67,7 @@ def simulate(
     trace, scheduler = open_trace(source, **window), scheduler_from(rules)
     schedule = run(trace, scheduler)
     if scheduler.is_oracle:
-        note("Exact estimates are an oracle: no real scheduler knows the true run times.")
+        note(ORACLE)
     if any(files.values()):
         from schedbench.reporting.schedule_files import save_schedule
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import make_dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -70,20 +70,20 @@ class Checkpoint:
 
 
 def _run_key(task: Task, settings: object) -> str:
-    described = replace(task, config=replace(task.config, policy="fcfs"))
-    text = repr((FORMAT_VERSION, __version__, described, settings))
-    digest = hashlib.sha256(_as_first_spelt(text).encode())
+    text = repr((FORMAT_VERSION, __version__, replace(task, config=_rules(task.config)), settings))
+    digest = hashlib.sha256(text.encode())
     for trace in (*task.train, *task.validation):
         for column in COLUMNS:
             digest.update(getattr(trace, column).tobytes())
     return digest.hexdigest()
 
 
-def _as_first_spelt(text: str) -> str:
-    """The type's name then, and no later option at its default, so that old checkpoints resume."""
-    for name in list(OPTIONS)[list(OPTIONS).index("seed") + 1 :]:
-        text = text.replace(f", {name}={getattr(Scheduler, name)!r}", "", 1)
-    return text.replace("config=Scheduler(", "config=Config(")
+def _rules(scheduler: Scheduler) -> Any:
+    """As format 1 spells them. A later option counts only where it is set."""
+    first = list(OPTIONS)[: list(OPTIONS).index("seed") + 1]
+    rules = {"policy": "fcfs"} | {name: getattr(scheduler, name) for name in first}
+    rules |= {name: value for name, value in scheduler.changes.items() if name not in first}
+    return make_dataclass("Config", rules)(**rules)
 
 
 def _digest(arrays: Mapping[str, np.ndarray], facts: str) -> str:

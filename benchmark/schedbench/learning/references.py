@@ -23,9 +23,8 @@ def window_references(trace: Trace, config: Scheduler, jobs: int = WINDOW) -> Fl
     config = replace(config, policy="sjf").under(trace.protocol)
     trace.window(0, jobs)  # refuses a size that does not fit
     references = np.empty(len(trace) - jobs + 1)
-    if protocol_named(
-        trace.protocol
-    ).single_events:  # Only JobPicker needs these by the ten thousand.
+    # Only JobPicker needs these by the ten thousand.
+    if protocol_named(trace.protocol).single_events:
         scorer, loaded = scorer_for("sjf", trace.protocol), with_warm_up(trace, config)
         call(_fill, assemble(loaded, config, scorer), scorer.compiled, int(jobs), references)
     else:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from schedbench.analysis.comparison import Comparison, Standing
 from schedbench.analysis.outcome import concentration
 from schedbench.analysis.statistics import MIN_BLOCKS, Interval
-from schedbench.batch.spec import Scheduler
+from schedbench.batch.spec import ORACLE, Scheduler
 from schedbench.reporting.document import Block, Document, Heading, Picture, Table
-from schedbench.reporting.figures import COLOURS, GREY, label, log_scale
+from schedbench.reporting.figures import COLOURS, GREY, TICKS_NEAR_ONE, label, log_scale
 from schedbench.reporting.wording import hours, interval, number, verdict
 from schedbench.traces.caveats import caveat_figures, caveats, unranked
 
@@ -23,7 +23,6 @@ METHOD = (
     "little data."
 )
 ROW_HEIGHT = 0.3  # inches
-_TICKS_NEAR_ONE = (0.3, 0.4, 0.5, 0.6, 0.8, 1, 1.25, 1.5, 2, 3)
 _COLOUR_OF_SIDE = {-1: COLOURS[0], 0: GREY, 1: COLOURS[1]}
 _HEADER = [
     "", "policy", "slowdown", "ratio\n(95% interval)", "verdict",
@@ -64,7 +63,8 @@ def comparison_document(comparison: Comparison) -> Document:
             "Read it and the waits too, since a low mean is often bought by starving wide jobs.",
         ],
         appendix=appendix if several else [],
-        caveats=[_caveats(comparison, name) for name in traces],
+        caveats=[_caveats(comparison, name) for name in traces]
+        + [ORACLE] * comparison.rules.is_oracle,
         figure=draw,
         data={
             "baseline": baseline,
@@ -101,7 +101,7 @@ def _rules(comparison: Comparison) -> dict[str, Any]:
 def _describe(rules: dict[str, Any]) -> str:
     usual = vars(Scheduler().under(rules["protocol"])) | {"backfill": None, "estimates": None}
     named = [f"{k.replace('_', ' ')} {v}" for k, v in rules.items() if v != usual.get(k)]
-    return f"Rules: {', '.join(named)}.".replace("exact", "exact (an oracle)")
+    return f"Rules: {', '.join(named)}."
 
 
 def _table(caption: str, ranking: list[Standing], baseline: str) -> Table:
@@ -171,4 +171,4 @@ def draw_ratios(axes: "Axes", names: Sequence[str], ratios: Sequence[Interval], 
     axes.set_xlim(low, high)
     log_scale(axes.xaxis)
     if high / low <= 5:
-        axes.set_xticks([tick for tick in _TICKS_NEAR_ONE if low <= tick <= high])
+        axes.set_xticks([tick for tick in TICKS_NEAR_ONE if low <= tick <= high])

@@ -120,6 +120,7 @@ def log_scale(axis: "Axis") -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
+TICKS_NEAR_ONE = (0.3, 0.4, 0.5, 0.6, 0.8, 1, 1.25, 1.5, 2, 3)  # for ratios
 WAIT_TICKS = {"1 min": 60, "10 min": 600, "1 h": 3600, "10 h": 36_000, "100 h": 360_000}
 
 

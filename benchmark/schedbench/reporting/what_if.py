@@ -7,6 +7,7 @@ from typing import Any
 from schedbench.analysis.replay import CLOSE_SECONDS, CLOSE_SHARE, Replay
 from schedbench.analysis.slurm_conf import SlurmConf
 from schedbench.analysis.what_if import Cohort, Effect, Outcome, WhatIf
+from schedbench.batch.spec import ORACLE
 from schedbench.reporting.comparison import METHOD, ratio_cells, ratio_fields
 from schedbench.reporting.document import Block, Document, Heading, Picture, Table
 from schedbench.reporting.what_if_figures import draw_effects, draw_replay, draw_settings
@@ -49,7 +50,8 @@ def what_if_document(result: WhatIf, conf: SlurmConf | None) -> Document:
     return Document(
         title=f"What if: {trace.name}",
         blocks=blocks,
-        caveats=[caveats(trace)],
+        caveats=[caveats(trace)]
+        + [ORACLE] * any(each.setting.scheduler.is_oracle for _, each in outcomes),
         figure=partial(draw_settings, result.cohorts),
         data={
             "trace": trace.name,

@@ -32,9 +32,7 @@ class Experiment:
     question: str
     chapter: Callable[[list[Result]], Part | None]  # from the results of its suites
     place: int = 100  # on the front page
-    stages: Mapping[str, Callable[..., None]] = field(
-        default_factory=dict
-    )  # for `schedbench stage`
+    stages: Mapping[str, Callable[..., None]] = field(default_factory=dict)  # of the pipeline
     traces: Callable[[Any], Iterable[str]] = lambda _: ()  # that its section names
 
 

@@ -51,7 +51,7 @@ class TraceEntry(Section):
     def _from_text(cls, entry: Any) -> Any:
         if not isinstance(entry, str):
             return entry
-        name = PurePath(entry).name
+        name = PurePath(entry).name  # Records are kept under it, so this rule cannot change.
         for suffix in (".gz", ".bz2", ".xz", ".swf", ".txt"):
             name = name.removesuffix(suffix)
         return {"name": name} if name == entry else {"name": name, "path": entry}

@@ -31,10 +31,7 @@ def caveats(trace: Trace, name: str | None = None) -> str:
     whole, figures = trace._whole, caveat_figures(trace)
     sentences = [
         f"{name or trace.name}: {len(whole):,} jobs on {trace.procs:,} processors.",
-        describe_cleaning(trace.cleaning),
-        describe_losses(figures),
-        f"{percent(whole.exact_estimate_share)} of estimates are the true run time.",
-        describe_leak(figures["raised_estimate_share"], trace.protocol),
+        describe_changes(trace.cleaning, figures, trace.protocol),
     ]
     if percent(trace.exact_estimate_share) != percent(whole.exact_estimate_share):
         sentences.append(
@@ -44,23 +41,18 @@ def caveats(trace: Trace, name: str | None = None) -> str:
     return " ".join(filter(None, sentences))
 
 
-def describe_losses(figures: Mapping[str, Any]) -> str:
-    losses = {
+def describe_changes(counts: dict[str, int], figures: Mapping[str, Any], protocol: str) -> str:
+    """What cleaning did, from `Trace.cleaning` and `caveat_figures`."""
+    sentences = {
         "too_wide_work_share": "The jobs that are too wide held {} of the work.",
         "cut_work_share": "Cutting jobs off removed {} of the work.",
+        "exact_estimate_share": "{} of estimates are the true run time.",
+        "raised_estimate_share": f"Protocol {protocol} raised {{}} of estimates to the true run "
+        "time, which no real scheduler knows; protocol blind raises none.",
     }
-    return " ".join(
-        text.format(percent(figures[k])) for k, text in losses.items() if figures.get(k)
-    )
-
-
-def describe_leak(share: float, protocol: str) -> str:
-    if not share:
-        return ""
-    return (
-        f"Protocol {protocol} raised {percent(share)} of estimates to the true run time, which no "
-        "real scheduler knows; protocol blind raises none."
-    )
+    said = [key for key in sentences if figures.get(key) or key == "exact_estimate_share"]
+    texts = (sentences[key].format(percent(figures[key])) for key in said)
+    return " ".join([describe_cleaning(counts), *texts]).lstrip()
 
 
 def unranked(name: str) -> str:

@@ -29,9 +29,8 @@ class Protocol:
     loop: str = "run_standard"
     conservative_loop: str = "run_conservative"
     defaults: Mapping[str, str] = field(default_factory=dict)  # of the scheduler's options
-    allows: Mapping[str, tuple[tuple[str, ...], str]] = field(
-        default_factory=dict
-    )  # or says why not
+    # For an option, the values that have a meaning, and why the others have none.
+    allows: Mapping[str, tuple[tuple[str, ...], str]] = field(default_factory=dict)
     order: tuple[str, ...] = ("submit", "job_id")
     whole_nodes: bool = False
     single_events: bool = False  # taken one at a time, on the log's clock, with no ranked queue

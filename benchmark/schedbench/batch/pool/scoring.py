@@ -2,6 +2,7 @@
 
 import math
 
+from schedbench.arrays import Floats32
 from schedbench.batch.features import evolved, picker, zones
 from schedbench.batch.pool import draws
 from schedbench.batch.pool.events import launch
@@ -90,8 +91,7 @@ def score_of(sim: Sim, policy: Policy, job: int) -> float:
 def score_with_network(sim: Sim) -> None:
     """Jobs that the network does not see follow the others, in arrival order."""
     lanes, inputs = sim.state[0].lanes, sim.network.units
-    for index in range(lanes):
-        sim.lanes[index].score = math.inf
+    clear_scores(sim)
     if lanes == 1 and sim.rules.scorer == EVOLVED_NETWORK:
         return
     if sim.rules.scorer == EVOLVED_NETWORK:
@@ -107,8 +107,19 @@ def score_with_network(sim: Sim) -> None:
 @inlined
 def _score_rows(sim: Sim, rows: int) -> None:
     forward(sim.network, rows)
+    take_scores(sim, sim.network.units[-1], rows)
+
+
+@inlined
+def clear_scores(sim: Sim) -> None:
+    for index in range(sim.state[0].lanes):
+        sim.lanes[index].score = math.inf
+
+
+@inlined
+def take_scores(sim: Sim, scores: Floats32, rows: int) -> None:
     for row in range(rows):
-        sim.lanes[sim.visible[row]].score = -sim.network.units[-1, row]
+        sim.lanes[sim.visible[row]].score = -scores[row]
 
 
 @inlined

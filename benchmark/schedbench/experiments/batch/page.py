@@ -166,7 +166,7 @@ def _tables(standings: list[Standing]) -> list[Block]:
             for each in standings
             if each.question == question and each.name != FCFS
         ]
-        blocks += [Heading(f"{question}"), Table(header, rows)] if rows else []
+        blocks += [Heading(question), Table(header, rows)] if rows else []
     return blocks
 
 

@@ -25,14 +25,7 @@ from schedbench.reporting.wording import (
 from schedbench.study.case import Result, Values
 from schedbench.study.records import file_stem
 from schedbench.traces.catalogue import catalogue
-from schedbench.traces.caveats import (
-    describe_leak,
-    describe_losses,
-    percent,
-    raised_share,
-    unranked,
-)
-from schedbench.traces.cleaning import describe_cleaning
+from schedbench.traces.caveats import describe_changes, raised_share, unranked
 from schedbench.traces.synthetic import SYNTHETIC
 
 if TYPE_CHECKING:
@@ -137,15 +130,12 @@ def _credit(trace: str) -> str:
 
 def _workload(log: Log) -> str:
     values = log.workload
-    sentences = (
+    figures = {"exact_estimate_share": values["exact_estimates"]} | values.get("caveats", {})
+    figures["raised_estimate_share"] = log.raised
+    return (
         f"{values['jobs']:,} jobs over {values['days']:,.0f} days on {values['procs']:,} "
-        f"processors, at an offered load of {values['load']:.2f}.",
-        describe_cleaning(values["cleaning"]),
-        describe_losses(values.get("caveats", {})),
-        f"{percent(values['exact_estimates'])} of estimates are the true run time.",
-        describe_leak(log.raised, log.protocol),
-    )
-    return " ".join(sentences)
+        f"processors, at an offered load of {values['load']:.2f}. "
+    ) + describe_changes(values["cleaning"], figures, log.protocol)
 
 
 def _draw(runs: dict[str, Values], figure: "Figure") -> None:

@@ -10,7 +10,7 @@ from schedbench.experiments.learning import held_out, paper, transfer
 from schedbench.experiments.learning.runs import Run
 from schedbench.learning.learners import learners
 from schedbench.reporting.document import Heading, Picture, code
-from schedbench.reporting.figures import COLOURS, label
+from schedbench.reporting.figures import COLOURS, TICKS_NEAR_ONE, label
 from schedbench.reporting.wording import short_name
 from schedbench.study.case import Result
 from schedbench.study.experiment import Part, joined
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 _TRIALS = {"paper": paper.parts, "held-out": held_out.parts, "transfer": transfer.parts}
 _TICKS = (0.001, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 100)
-_FINE_TICKS = (0.3, 0.4, 0.5, 0.6, 0.8, 1, 1.2, 1.5, 2, 3)
 
 
 class _Trained(NamedTuple):
@@ -105,7 +104,7 @@ def _draw(panels: Panels, figure: "Figure") -> None:
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         # The axis runs from tick to tick, so that a rise above 1 can be read too.
         low, high = axes.dataLim.intervaly
-        ticks = _FINE_TICKS if 0.3 <= low <= high <= 3 else _TICKS
+        ticks = TICKS_NEAR_ONE if 0.3 <= low <= high <= 3 else _TICKS
         first = max((n for n, tick in enumerate(ticks) if tick < low), default=0)
         shown = ticks[first : sum(tick <= high for tick in ticks) + 1]
         axes.set_yticks(shown, [f"{tick:g}" for tick in shown])
