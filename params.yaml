@@ -1,7 +1,7 @@
 # Every choice of the study. docs/study.md describes each setting.
 format_version: 1
 
-# Names from `schedbench traces`, or paths to SWF files. A Slurm log also needs the machine's size:
+# Names from `schedbench traces`, or paths to logs. Most kinds of log also need the machine's size:
 #   - {name: our-cluster, path: logs/sacct.txt, procs: 4096}
 traces:
   - synthetic  # built in, so there is always something to run on
@@ -18,6 +18,10 @@ traces:
   - SDSC-BLUE-2000-4.2-cln
   - SDSC-DS-2004-2.1-cln
   - SDSC-SP2-1998-4.2-cln
+  # From this decade.
+  - ALCF-Theta-2022
+  - ALCF-Theta-2023
+  - TACC-Lonestar6-2022
   # These have no pinned checksum and no records yet.
   - ANL-Intrepid-2009-1
   - KIT-FH2-2016-1

@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 
 from schedbench.analysis.settings import Setting, parse_options
 from schedbench.analysis.slurm_conf import read_slurm_conf
+from schedbench.batch.simulation import run
 from schedbench.errors import SchedbenchError
+from schedbench.traces.loading import load_trace
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "slurm.conf"
 DAY = 86_400
@@ -76,11 +78,52 @@ def test_a_settings_name_can_be_typed_back(seconds, small, percent):
     assert Setting(1).changed({name: value for name, (value,) in values.items()}) == setting
 
 
-def test_includes_are_followed_and_a_missing_one_is_listed(read, tmp_path):
-    (tmp_path / "more.conf").write_text("PriorityWeightAge=3 PriorityWeightJobSize=4")
-    conf = read("include more.conf\nInclude gone.conf\nPartitionName=a PriorityTier=2\n")
+def test_includes_are_followed(read, tmp_path):
+    (tmp_path / "otter.conf").write_text("PriorityWeightAge=3 PriorityWeightJobSize=4")
+    conf = read("ClusterName=Otter\ninclude %c.conf\nInclude conf.d/*.conf")
     assert (conf.changes["age"], conf.changes["job_size"]) == (3, 4)
-    assert conf.not_modelled == ["PriorityTier=2", f"Include {tmp_path / 'gone.conf'} (not found)"]
+    assert conf.notes[0].startswith("Slurm skips")
+
+
+def test_a_partitions_line_hides_nothing(read):
+    conf = read(
+        "PreemptMode=REQUEUE\nPartitionName=a OverSubscribe=EXCLUSIVE PriorityTier=10\n"
+        "partitionname=b OverSubscribe=NO PreemptMode=OFF PriorityTier=10 PriorityTier=0\n"
+    )
+    assert conf.not_modelled == [
+        "PreemptMode=REQUEUE",
+        "OverSubscribe=EXCLUSIVE",
+        "PriorityTier=10",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "weights"),
+    [
+        ("AccountingStorageType=accounting_storage/slurmdbd", (1, 2)),
+        ("AccountingStorageType=accounting_storage/none", (0, 0)),
+        ("AccountingStorageType = (null)", (0, 0)),
+        ("SlurmctldHost=head", (0, 0)),
+        ("ClusterName=excerpt", (1, 2)),
+    ],
+)
+def test_age_and_fair_share_need_slurmdbd(read, line, weights):
+    conf = read(f"{line}\nPriorityWeightAge=1 PriorityWeightFairshare=2 PriorityWeightJobSize=3")
+    assert [conf.changes[name] for name in ("age", "fair_share", "job_size")] == [*weights, 3]
+    assert bool(conf.notes) == ("slurmdbd" not in line)
+
+
+def test_backfill_can_be_turned_off_by_its_interval(read):
+    assert read("SchedulerParameters=bf_interval=-1").changes["backfill"] == "none"
+    assert read("SchedulerParameters=bf_interval=1").changes["backfill"] == "easy"
+
+
+def test_a_max_age_of_0_makes_every_job_as_old_as_can_be(read):
+    assert read("PriorityMaxAge=UNLIMITED").changes["max_age"] == 2**32 - 1
+    trace, base = load_trace("synthetic").window(0, 3000), Setting(256)
+    changes = {"max_age": read("PriorityMaxAge=0").changes["max_age"]}, {"age": 0}, {}
+    none, ageless, usual = (run(trace, base.changed(c).config).start.tolist() for c in changes)
+    assert none == ageless != usual
 
 
 @pytest.mark.parametrize(
@@ -94,6 +137,7 @@ def test_includes_are_followed_and_a_missing_one_is_listed(read, tmp_path):
         ("SchedulerParameters=bf_max_job_test=1,000", "thousands"),
         ("SchedulerParameters=bf_continue, bf_max_job_test=9", "KEY=VALUE"),
         ("Include slurm.conf", "included again"),
+        ("Include /gone/%c.conf", "/gone/a.conf is missing"),
     ],
 )
 def test_a_bad_line_is_named(read, line, message):

@@ -118,7 +118,7 @@ def test_users_of_a_slurm_log_keep_their_names_as_plain_text(cli):
         ("--vary=load=1.2", "such as 120%"),
         ("--vary=age=-1", "whole number from 0"),
         ("--vary=age=10,000", "no comma between thousands"),
-        ("--vary=max_age=0", "from 1 to"),
+        ("--vary=max_age=999999-0", "at most"),
         ("--set=procs=4", "--procs"),
         ("--set=age=1,2", "one value"),
         ("--set=backfill=none --vary=depth=1,2", "belong to backfill"),
@@ -138,3 +138,24 @@ def test_a_mistake_is_named(cli, options, message):
 def test_exact_estimates_are_called_an_oracle(ask, option):
     assert "oracle" in ask(option, "estimates=exact", "--vary=age=0")["caveats"][-1]
     assert "oracle" not in str(ask(option, "estimates=history", "--vary=age=0"))
+
+
+@pytest.mark.parametrize(
+    ("protocol", "told"), [("standard", "their true run times"), ("blind", "the log's longest")]
+)
+def test_what_the_log_lacks_is_said_before_the_answer(cli, protocol, told):
+    rows = "".join(f"{10 * i},100,{width}\n" for i, width in enumerate([4, 4, 4, 12]))
+    Path("bare.csv").write_text(f"submit,run,width\n{rows}")
+    options = "--procs=8", f"--protocol={protocol}", "--vary=fair_share=0", "--vary=age=0,1000"
+    cli("what-if", "bare.csv", *options, "--out=r.md", "--out=r.json")
+    page, settings = (
+        Path("r.md").read_text("utf-8"),
+        json.loads(Path("r.json").read_text())["settings"],
+    )
+    trust = page.partition("How far to trust this")[2].partition("##")[0]
+    assert "1 of 4 jobs, with 50% of the work, are wider" in trust
+    assert f"All 3 jobs have no time limit, and backfill was told {told}" in trust
+    assert "It has no users" in trust
+    assert "Users, of" not in page
+    assert [each["verdict"] for each in settings[1:]] == ["too little data", "cannot be judged"]
+    assert [each["too_wide"] for each in settings] == [1, 1, 1]

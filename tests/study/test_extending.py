@@ -120,12 +120,12 @@ def test_a_trace_format_is_one_file(tmp_path, schedbench):
 
         from schedbench.traces.log import Log
 
-        def recognises(opening):
-            return opening[0][1] == "submit run requested"
+        def recognises(source):
+            return source.opening[0][1] == "submit run requested"
 
         def read(source):
-            lines = [line.split() for block in source.blocks for _, line in block.numbered()]
-            columns = dict(zip(lines[0], np.array([*filter(None, lines[1:])], int).T))
+            lines = [line.split() for _, line in source.lines()]
+            columns = dict(zip(lines[0], np.array(lines[1:], int).T))
             return Log(source.name, columns | {"job_id": np.arange(2) + 1}, source.path, procs=4)
     """
     write(tmp_path / "ours/formats/triples.py", reader)

@@ -1,8 +1,10 @@
+import re
 from datetime import date
 
 import pytest
 
 from schedbench.errors import SchedbenchError
+from schedbench.traces.caveats import caveats
 from tests.traces.samples import THREE_JOBS, job, swf
 
 HOUR = 3600
@@ -47,3 +49,24 @@ def test_filters_keep_and_count(load, options, kept):
 def test_a_filter_that_cannot_work_says_why(load, content, options, message):
     with pytest.raises(SchedbenchError, match=message):
         load(content, **options)
+
+
+def test_a_partition_on_the_whole_machine_is_pointed_out(load):
+    assert "on the whole machine's 8 processors" in caveats(load(LOG, partition="gpu"))
+    assert "whole machine" not in caveats(load(LOG, partition="gpu", procs=2))
+    assert "whole machine" not in caveats(load(LOG, partition="1,2,3"))
+
+
+@pytest.mark.parametrize(
+    ("days", "warning"),
+    [
+        ([0, 60, 60, 60, 61, 61, 61], "1 job was submitted 60 days before.*--start 1"),
+        ([0, 20, 40, *range(41, 99)], "2 jobs were submitted up to 40 days before.*--start 2"),
+        ([0, 0, 0, 0, 1, 1, 90], "1 job was submitted 89 days after.*--until or --jobs 6"),
+        (range(0, 200, 8), None),
+        ([0, *range(8, 400)], None),
+    ],
+)
+def test_jobs_far_from_the_rest_are_pointed_out(load, days, warning):
+    said = caveats(load(swf(*(job(i, day * 24 * HOUR) for i, day in enumerate(days)))))
+    assert re.search(warning, said) if warning else "the rest" not in said

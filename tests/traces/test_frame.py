@@ -42,9 +42,12 @@ def test_dates_durations_names_and_gaps():
         (FRAME.assign(run=[1, "long"]), "row b: run is 'long'"),
         (FRAME.assign(run=[float("inf"), 1]), "row a: run is 'inf'"),
         (FRAME.assign(run=pd.Timestamp("2025-03-01")), "run holds dates"),
-        (FRAME.assign(job_id=3), "row b: job id 3 is repeated from row a"),
     ],
 )
 def test_a_bad_frame_is_explained(frame, message):
     with pytest.raises(SchedbenchError, match=message):
         trace_from_frame(frame, procs=4)
+
+
+def test_rows_with_one_id_are_separate_jobs():
+    assert trace_from_frame(FRAME.assign(job_id=3), procs=4).job_id.tolist() == [3, 4]

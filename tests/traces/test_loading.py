@@ -4,6 +4,8 @@ import sys
 import pytest
 
 from schedbench.traces.catalogue import catalogue
+from schedbench.traces.caveats import caveats
+from schedbench.traces.loading import load_log
 from tests.traces.samples import THREE_JOBS, real_trace
 
 
@@ -11,8 +13,16 @@ from tests.traces.samples import THREE_JOBS, real_trace
 def test_real_logs_load_with_the_catalogues_counts(name):
     entry, trace = catalogue()[name], real_trace(name)
     dropped = sum(count for rule, count in trace.cleaning.items() if rule.startswith("dropped"))
+    dropped -= trace.cleaning.get("dropped_above_header", 0)
     assert (trace.name, trace.procs) == (name, entry.procs)
     assert (len(trace), len(trace) + dropped) == (entry.jobs_kept, entry.records)
+
+
+@pytest.mark.parametrize("name", [name for name, e in catalogue().items() if e.size_inferred])
+def test_an_inferred_size_is_the_recorded_peak_and_says_so(name):
+    assert "size is inferred" in caveats(real_trace(name))
+    assert "inferred" not in caveats(real_trace(name, procs=5000))
+    assert load_log(name).peak == catalogue()[name].procs
 
 
 def test_known_facts_of_sdsc_sp2():

@@ -5,8 +5,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from schedbench.errors import SchedbenchError
-from schedbench.traces import log
-from schedbench.traces.formats.sacct import columns
+from schedbench.traces import accounting, log
+from schedbench.traces.caveats import caveats
 from schedbench.traces.loading import load_trace
 from tests.traces.samples import SLURM_QUIRKS, contents
 
@@ -29,7 +29,7 @@ def sacct(*rows):
 
 @pytest.mark.parametrize("rows_at_once", [1, 2048])
 def test_the_quirks_of_a_real_export(monkeypatch, rows_at_once):
-    monkeypatch.setattr(columns, "ROWS_AT_ONCE", rows_at_once)
+    monkeypatch.setattr(accounting, "ROWS_AT_ONCE", rows_at_once)
     trace = load_trace(SLURM_QUIRKS, procs=2048)
     assert trace.job_id.tolist() == [101, 108, 103, 109, 106]
     assert trace.width.tolist() == [16, 4, 1024, 2, 1]
@@ -60,6 +60,11 @@ def test_the_quirks_of_a_real_export(monkeypatch, rows_at_once):
         ({"NCPUS": None, "ReqCPUS": "3"}, "width", 3),
         ({"JobID": "5_2", "JobIDRaw": "9"}, "job_id", 9),
         ({"User": None}, "user", -1),
+        ({"Suspended": "00:00:45"}, "run", 15),
+        ({"Suspended": "00:00:45", "Elapsed": "00:00:15"}, "run", 15),
+        ({"NCPUS": None, "AllocTRES": "billing=9,cpu=6,gres/gpu=2"}, "width", 6),
+        ({"NCPUS": None, "AllocTRES": "", "ReqTRES": "cpu=5"}, "width", 5),
+        ({"NCPUS": None, "NNodes": "2"}, "width", 2),
     ],
 )
 def test_spellings(load, row, column, expected):
@@ -104,8 +109,14 @@ def test_filters(load):
         (sacct({"ElapsedRaw": "9" * 30}), "line 2: ElapsedRaw is .* the limit"),
         (sacct({"Timelimit": "90"}), "line 2: Timelimit is '90', but must be a duration"),
         (sacct({"JobID": "seven"}), "line 2: JobID is 'seven'"),
-        (sacct({}, {}), "line 3: job id 7 is repeated from line 2"),
-        (sacct({"JobID": "7_1"}, {"JobID": "7_1"}), "line 3: job id 7 is repeated"),
+        (sacct({"Submit": "45691.375"}), "line 2: Submit is .* a date serial, as a spreadsheet"),
+        (sacct({"End": "45691,375"}), "line 2: End is .* a date serial"),
+        (sacct({"Start": "1.74082E+09"}), "line 2: Start is .* rounded, as a spreadsheet"),
+        (sacct({"NCPUS": None, "AllocTRES": "billing=16,cpu=1+"}), "it is cut short"),
+        (
+            sacct({"Cluster": "a"}, {"Cluster": "b"}),
+            r"2 clusters: 'a' \(1\), 'b' \(1\).* --cluster",
+        ),
         (sacct({"Start": "None"}), r"no jobs that have finished.*never started \(1\)"),
         (sacct({}).splitlines()[0], "no jobs that have finished"),
         (sacct({}) + "junk", "line 3: expected 6 fields but found 1"),
@@ -181,3 +192,83 @@ def test_damage_gives_a_message_or_accounts_for_every_line(load, at, cut, junk):
         n for rule, n in trace.cleaning.items() if rule.startswith(("drop", "changed_li"))
     )
     assert 1 + len(trace) + counted == sum(bool(line.strip()) for line in content.split("\n"))
+
+
+def test_the_work_of_a_real_slurm_counts_once():
+    trace = load_trace(SLURM_QUIRKS.with_name("slurm_22.txt"), procs=32)
+    jobs = [*zip(trace.width.tolist(), trace.run.tolist(), strict=True)]
+    assert jobs[-2:] == [(16, 49), (8, 53)]  # resized after 49 of its 102 s
+    assert {(4, 321), (4, 401), (32, 199), (32, 303), (8, 149), (8, 303)} < set(jobs)
+    assert (len(set(trace.job_id)), trace.width @ trace.run) == (34, 29_508)
+    assert "2 jobs are components of heterogeneous jobs" in caveats(trace)
+
+
+def times(submit, start, end, **more):
+    stamps = {"Submit": submit, "Start": start, "End": end}
+    return {title: str(1_740_000_000 + time) for title, time in stamps.items()} | more
+
+
+@pytest.mark.parametrize("middle_start", [10, 50])
+@pytest.mark.parametrize("turned", [list, reversed])
+def test_a_job_resized_twice_is_three_pieces(load, middle_start, turned):
+    rows = [
+        times(0, 10, 50, NCPUS="4"),
+        times(50, middle_start, 80, NCPUS="3"),
+        times(80, 10, 200, NCPUS="2"),
+    ]
+    trace = load(sacct(*turned(rows)), procs=4)
+    assert [trace.width.tolist(), trace.run.tolist()] == [[4, 3, 2], [40, 30, 120]]
+    assert [trace.submit.tolist(), trace.recorded_wait.tolist()] == [[0, 50, 80], [10, 0, 0]]
+
+
+def test_one_cluster_is_kept_with_its_own_ids(load):
+    content = sacct({"Cluster": "a", "Partition": "p"}, {"Cluster": "b", "Partition": "q"})
+    trace = load(content, procs=4, cluster="b")
+    assert (trace.job_id.tolist(), trace.cleaning["dropped_other_cluster"]) == ([7], 1)
+    assert len(load(content, procs=4, cluster="a,b")) == 2
+    assert len(load(content, procs=4, partition="q")) == 1
+    with pytest.raises(SchedbenchError, match="Choose from 'a', 'b'"):
+        load(content, procs=4, cluster="c")
+    with pytest.raises(SchedbenchError, match="records no clusters"):
+        load(sacct({}), procs=4, cluster="c")
+
+
+@pytest.mark.parametrize("before", ["JobID", "104|", "lines"])
+def test_an_error_of_saccts_is_passed_on(load, before):
+    trace = load(QUIRKS.replace(before, f"sacct: error: timed out\n{before}"), procs=2048)
+    assert contents(trace) == contents(load(QUIRKS, procs=2048))
+    assert "jobs may be missing: 'sacct: error: timed out'" in caveats(trace)
+
+
+@pytest.mark.parametrize(
+    ("stamps", "elapsed", "wait", "run"),
+    [
+        (("03-30T01:20", "03-30T01:30", "03-30T03:10"), None, 10, 40),
+        (("03-30T01:55", "03-30T03:05", "03-30T03:25"), None, 10, 20),
+        (("10-26T01:00", "10-26T01:30", "10-26T03:30"), None, 30, 180),
+        (("10-26T02:40", "10-26T02:50", "10-26T02:10"), None, 10, 20),
+        (("10-26T02:50", "10-26T02:10", "10-26T02:30"), None, 20, 20),
+        (("10-26T01:00", "10-26T02:30", "10-26T03:10"), "2400", 150, 40),
+    ],
+)
+def test_summer_time(load, stamps, elapsed, wait, run):
+    row = {k: f"2025-{t}:00" for k, t in zip(("Submit", "Start", "End"), stamps, strict=True)}
+    content = sacct(row | {"ElapsedRaw": elapsed})
+    trace = load(content, procs=4, timezone="Europe/Berlin")
+    assert (trace.recorded_wait.tolist(), trace.run.tolist()) == ([60 * wait], [60 * run])
+    assert "--timezone" not in caveats(trace)
+
+
+def test_a_missing_time_zone_is_named_only_where_it_could_matter(load):
+    spring = sacct({"End": "2025-03-10T08:00:00"})
+    assert "on 2025-03-09 summer time" in caveats(load(spring, procs=4))
+    assert "Only some" in caveats(load(sacct({"Submit": "1740816000"}), procs=4))
+    for content in (sacct({}), sacct(times(0, 10, 10**7))):
+        assert "--timezone" not in caveats(load(content, procs=4))
+    with pytest.raises(SchedbenchError, match="'CEST', which is no known time zone"):
+        load(spring, procs=4, timezone="CEST")
+
+
+def test_fixed_widths_that_cut_names_short_say_so(load):
+    header = "JobID   User Submit Start End NCPUS\n----- ------ ------ ----- --- -----\n"
+    assert "'maxim+'" in caveats(load(header + "    1 maxim+     10    20  30     4", procs=4))

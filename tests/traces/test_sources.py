@@ -8,6 +8,7 @@ import pytest
 
 from schedbench.traces import download
 from schedbench.traces.catalogue import Entry, catalogue
+from schedbench.traces.caveats import caveats
 from schedbench.traces.loading import load_trace
 from schedbench.traces.sources import MissingTraceError, fetch_trace
 from tests.traces.samples import THREE_JOBS, job
@@ -139,6 +140,16 @@ def test_a_damaged_cache_is_fetched_again(server, pinned, damage):
     fetch_trace("Toy").path.write_bytes(damage)
     assert len(load_trace("Toy")) == 3
     assert server.requests == [ARCHIVE] * 2
+
+
+@pytest.mark.parametrize(("place", "pinned"), [(MIRROR, False), (MIRROR, True), (ARCHIVE, False)])
+def test_an_unchecked_copy_from_a_mirror_says_so_every_time(server, place, pinned):
+    server.answers = {ARCHIVE: [Answer(status=404)], place: [GOOD]}
+    if not pinned:
+        unpin()
+    for _ in range(2):
+        said = "from a mirror that edits some logs" in caveats(load_trace("Toy"))
+        assert said == (place == MIRROR and not pinned)
 
 
 def test_runs_at_once_leave_one_sound_copy(server, tmp_path):

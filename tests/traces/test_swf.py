@@ -64,7 +64,7 @@ def test_procs_must_be_a_positive_whole_number(load, procs):
         (job(4, submit=10**10 + 1), r"field 2 \(submit\) .* limit of 10,000,000,000"),
         (job(4, user=10**30), r"field 12 \(user\)"),
         (job(4, run=-(2**63)), r"field 4 \(run\)"),
-        (job(2), "job id 2 is repeated from line 3"),
+        (job(4) + " " + job(5), "expected 18 fields but found 36"),
     ],
 )
 @pytest.mark.parametrize("block_size", [32, text.BLOCK_SIZE])
@@ -111,3 +111,43 @@ def test_damage_gives_a_message_or_accounts_for_every_line(load, at, cut, junk):
     lines = [line for line in content.splitlines() if len(line.partition(b";")[0].split()) > 1]
     dropped = sum(count for rule, count in trace.cleaning.items() if rule.startswith("dropped"))
     assert len(trace) + dropped == len(lines)
+
+
+def part(job_id, submit, run, status, width=2):
+    fields = job(job_id, submit, run, width).split()
+    return " ".join([*fields[:10], str(status), *fields[11:]])
+
+
+PARTS = [part(2, 5, 30, 2), part(2, -1, 30, 2), part(2, -1, 30, 2), part(2, -1, 10, 3)]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [[job(2, 5, 100, 2), *PARTS], [*PARTS, job(2, 5, 100, 2)], PARTS, PARTS + PARTS],
+    ids=["double", "summary-last", "parts-alone", "joined-twice"],
+)
+def test_a_preempted_job_is_one_job(load, lines):
+    trace = load(swf(job(1), *lines, part(3, 9, 7, 4)))
+    assert [trace.job_id.tolist(), trace.submit.tolist()] == [[1, 2, 3], [0, 5, 9]]
+    assert trace.run.tolist() == [10, 100, 7]
+
+
+def test_jobs_with_no_id_are_never_taken_for_copies(load):
+    assert len(set(load(swf(job(-1), job(-1), job(-1))).job_id)) == 3
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "# JobID Submit Wait, by a script",
+        "JobID Submit Wait Run " + "x " * 14,
+        "Job Number\tSubmit Time\tWait Time\tRun Time" + "\tx" * 14,
+        "Our cluster's jobs",
+    ],
+)
+@pytest.mark.parametrize("extra", ["", " 0 7", " {3,3} a|b|c 1:ppn=4"])
+def test_titles_and_extra_fields_change_no_job(load, title, extra):
+    header, *lines = THREE_JOBS.splitlines()
+    trace = load(swf(title, *(line + extra for line in lines), title, header=header))
+    assert contents(trace) == contents(load(THREE_JOBS))
+    assert trace.cleaning.get("changed_extra_fields", 0) == 3 * bool(extra)

@@ -9,6 +9,7 @@ from schedbench.traces import log, text
 from schedbench.traces.formats import swf as swf_format
 from schedbench.traces.loading import load_trace
 from tests.traces.samples import SLURM_QUIRKS, THREE_JOBS, contents, job, swf
+from tests.traces.writing import WRITERS, Job
 
 COMPRESSORS = [gzip.compress, bz2.compress, lzma.compress]
 SAVED_AS = {
@@ -69,7 +70,12 @@ def test_a_broken_archive_is_refused(load, compress):
         ("\n \n", "is empty"),
         ("\n<!DOCTYPE html>\n<html>No robots</html>", "line 2: this is an HTML page"),
         (b"PK\x03\x04\x14\x00\x00\x00\x08\x00\xa1", "Unpack it first"),
-        ("JobID    User\n-----    ----\n", "--parsable2"),
+        ("JobID    User\n-----    ----\n", "no column Submit"),
+        ("sacct: error: Problem talking to the database", "printed no jobs, only .*database"),
+        ('{"a": 1}', "JSON is read only from sacct and Batsim"),
+        ('{"jobs": [{"job_id": 1', "not whole JSON"),
+        ("a,b,c\n1,2,3", "is a table. Say which column is submit and"),
+        (b"PAR1\0\0", "not a whole Parquet file"),
         ("101|u1|main\n", "--noheader"),
         (THREE_JOBS + "1" * 3_000_000, "line 5: longer than the limit"),
     ],
@@ -102,3 +108,8 @@ def test_each_limit_holds_exactly(load, monkeypatch, compress, module, limit, re
     monkeypatch.setattr(module, limit, reached - 1)
     with pytest.raises(SchedbenchError, match=f"past the limit of {reached - 1:,}"):
         load(compress(content))
+
+
+def test_text_that_is_mostly_punctuation_is_not_taken_for_utf_16(load):
+    content = WRITERS["sacct'^|^'"]([Job(1, 10**9, 0, 1, 1, 100, "bo", "a b")])
+    assert load(content, procs=1).user_names == {1: "bo"}

@@ -14,6 +14,7 @@ from schedbench.traces.trace import DAY, MAX_PROCS, MAX_SECONDS
 
 MAX_SETTINGS = 1000
 MAX_WEIGHT = 2**32 - 1  # Slurm's own limit
+UNLIMITED = 2**32 - 1  # seconds, as Slurm keeps it
 WEIGHTS = ("age", "job_size", "fair_share")
 SLURM_NAMES = {
     "priorityweightage": "age",
@@ -169,21 +170,19 @@ def _one_of(meanings: Mapping[str, Any]) -> Callable[[str], Any]:
     return parse
 
 
-def _duration(least: int) -> Callable[[str], int]:
+def _duration(text: str) -> int:
     """Slurm's time strings: M, M:S, H:M:S, D-H, D-H:M and D-H:M:S."""
-
-    def parse(text: str) -> int:
-        if not (match := re.fullmatch(r"(?:([0-9]{1,9})-)?([0-9]{1,9}(?::[0-9]{1,9}){0,2})", text)):
-            raise ValueError("must be a time such as 7-0 (days-hours), 12:00:00 or 90 (minutes)")
-        days, parts = match[1], match[2].split(":")
-        units = (3600, 60, 1) if days or len(parts) == 3 else (60, 1)
-        seconds = sum(int(part) * unit for part, unit in zip(parts, units, strict=False))
-        seconds += int(days or 0) * DAY
-        if not least <= seconds <= MAX_SECONDS:
-            raise ValueError(f"must be from {least} to {MAX_SECONDS:,} seconds long")
-        return seconds
-
-    return parse
+    if text in ("unlimited", "infinite", "-1"):
+        return UNLIMITED
+    if not (match := re.fullmatch(r"(?:([0-9]{1,9})-)?([0-9]{1,9}(?::[0-9]{1,9}){0,2})", text)):
+        raise ValueError("must be a time such as 7-0 (days-hours), 12:00:00 or 90 (minutes)")
+    days, parts = match[1], match[2].split(":")
+    units = (3600, 60, 1) if days or len(parts) == 3 else (60, 1)
+    seconds = sum(int(part) * unit for part, unit in zip(parts, units, strict=False))
+    seconds += int(days or 0) * DAY
+    if seconds > MAX_SECONDS:
+        raise ValueError(f"must be at most {MAX_SECONDS:,} seconds long")
+    return seconds
 
 
 def _percentage(text: str) -> float:
@@ -195,13 +194,13 @@ def _percentage(text: str) -> float:
 def _spell_duration(seconds: int) -> str:
     days, rest = divmod(seconds, DAY)
     clock = f"{rest // 3600}:{rest // 60 % 60:02}:{rest % 60:02}"
-    return f"{days}-{clock.removesuffix(':00:00')}"
+    return "unlimited" if seconds == UNLIMITED else f"{days}-{clock.removesuffix(':00:00')}"
 
 
 _PARSERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(WEIGHTS, _whole(0, MAX_WEIGHT)),
-    "max_age": _duration(least=1),
-    "half_life": _duration(least=0),
+    "max_age": _duration,
+    "half_life": _duration,
     "favor_small": _one_of(_YES_OR_NO),
     **{name: _option_parser(name) for name in OPTIONS},
     "procs": _whole(1, MAX_PROCS),

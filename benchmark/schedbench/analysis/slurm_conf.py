@@ -15,6 +15,9 @@ MAX_FILES = 1000
 _PAIR = re.compile(r'\b(\w+)\s*=\s*("[^"]*"|\S*)')
 _INCLUDE = re.compile(r"include\s+(.+)", re.IGNORECASE)
 _MUST_BE_CLEAR = re.compile(r"priority|scheduler(type|parameters)", re.IGNORECASE)
+_OF_A_PART = re.compile(
+    r"(partitionname|nodename|nodeset|downnodes|frontendname)\s*=", re.IGNORECASE
+)
 _COMMENT = re.compile(r"(?<!\\)#.*")
 _PRIORITY_TYPES = {"priority/multifactor": True, "priority/basic": False}
 _BACKFILLS = {"sched/backfill": "easy", "sched/builtin": "none"}
@@ -29,6 +32,7 @@ class SlurmConf(NamedTuple):
     changes: Changes  # to the default setting
     not_modelled: list[str]
     files: list[Path]  # itself, and those that it includes
+    notes: list[str]  # where Slurm does not do what a line seems to say
 
 
 class _Entry(NamedTuple):
@@ -36,6 +40,7 @@ class _Entry(NamedTuple):
     line: int
     key: str  # as it was spelt
     value: str
+    is_global: bool  # and not of a partition or some nodes
 
     def __str__(self) -> str:
         return f"{self.key}={self.value}"
@@ -47,8 +52,14 @@ class _Entry(NamedTuple):
 def read_slurm_conf(path: Path) -> SlurmConf:
     """As in Slurm, case does not matter, the last value of a key counts, and weights start at 0."""
     files: list[Path] = []
-    entries = {entry.key.lower(): entry for entry in _entries(path, files)}
-    if not any(re.match("priority|scheduler|clustername|slurmctld", key) for key in entries):
+    notes: list[str] = []
+    every = list(_entries(path, files, {}, notes))
+    entries = {entry.key.lower(): entry for entry in every if entry.is_global}
+    of_parts = [(entry.key.lower(), entry) for entry in every if not entry.is_global]
+    if not any(
+        re.match("priority|scheduler|clustername|slurmctld", key)
+        for key in entries | dict(of_parts)
+    ):
         raise SchedbenchError(
             f"{path} has no Priority or Scheduler settings and names no cluster. "
             "Give a slurm.conf, or the output of `scontrol show config`."
@@ -62,17 +73,33 @@ def read_slurm_conf(path: Path) -> SlurmConf:
             except ValueError as error:
                 raise entry.error(error) from None
     changes["backfill"] = _choice(entries.pop("schedulertype", None), _BACKFILLS)
+    if "bf_interval" in options and options["bf_interval"].value == "-1":
+        changes["backfill"] = "none"
+        notes.append(f"{options.pop('bf_interval')} turns backfill off.")
     if not _choice(entries.pop("prioritytype", None), _PRIORITY_TYPES):
         changes |= dict.fromkeys(WEIGHTS, 0)  # Equal priorities leave jobs in arrival order.
+    notes += _without_slurmdbd(entries, changes)
     left_out = _fair_share_caveat(entries.get("priorityflags")) if changes["fair_share"] else []
     left_out += [str(each).removesuffix("=") for each in options.values()]
     left_out += [
         str(entry)
-        for key, entry in entries.items()
+        for key, entry in (*entries.items(), *of_parts)
         if _SHAPES_THE_SCHEDULE.match(key) and not _INACTIVE.fullmatch(entry.value.lower())
     ]
-    left_out += [f"Include {file} (not found)" for file in files if not file.exists()]
-    return SlurmConf(changes, left_out, files)
+    return SlurmConf(changes, list(dict.fromkeys(left_out)), files, notes)
+
+
+def _without_slurmdbd(entries: dict[str, _Entry], changes: Changes) -> list[str]:
+    """Set to 0 the weights that Slurm ignores. A file that names no controller is an excerpt."""
+    storage = entries.get("accountingstoragetype")
+    names = [name for name in ("age", "fair_share") if changes[name]]
+    if not names or (storage and re.search("slurmdbd|mysql", storage.value.lower())):
+        return []
+    ignored = f"Without slurmdbd, Slurm ignores the weight of {' and '.join(names)}"
+    if storage is None and entries.keys().isdisjoint(("slurmctldhost", "controlmachine")):
+        return [f"{ignored}. This excerpt has no AccountingStorageType, so slurmdbd is assumed."]
+    changes |= dict.fromkeys(names, 0)
+    return [f"{ignored}. AccountingStorageType does not name it, so the base setting does too."]
 
 
 def _choice(entry: _Entry | None, meanings: dict[str, Any]) -> Any:
@@ -98,23 +125,41 @@ def _fair_share_caveat(flags: _Entry | None) -> list[str]:
     return ["Fair Tree (Slurm's default; the classic fair-share formula stands in for it)"]
 
 
-def _entries(path: Path, files: list[Path]) -> Iterator[_Entry]:
+def _entries(
+    path: Path, files: list[Path], so_far: dict[str, str], notes: list[str]
+) -> Iterator[_Entry]:
     files.append(path)
     for number, line in _logical_lines(path):
         if include := _INCLUDE.fullmatch(line):
-            included = path.parent / include[1].strip('"')
+            if "*" in include[1]:
+                notes.append(f"Slurm skips {line!r}, since it does not expand a *.")
+                continue
+            included = _included(path, number, include[1].strip('"'), so_far.get("clustername"))
             if included in files or len(files) >= MAX_FILES:
                 raise line_error(path, number, f"{included} is included again. Remove this line.")
-            if included.is_file():
-                yield from _entries(included, files)
-            else:
-                files.append(included)
+            yield from _entries(included, files, so_far, notes)
         elif _MUST_BE_CLEAR.match(line) and (_PAIR.sub("", line).strip() or ", " in line):
             problem = f"cannot read {excerpt(line)}. Write KEY=VALUE, with no space in the value."
             raise line_error(path, number, problem)
         else:
             for key, value in _PAIR.findall(line):
-                yield _Entry(path, number, key, value.strip('"'))
+                so_far[key.lower()] = value = value.strip('"')
+                yield _Entry(path, number, key, value, not _OF_A_PART.match(line))
+
+
+def _included(path: Path, line: int, name: str, cluster: str | None) -> Path:
+    if "%c" in name and not cluster:
+        raise line_error(path, line, "%c stands for the ClusterName, which must come before it.")
+    # Slurm keeps the cluster's name in lower case.
+    choices = [path.parent / name.replace("%c", case(cluster or "")) for case in (str.lower, str)]
+    if (found := next(filter(Path.is_file, choices), None)) is None:
+        raise line_error(
+            path,
+            line,
+            f"the Include {choices[-1]} is missing, and may hold the weights. Copy it here and "
+            "correct its path, or give the output of `scontrol show config`.",
+        )
+    return found
 
 
 def _logical_lines(path: Path) -> Iterator[tuple[int, str]]:

@@ -18,6 +18,7 @@ from schedbench.arrays import Bools, Ints
 from schedbench.batch.simulation import run
 from schedbench.errors import SchedbenchError
 from schedbench.parallel.sweep import sweep
+from schedbench.traces.caveats import lack_of_users
 from schedbench.traces.trace import COLUMNS, Trace
 
 Totals = dict[str, Any]
@@ -54,6 +55,7 @@ class Outcome:
     metrics: dict[str, float]
     ratio: Interval  # of its mean bounded slowdown to the base's
     effects: dict[str, list[Effect]]  # by width, length and user
+    void: bool = False  # It changes only what needs users, and the log has none.
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class Cohort:
 
     too_wide: int  # jobs left out
     too_wide_work: float  # their share of the log's processor time
+    left_out: int  # those, and the jobs that are too wide even for the log's own machine
     base: Outcome
     others: list[Outcome]
 
@@ -96,9 +99,17 @@ def what_if(
             _outcome(each, base, totals[widest, each], before, groupings, fits)
             for each in (base, *cohorts[widest])
         )
-        return Cohort(int(np.sum(~fits)), float(work[~fits].sum() / work.sum()), first, others)
+        if lack_of_users(trace):
+            others = [replace(each, void=_only_about_users(each.setting, base)) for each in others]
+        wide, share = int(np.sum(~fits)), float(work[~fits].sum() / work.sum())
+        return Cohort(wide, share, wide + trace.cleaning["dropped_too_wide"], first, others)
 
     return WhatIf(trace, base, replay, [cohort(widest) for widest in sorted(cohorts, reverse=True)])
+
+
+def _only_about_users(setting: Setting, base: Setting) -> bool:
+    same = setting.changed({name: base.values[name] for name in ("fair_share", "half_life")})
+    return same == base
 
 
 def _by_widest_job(

@@ -36,10 +36,10 @@ class Multifactor:
 
     def __post_init__(self) -> None:
         for name in ("age", "job_size", "fair_share", "max_age", "half_life"):
-            value, least = getattr(self, name), int(name == "max_age")
-            if not (isinstance(value, Real) and least <= float(value) <= MAX_SECONDS):
+            value = getattr(self, name)
+            if not (isinstance(value, Real) and 0 <= float(value) <= MAX_SECONDS):
                 raise SchedbenchError(
-                    f"Multifactor {name} must be from {least} to {MAX_SECONDS:,}, not {value!r}."
+                    f"Multifactor {name} must be from 0 to {MAX_SECONDS:,}, not {value!r}."
                 )
 
 

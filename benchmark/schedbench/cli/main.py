@@ -28,6 +28,7 @@ EXTRA_OF_MODULE = {
     "torch": "learn",
     "cma": "learn",
     "pytest": "study",
+    "pyarrow": "parquet",
     "dask": "cluster",
     "distributed": "cluster",
 }

@@ -49,7 +49,7 @@ def with_flags(**groups: Sequence[inspect.Parameter]) -> Callable[[Command], Com
     return decorate
 
 
-_SOURCE = "from `schedbench traces`, or {} of SWF or `sacct --parsable2` output."
+_SOURCE = "from `schedbench traces`, or {} from Slurm, PBS or Batsim, or in SWF, CSV or Parquet."
 TraceArgument = Annotated[
     str, typer.Argument(metavar="TRACE", help=f"A name {_SOURCE.format('a file')}")
 ]
@@ -63,6 +63,17 @@ LOG_FLAGS = [
         "since", str | None, None, "Keep jobs submitted from this date on.", "Trace", "2025-03-01"
     ),
     flag("until", str | None, None, "Keep jobs submitted before this date.", "Trace", "2025-04-01"),
+    flag("cluster", str | None, None, "Keep this cluster, in a log of several.", "Trace"),
+    flag("timezone", str | None, None, "The log's clock, such as Europe/Berlin.", "Trace", "ZONE"),
+    flag(
+        "columns",
+        str | None,
+        None,
+        "Which column of a CSV or Parquet table is which, such as "
+        "submit=queued,run=runtime,width=nodes,estimate=limit:min,user=owner.",
+        "Trace",
+        "NAME=TITLE,...",
+    ),
 ]
 _PROTOCOL = "blind, which tells a policy no true run time; standard, rlscheduler or sc15."
 TRACE_FLAGS = [flag("protocol", str, "standard", _PROTOCOL, "Trace"), *LOG_FLAGS]

@@ -16,7 +16,7 @@ from schedbench.reporting.document import Table
 from schedbench.reporting.figures import save_figure, with_notes
 from schedbench.reporting.trace_summary import draw_summary, summarize, summary_document
 from schedbench.reporting.writers import as_markdown, as_text, text_table
-from schedbench.traces.catalogue import Entry, catalogue
+from schedbench.traces.catalogue import ARCHIVE, Entry, catalogue
 from schedbench.traces.caveats import caveats
 from schedbench.traces.cleaning import describe_cleaning
 from schedbench.traces.loading import load_log
@@ -25,9 +25,8 @@ from schedbench.traces.swf_writer import write_anonymous_log
 from schedbench.traces.synthetic import JOBS, PROCS, SYNTHETIC
 
 ARCHIVE_CREDIT = (
-    "The logs are from the Parallel Workloads Archive, "
-    "https://www.cs.huji.ac.il/labs/parallel/workload/. Please cite Feitelson, Tsafrir and Krakov, "
-    "JPDC 74(10), 2014, and credit each log's provider."
+    f"Most logs are from the Parallel Workloads Archive, {ARCHIVE}. Please cite Feitelson, "
+    "Tsafrir and Krakov, JPDC 74(10), 2014, and credit each log's provider."
 )
 
 
@@ -82,6 +81,7 @@ def _facts(entry: Entry) -> dict[str, Any]:
         "default": entry.default,
         "jobs": entry.jobs_kept,
         "procs": entry.procs,
+        "size_inferred": entry.size_inferred,
         "path": path and str(path),
         "text_sha256": digest or entry.text_sha256 or None,
         "url": entry.urls[0],
@@ -95,6 +95,7 @@ def _built_in() -> dict[str, Any]:
         "default": True,
         "jobs": JOBS,
         "procs": PROCS,
+        "size_inferred": False,
         "path": None,
         "text_sha256": fetch_trace(SYNTHETIC).text_sha256,
         "url": None,
@@ -106,7 +107,7 @@ def _listing(facts: dict[str, dict[str, Any]]) -> str:
     rows = [
         [name, "yes" * trace["default"]]
         + [f"{trace[key]:,}" if trace[key] else "?" for key in ("jobs", "procs")]
-        + [trace["status"]]
+        + [trace["status"] + ", size inferred" * trace["size_inferred"]]
         for name, trace in facts.items()
     ]
     return text_table(Table(("trace", "default", "jobs", "processors", "status"), rows, 2))
@@ -116,7 +117,7 @@ def _details(facts: dict[str, dict[str, Any]]) -> str:
     lines = []
     for name, trace in facts.items():
         lines.append(name)
-        lines += [f"  {key:<12} {value}" for key, value in trace.items() if value is not None]
+        lines += [f"  {key:<13} {value}" for key, value in trace.items() if value is not None]
     return "\n".join(lines)
 
 
@@ -148,4 +149,5 @@ def convert(
     options.check_outputs([out], options.input_files([source]))
     log = load_log(source, **reading)
     write_anonymous_log(log, out)
-    note(f"Wrote {len(log):,} jobs to {out}. {describe_cleaning(log.counts)}".rstrip())
+    sentences = f"Wrote {len(log):,} jobs to {out}.", describe_cleaning(log.counts), *log.notes
+    note(" ".join(filter(None, sentences)))

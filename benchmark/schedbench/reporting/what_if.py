@@ -12,13 +12,14 @@ from schedbench.reporting.comparison import METHOD, ratio_cells, ratio_fields
 from schedbench.reporting.document import Block, Document, Heading, Picture, Table
 from schedbench.reporting.what_if_figures import draw_effects, draw_replay, draw_settings
 from schedbench.reporting.wording import NOTHING, number
-from schedbench.traces.caveats import caveat_figures, caveats
+from schedbench.traces.caveats import caveat_figures, caveats, lack_of_users, percent
 
 LEFT_OUT = (
     "memory", "GPUs", "node constraints and whole-node allocation", "QOS and account limits",
     "account shares", "dependencies", "advance reservations", "preemption", "downtime",
     "jobs already running at the start", "how users would react to a change",
 )  # fmt: skip
+VOID = "cannot be judged"
 NOTICED_SHARE, NOTICED_SECONDS = 0.05, 60  # A user's mean wait must move by both to count.
 
 
@@ -28,6 +29,7 @@ def what_if_document(result: WhatIf, conf: SlurmConf | None) -> Document:
         f"{len(trace):,} jobs, at an offered load of {trace.load:.2f}. "
         f"The base setting is {result.base.describe()}.",
         Heading("How far to trust this"),
+        *_gaps_in_the_log(result),
         *_replay_blocks(replay),
         f"The model is one pool of processors and one queue. It leaves out {', '.join(LEFT_OUT)}.",
     ]
@@ -50,7 +52,7 @@ def what_if_document(result: WhatIf, conf: SlurmConf | None) -> Document:
     return Document(
         title=f"What if: {trace.name}",
         blocks=blocks,
-        caveats=[caveats(trace)]
+        caveats=[caveats(trace), *(conf.notes if conf else ())]
         + [ORACLE] * any(each.setting.scheduler.is_oracle for _, each in outcomes),
         figure=partial(draw_settings, result.cohorts),
         data={
@@ -71,6 +73,26 @@ def _duration(seconds: float, sign: str = "") -> str:
     unit, length = ("s", 1) if size < 59.5 else ("min", 60) if size < 3570 else ("h", 3600)
     digits = 1 if unit != "s" and size < 9.95 * length else 0
     return f"{seconds / length:{sign},.{digits}f} {unit}" if size >= 0.5 else "0 s"
+
+
+def _gaps_in_the_log(result: WhatIf) -> Iterator[str]:
+    trace, counts = result.trace, result.trace.cleaning
+    jobs = len(trace._whole)
+    if wide := counts["dropped_too_wide"]:
+        yield (
+            f"{wide:,} of {jobs + wide:,} jobs, with {percent(trace._work_lost['too_wide'])} of "
+            f"the work, are wider than the {trace.procs:,} processors. They are left out of every "
+            "setting, even of a larger machine. Check --procs."
+        )
+    for rule, told in (
+        ("changed_estimate_missing", "their true run times as estimates, which flatters it"),
+        ("changed_estimate_longest", "the log's longest run time as their estimate"),
+    ):
+        if count := counts.get(rule):
+            which = f"All {jobs:,}" if count == jobs else f"{count:,} of the {jobs:,}"
+            void = " So the value of backfill cannot be judged from this log." * (2 * count > jobs)
+            yield f"{which} jobs have no time limit, and backfill was told {told}.{void}"
+    yield lack_of_users(trace)
 
 
 def _replay_blocks(replay: Replay | None) -> Iterator[Block]:
@@ -112,7 +134,7 @@ def _cohort_blocks(cohort: Cohort) -> Iterator[Block]:
     rows = [
         [
             *(each.name, number(each.metrics["mean_bsld"])),
-            *ratio_cells(each.ratio, each is cohort.base),
+            *([NOTHING, VOID] if each.void else ratio_cells(each.ratio, each is cohort.base)),
             *(_duration(each.metrics[name]) for name in ("mean_wait", "p99_wait")),
             f"{each.metrics['utilization']:.3f}",
         ]
@@ -124,7 +146,7 @@ def _cohort_blocks(cohort: Cohort) -> Iterator[Block]:
         yield Picture(f"settings{ending}", "Slowdown by setting", partial(draw_settings, [cohort]))
         yield _class_table(cohort, "width", "width, in processors")
         yield _class_table(cohort, "length", "run time")
-        yield _user_table(cohort)
+        yield _user_table(cohort) if len(cohort.base.effects["user"]) > 1 else ""
         yield Picture(f"effects{ending}", "Who gains and who loses", partial(draw_effects, cohort))
 
 
@@ -173,11 +195,12 @@ def _replay_data(replay: Replay) -> dict[str, Any]:
 
 
 def _identity(cohort: Cohort, outcome: Outcome) -> dict[str, Any]:
-    return {"setting": outcome.name, **outcome.setting.values, "too_wide": cohort.too_wide}
+    return {"setting": outcome.name, **outcome.setting.values, "too_wide": cohort.left_out}
 
 
 def _overall(cohort: Cohort, outcome: Outcome) -> dict[str, Any]:
     ratio = ratio_fields(outcome.ratio, outcome is cohort.base)
+    ratio |= {"verdict": VOID} if outcome.void else {}
     return _identity(cohort, outcome) | ratio | outcome.metrics
 
 

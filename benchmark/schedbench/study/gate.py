@@ -9,7 +9,7 @@ from schedbench.study.case import OTHER_TRAINING, WEIGHTS, Band, Case, Result, V
 # Integers must be equal. Floats are sums, whose last bits may differ between CPUs.
 FLOAT_TOLERANCE = 2e-9
 # The first records lack these values. A strict run misses any other.
-_ADDED_LATER = {"outcome", "caveats", "learned", "longest_wait", OTHER_TRAINING}
+_ADDED_LATER = {"warnings", "outcome", "caveats", "learned", "longest_wait", OTHER_TRAINING}
 
 
 class Difference(NamedTuple):
@@ -58,9 +58,10 @@ def contradictions(case: Case, measured: Result) -> list[Difference]:
 
 
 def binding(recorded: Values) -> Values:
-    """Records from before `outcome` was kept hold an interval by a method that was too sure."""
-    superseded = () if "outcome" in recorded else ("ratio_to_fcfs",)
-    return {name: value for name, value in recorded.items() if name not in superseded}
+    """Warnings may be reworded. Records from before `outcome` was kept hold an interval by a
+    method that was too sure."""
+    free = {"warnings"} if "outcome" in recorded else {"warnings", "ratio_to_fcfs"}
+    return {name: value for name, value in recorded.items() if name not in free}
 
 
 def _other_training(measured: Result) -> list[Difference]:

@@ -45,6 +45,9 @@ class TraceEntry(Section):
     partition: str | None = None
     since: date | None = None
     until: date | None = None
+    cluster: str | None = None
+    timezone: str | None = None
+    columns: dict[str, str] | str | None = None
 
     @model_validator(mode="before")
     @classmethod

@@ -1,9 +1,13 @@
 """The public logs that can be loaded by name."""
 
 import csv
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+
+from schedbench.traces.source import Reading, parse_columns
+
+ARCHIVE = "https://www.cs.huji.ac.il/labs/parallel/workload/"
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,15 @@ class Entry:
     procs: int | None = None
     credit: str = ""
     unranked: str = ""  # why it stays out of figures that combine several logs
+    size_inferred: bool = False  # from the most that its recorded jobs held at once
+    reading: Reading = field(default_factory=Reading)
+
+    @property
+    def size_note(self) -> str:
+        return self.size_inferred * (
+            f"The machine's size is inferred: {self.procs or 0:,} nodes is the most that the "
+            "recorded jobs held at once."
+        )
 
     @property
     def file_name(self) -> str:
@@ -46,4 +59,8 @@ def _entry(row: dict[str, str]) -> Entry:
         procs=procs,
         credit=row["credit"],
         unranked=row["unranked"],
+        size_inferred=row["size_inferred"] == "yes",
+        reading=Reading(
+            columns=parse_columns(row["columns"] or None), timezone=row["timezone"] or None
+        ),
     )

@@ -1,11 +1,13 @@
 """What a reader must know of a trace before trusting a result on it. Every output says this."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
+
+import numpy as np
 
 from schedbench.traces.catalogue import catalogue
 from schedbench.traces.cleaning import describe_cleaning
-from schedbench.traces.trace import Trace
+from schedbench.traces.trace import DAY, WEEK, Trace
 
 _RAISED = ("changed_estimate_missing", "changed_estimate_raised")
 
@@ -38,7 +40,43 @@ def caveats(trace: Trace, name: str | None = None) -> str:
             f"Of the {len(trace):,} jobs used, {percent(trace.exact_estimate_share)} have the true "
             "run time as their estimate."
         )
-    return " ".join(filter(None, sentences))
+    return " ".join(sentences + warnings(trace))
+
+
+def warnings(trace: Trace) -> list[str]:
+    """Sentences on what could mislead, beyond what cleaning did."""
+    return list(filter(None, (*trace._notes, lack_of_users(trace), *_stragglers(trace))))
+
+
+def lack_of_users(trace: Trace) -> str:
+    if len(trace) < 2 or trace.user.min() < trace.user.max():
+        return ""
+    return (
+        f"It has {'only one user' if trace.user[0] >= 0 else 'no users'}, so fair-share, "
+        "predictions from a user's history and fairness cannot be judged on it."
+    )
+
+
+def _stragglers(trace: Trace) -> Iterator[str]:
+    """A few jobs far from the rest stretch the span that load and utilization are taken over."""
+    submit, jobs = np.sort(trace.submit, kind="stable"), len(trace)
+    span, few = int(submit[-1] - submit[0]), min(max(3, jobs // 20), (jobs - 1) // 2)
+    usual_gap = np.median(np.diff(submit, prepend=submit[0]))
+    long_gap = max(DAY, min(WEEK, span / 2), 10 * usual_gap)
+    for times, word in ((submit, "before"), (submit[::-1], "after")):
+        gaps = np.flatnonzero(np.abs(np.diff(times[: few + 1])) >= long_gap)
+        count = int(gaps[-1]) + 1 if len(gaps) else 0
+        if count and (apart := abs(int(times[count] - times[0]))) >= span / 10:
+            early, late = (
+                f"--since or --start {trace._offset + count}",
+                f"--until or --jobs {jobs - count}",
+            )
+            who = "1 job was submitted" if count == 1 else f"{count:,} jobs were submitted up to"
+            yield (
+                f"{who} {apart / DAY:,.0f} days {word} the rest, which stretches the span that "
+                "load and utilization are taken over. For the rest alone, use "
+                f"{early if word == 'before' else late}."
+            )
 
 
 def describe_changes(counts: dict[str, int], figures: Mapping[str, Any], protocol: str) -> str:

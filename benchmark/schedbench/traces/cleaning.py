@@ -13,9 +13,15 @@ from schedbench.traces.trace import MAX_PROCS, Trace
 # The keys of `Trace.cleaning`, and their labels.
 RULES = {
     "dropped_above_header": "line above the header",
+    "dropped_message": "message from sacct",
     "dropped_step": "job step",
     "dropped_never_started": "never started",
     "dropped_still_running": "still running",
+    "dropped_array_parent": "record of a whole array",
+    "dropped_untimed_rerun": "earlier run with no times",
+    "dropped_repeat": "exact repeat of another record",
+    "dropped_part": "part of a preempted job that has a summary",
+    "dropped_other_cluster": "in another cluster",
     "dropped_other_partition": "in another partition",
     "dropped_outside_dates": "outside the dates",
     "dropped_no_run_time": "no run time",
@@ -24,6 +30,12 @@ RULES = {
     "dropped_no_submit_time": "no submit time",
     "dropped_no_request": "no requested time",
     "changed_line_joined": "line read as the rest of a job's name",
+    "changed_extra_fields": "fields after the 18th ignored",
+    "changed_part_joined": "part of a preempted job added to its first",
+    "changed_id": "repeated id renumbered, as a job of its own",
+    "changed_resized": "resized job read as a new job from then on",
+    "changed_repeated_hour": "time in the hour that comes twice as summer time ends",
+    "changed_run_walltime": "delay cut off at the walltime",
     "changed_width_from_request": "width taken from the request",
     "changed_width_from_allocation": "width taken from the allocation",
     "changed_estimate_missing": "missing estimate set to the run time",
@@ -66,6 +78,7 @@ def clean(log: Log, protocol: str) -> Trace:
         cleaning=counts,
         user_names=log.user_names,
         _work_lost=_work_lost(log, verdict, keep),
+        _notes=log.notes,
     )
 
 
@@ -93,10 +106,10 @@ def machine_size(log: Log) -> int:
     if log.size_problem:
         raise SchedbenchError(f"{log.size_problem} {fix}")
     if log.procs is None:
-        hint = f" Its recorded jobs held up to {peak:,} at once." if (peak := _peak(log)) else ""
+        hint = f" Its recorded jobs held up to {peak:,} at once." if (peak := log.peak) else ""
         raise SchedbenchError(
             f"{log} does not give the machine's size (in SWF, a '; MaxProcs: N' or "
-            f"'; MaxNodes: N' line). {fix}{hint}"
+            f"'; MaxNodes: N' line). {fix}{hint} {' '.join(log.notes)}".rstrip()
         )
     for size in (log.procs, log.nodes or 1):
         if not (isinstance(size, Integral) and 1 <= size <= MAX_PROCS):
@@ -105,11 +118,3 @@ def machine_size(log: Log) -> int:
                 f"{MAX_PROCS:,}, not {size!r}. {fix}"
             )
     return int(log.procs)
-
-
-def _peak(log: Log) -> int:
-    """The most processors in use at once, going by the recorded waits."""
-    ran = (log["wait"] >= 0) & (log["run"] > 0) & (log["allocated"] > 0)
-    start, width = (log["submit"] + log["wait"])[ran], log["allocated"][ran]
-    order = np.argsort(np.append(start + log["run"][ran], start), kind="stable")
-    return int(np.cumsum(np.append(-width, width)[order]).max(initial=0))

@@ -6,7 +6,8 @@ import pandas as pd
 from schedbench.arrays import Ints
 from schedbench.errors import SchedbenchError
 from schedbench.traces.cleaning import clean
-from schedbench.traces.log import LIMITS, UNKNOWN, Log, check_job_count, check_unique
+from schedbench.traces.log import LIMITS, UNKNOWN, Log, check_job_count
+from schedbench.traces.repeats import give_ids
 from schedbench.traces.trace import COLUMNS, Trace
 
 REQUIRED = ("submit", "run", "width")
@@ -35,8 +36,9 @@ def trace_from_frame(
         else:
             columns[field] = _whole_numbers(series, LIMITS[field])
     columns["requested"] = columns["allocated"]
-    check_unique("The frame", columns["job_id"], lambda index: f"row {frame.index[index]}")
-    return clean(Log(name, columns, procs=procs, user_names=user_names), protocol)
+    # Rows that look alike stay: a column that is not read may tell them apart.
+    counts = {"changed_id": n} if (n := give_ids(columns, int(columns["job_id"].max()))) else {}
+    return clean(Log(name, columns, procs=procs, user_names=user_names, counts=counts), protocol)
 
 
 def _check_shape(frame: pd.DataFrame) -> None:

@@ -1,19 +1,22 @@
 """From a name or a path to a trace, of all its jobs or only some partitions and dates."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date, datetime
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from schedbench.errors import SchedbenchError
 from schedbench.traces.catalogue import catalogue
 from schedbench.traces.cleaning import clean
+from schedbench.traces.clock import zone_named
 from schedbench.traces.formats import read_log
-from schedbench.traces.log import UNKNOWN, Log
+from schedbench.traces.log import UNKNOWN, Log, chosen_labels
 from schedbench.traces.protocols import protocol_named
-from schedbench.traces.sources import locate
+from schedbench.traces.source import Reading, parse_columns
+from schedbench.traces.sources import locate, mirror_note
 from schedbench.traces.synthetic import SYNTHETIC, synthetic_log
 from schedbench.traces.trace import Trace
 
@@ -26,54 +29,83 @@ def load_trace(
     partition: str | None = None,
     since: str | date | None = None,
     until: str | date | None = None,
+    cluster: str | None = None,
+    timezone: str | None = None,
+    columns: str | Mapping[str, str] | None = None,
 ) -> Trace:
-    """Load a catalogue name, "synthetic", or a file of SWF or `sacct --parsable2` output.
+    """Load a catalogue name, "synthetic", or a log's file. docs/logs.md lists the formats.
 
-    `procs` overrides the machine's size. `partition` keeps the jobs of some partitions, named with
-    commas between. `since` and `until` keep those submitted in that span, its end excluded.
+    `procs` overrides the machine's size. `partition` and `cluster` keep the jobs of some, named
+    with commas between. `since` and `until` keep those submitted in that span, its end excluded.
+    `timezone` names the log's clock. `columns` maps a trace's columns to the titles of a table's.
     """
     protocol_named(protocol)  # A typing mistake should not cost a download.
-    log = load_log(source, procs=procs, partition=partition, since=since, until=until)
-    return clean(log, protocol)
+    return clean(
+        load_log(source, procs, partition, since, until, cluster, timezone, columns), protocol
+    )
 
 
 def load_log(
     source: str | os.PathLike[str],
-    *,
     procs: int | None = None,
     partition: str | None = None,
     since: str | date | None = None,
     until: str | date | None = None,
+    cluster: str | None = None,
+    timezone: str | None = None,
+    columns: str | Mapping[str, str] | None = None,
 ) -> Log:
-    log = synthetic_log() if source == SYNTHETIC else read_log(locate(source))
-    if source in catalogue():
-        log = replace(log, name=str(source))
+    log = _read(source, Reading(columns=parse_columns(columns), timezone=timezone, cluster=cluster))
     if procs is not None:
         log = replace(log, procs=procs, nodes=None, size_problem="")
+    elif (entry := catalogue().get(str(source))) and entry.size_inferred:
+        log = replace(log, procs=entry.procs).noting(entry.size_note)
     if partition is not None:
-        log = in_partitions(log, str(partition))
+        log = _in_partitions(log, str(partition), size_is_given=procs is not None)
     if since is not None or until is not None:
         log = between_dates(log, since, until)
+    if cluster is not None and not log.cluster_names:
+        raise SchedbenchError(f"{log} records no clusters. Leave out --cluster.")
+    if cluster is None and len(log.cluster_names) > 1:
+        _check_one_cluster(log)
     return log
 
 
-def in_partitions(log: Log, partition: str) -> Log:
-    """`partition` holds names or SWF numbers, with commas between them."""
-    present = [number for number in np.unique(log["partition"]).tolist() if number != UNKNOWN]
-    if not present:
-        raise SchedbenchError(f"{log} records no partitions. Leave out --partition.")
-    labels = {number: log.partition_names.get(number, str(number)) for number in present}
-    chosen = []
-    for wanted in map(str.strip, partition.split(",")):
-        numbers = [number for number in present if labels[number] == wanted]
-        numbers = numbers or [number for number in present if str(number) == wanted]
-        if not numbers:
-            raise SchedbenchError(
-                f"{log} has no jobs in partition {wanted!r}. "
-                f"Choose from {', '.join(map(repr, sorted(set(labels.values()))[:50]))}."
-            )
-        chosen += numbers
-    return log.keeping(np.isin(log["partition"], chosen), "dropped_other_partition")
+def _read(source: str | os.PathLike[str], reading: Reading) -> Log:
+    if reading.timezone:
+        zone_named(reading.timezone)
+    if source == SYNTHETIC:
+        return synthetic_log()
+    path, entry = locate(source), catalogue().get(source) if isinstance(source, str) else None
+    if entry:
+        columns, timezone = {**entry.reading.columns, **reading.columns}, entry.reading.timezone
+        reading = replace(reading, columns=columns, timezone=reading.timezone or timezone)
+    log = read_log(path, reading)
+    log = replace(log, time_zone=reading.timezone or log.time_zone)
+    return replace(log, name=entry.name).noting(mirror_note(entry, path)) if entry else log
+
+
+def _in_partitions(log: Log, partition: str, size_is_given: bool) -> Log:
+    chosen = chosen_labels(log, "partition", log.partition_names, partition)
+    log = log.keeping(chosen, "dropped_other_partition")
+    if size_is_given or log.procs is None or chosen.all():
+        return log
+    peak = f" Its recorded jobs held up to {log.peak:,} at once." if log.peak else ""
+    return log.noting(
+        f"Only partition {partition} is kept, but on the whole machine's {log.procs:,} processors. "
+        f"If it has nodes of its own, give its size with --procs.{peak}"
+    )
+
+
+def _check_one_cluster(log: Log) -> None:
+    numbers, jobs = np.unique(log["cluster"][log["cluster"] != UNKNOWN], return_counts=True)
+    if len(numbers) > 1:
+        names = [log.cluster_names[number] for number in numbers.tolist()]
+        listed = ", ".join(f"{name!r} ({n:,})" for name, n in zip(names[:50], jobs, strict=False))
+        raise SchedbenchError(
+            f"{log} holds the jobs of {len(names):,} clusters: {listed}. Keep one with --cluster "
+            "NAME, or name several, with commas between, to run them on one machine."
+        )
 
 
 def between_dates(log: Log, since: str | date | None, until: str | date | None) -> Log:
@@ -83,7 +115,7 @@ def between_dates(log: Log, since: str | date | None, until: str | date | None) 
             f"{log} does not say when it began (in SWF, a '; UnixStartTime: N' line), so it "
             "cannot be cut by date. Add that line, or use --start and --jobs."
         )
-    zone = _zone(log)
+    zone = zone_named(log.time_zone, f"The TimeZoneString of {log}")
     submitted = np.maximum(log["submit"], 0) + log.epoch
     keep = np.ones(len(log), bool)
     if since is not None:
@@ -97,16 +129,6 @@ def between_dates(log: Log, since: str | date | None, until: str | date | None) 
             f"{first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M}; --until itself is not included."
         )
     return log.keeping(keep, "dropped_outside_dates")
-
-
-def _zone(log: Log) -> ZoneInfo:
-    try:
-        return ZoneInfo(log.time_zone)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise SchedbenchError(
-            f"The time zone of {log}, {log.time_zone!r}, is not known here. Correct its "
-            "TimeZoneString line, or install the zone database with: pip install tzdata"
-        ) from None
 
 
 def _unix_time(moment: str | date, zone: ZoneInfo) -> float:

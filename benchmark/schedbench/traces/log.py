@@ -1,13 +1,11 @@
 """A workload as it was recorded, before any protocol has cleaned it."""
 
-from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
-from schedbench.arrays import Bools, Ints, Records
+from schedbench.arrays import Bools, Ints
 from schedbench.errors import SchedbenchError
 from schedbench.traces.trace import MAX_JOBS, MAX_SECONDS
 
@@ -34,7 +32,9 @@ class Log:
     time_zone: str = "UTC"
     partition_names: dict[int, str] = field(default_factory=dict)
     user_names: dict[int, str] = field(default_factory=dict)
+    cluster_names: dict[int, str] = field(default_factory=dict)  # of a further column, `cluster`
     counts: dict[str, int] = field(default_factory=dict)  # what reading and filtering left out
+    notes: tuple[str, ...] = ()  # sentences on what else could mislead
 
     def __str__(self) -> str:
         return str(self.path or self.name)
@@ -55,28 +55,16 @@ class Log:
             counts={**self.counts, rule: int(np.count_nonzero(~keep))},
         )
 
+    def noting(self, note: str) -> "Log":
+        return replace(self, notes=(*self.notes, note)) if note else self
 
-class Collector:
-    """Gathers a file's columns part by part, each in the smallest integers that hold it."""
-
-    def __init__(self, source: object) -> None:
-        self._source, self._jobs = source, 0
-        self._parts: defaultdict[str, list[Records]] = defaultdict(list)
-
-    def __len__(self) -> int:
-        return self._jobs
-
-    def add(self, columns: dict[str, Ints]) -> None:
-        self._jobs += len(columns["submit"])
-        check_job_count(self._source, self._jobs)
-        for name, column in columns.items():
-            smallest = np.min_scalar_type(-1 - np.abs(column).max(initial=0))
-            self._parts[name].append(column.astype(smallest))
-
-    def columns(self) -> dict[str, Ints]:
-        """Join the parts, freeing each column's as it goes."""
-        names = list(self._parts)
-        return {name: np.concatenate(self._parts.pop(name), dtype=np.int64) for name in names}
+    @property
+    def peak(self) -> int:
+        """The most processors in use at once, going by the recorded waits."""
+        ran = (self["wait"] >= 0) & (self["run"] > 0) & (self["allocated"] > 0)
+        start, width = (self["submit"] + self["wait"])[ran], self["allocated"][ran]
+        order = np.argsort(np.append(start + self["run"][ran], start), kind="stable")
+        return int(np.cumsum(np.append(-width, width)[order]).max(initial=0))
 
 
 def apply_drops(drops: dict[str, Bools]) -> tuple[Bools, dict[str, int]]:
@@ -88,23 +76,34 @@ def apply_drops(drops: dict[str, Bools]) -> tuple[Bools, dict[str, int]]:
     return keep, counts
 
 
+def chosen_labels(log: Log, kind: str, names: dict[int, str], wanted: str) -> Bools:
+    """The jobs of some partitions or clusters, named with commas between them."""
+    present = [number for number in np.unique(log[kind]).tolist() if number != UNKNOWN]
+    if not present:
+        raise SchedbenchError(f"{log} records no {kind}s. Leave out --{kind}.")
+    labels = {number: names.get(number, str(number)) for number in present}
+    chosen = []
+    for name in map(str.strip, wanted.split(",")):
+        numbers = [number for number in present if labels[number] == name]
+        if kind == "partition":  # SWF knows them by number.
+            numbers = numbers or [number for number in present if str(number) == name]
+        if not numbers:
+            raise SchedbenchError(
+                f"{log} has no jobs in {kind} {name!r}. "
+                f"Choose from {', '.join(map(repr, sorted(set(labels.values()))[:50]))}."
+            )
+        chosen += numbers
+    return np.isin(log[kind], chosen)
+
+
+def nears_job_limit(jobs: int) -> bool:
+    """From here on, counting a file's jobs costs little beside parsing them."""
+    return jobs > MAX_JOBS // 20
+
+
 def check_job_count(source: object, jobs: int) -> None:
     if jobs > MAX_JOBS:
         raise SchedbenchError(f"{source} is past the limit of {MAX_JOBS:,} jobs. Split it by date.")
-
-
-def check_unique(
-    source: object, job_id: Ints, place: Callable[[int], str], shown: Ints | None = None
-) -> None:
-    """Refuse repeated ids. `place` and `shown` are where and how a record stands in its source."""
-    order = np.argsort(job_id, kind="stable")
-    repeats = np.flatnonzero(np.diff(job_id[order]) == 0)
-    if len(repeats):
-        first, second = order[repeats[0] : repeats[0] + 2]
-        raise SchedbenchError(
-            f"{source}, {place(second)}: job id {(job_id if shown is None else shown)[second]} is "
-            f"repeated from {place(first)}. Remove one of the two, or give every job its own id."
-        )
 
 
 def renumber(labels: Ints, order: Ints) -> tuple[Ints, list[int]]:

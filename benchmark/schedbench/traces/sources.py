@@ -18,7 +18,7 @@ from schedbench.traces.formats import read_log
 from schedbench.traces.synthetic import SYNTHETIC, synthetic_log
 from schedbench.traces.text import text_sha256
 
-SUFFIXES = (".swf.gz", ".swf", ".swf.bz2", ".swf.xz")
+SUFFIXES = [kind + end for kind in (".swf", ".csv", ".log") for end in (".gz", "", ".bz2", ".xz")]
 
 
 class MissingTraceError(SchedbenchError):
@@ -137,6 +137,8 @@ def _download_to(path: Path, entry: Entry, problems: list[str]) -> tuple[Path, s
                 download(url, scratch, entry.name)
                 digest = verify(entry, scratch, parse_all=True)
                 write_file(_receipt(path), digest)
+                if not entry.text_sha256:
+                    write_file(_origin(path), url)
             return path, digest
         except SchedbenchError as error:
             problems.append(f"{url}: {str(error).replace(str(scratch), 'the answer')}")
@@ -152,6 +154,19 @@ def _receipt(path: Path) -> Path:
     return path.with_name(f"{path.name}.sha256")
 
 
+def _origin(path: Path) -> Path:
+    return path.with_name(f"{path.name}.url")
+
+
+def mirror_note(entry: Entry, path: Path) -> str:
+    """With no checksum, nothing shows that a mirror's copy is the publisher's."""
+    origin = _origin(path)
+    url = origin.read_text("ascii", "replace") if origin.is_file() else ""
+    if entry.text_sha256 or url not in entry.urls[1:]:
+        return ""
+    return f"This copy is from a mirror that edits some logs, and may not be the archive's: {url}"
+
+
 def _intact(entry: Entry, path: Path) -> str | None:
     try:
         expected = entry.text_sha256 or _receipt(path).read_text("ascii", "replace")
@@ -165,7 +180,7 @@ def verify(entry: Entry, path: Path, *, parse_all: bool = False) -> str:
     digest = text_sha256(path)
     if digest != entry.text_sha256:
         # For a wrong file, "this is an HTML page" says more than "the checksum differs".
-        read_log(path, max_blocks=None if parse_all else 1)
+        read_log(path, entry.reading, whole=parse_all)
         if entry.text_sha256:
             raise SchedbenchError(
                 f"{path} has the wrong checksum: its text's sha256 is {digest}, "

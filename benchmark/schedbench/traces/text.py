@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ MAX_LINE_LENGTH = 100_000
 BLOCK_SIZE = 2**20
 
 _BYTE_ORDER_MARK = "\ufeff"  # Joined files have one at each seam.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "latin_1"]
+_NARROW, _WIDE = ["utf_8", "latin_1"], ["utf_16", "utf_16_le", "utf_16_be"]
 
 
 class Block(NamedTuple):
@@ -40,20 +40,26 @@ def excerpt(text: str) -> str:
     return repr(text if len(text) <= 40 else text[:40] + "...")
 
 
-def read_blocks(path: Path) -> Generator[Block, None, None]:
+def read_chunks(path: Path) -> Generator[str, None, None]:
+    """The text, in parts that end with a line unless that line is past the limit."""
     with _decompressed(path) as stream:
-        text = io.TextIOWrapper(stream, _encoding(stream), errors="backslashreplace")
-        first_line = 1
+        text, lines = io.TextIOWrapper(stream, _encoding(stream), errors="backslashreplace"), 0
         while chunk := text.read(BLOCK_SIZE):
             chunk = (chunk + text.readline(MAX_LINE_LENGTH + 1)).replace(_BYTE_ORDER_MARK, "")
-            # Blank lines are only counted, so that a flood of them is soon refused.
-            if chunk and not chunk.isspace():
-                block = Block(first_line, chunk.removesuffix("\n").split("\n"))
-                _check_line_length(path, block)
-                yield block
-            first_line += chunk.count("\n")
-            if first_line - 1 > MAX_LINES:
+            yield chunk
+            if (lines := lines + chunk.count("\n")) > MAX_LINES:
                 raise _too_large(path, f"{MAX_LINES:,} lines")
+
+
+def read_blocks(path: Path, chunks: Iterable[str] | None = None) -> Iterator[Block]:
+    first_line = 1
+    for chunk in read_chunks(path) if chunks is None else chunks:
+        # Blank lines are only counted, so that a flood of them is soon refused.
+        if chunk and not chunk.isspace():
+            block = Block(first_line, chunk.removesuffix("\n").split("\n"))
+            _check_line_length(path, block)
+            yield block
+        first_line += chunk.count("\n")
 
 
 def text_sha256(path: Path) -> str:
@@ -66,9 +72,11 @@ def _encoding(stream: io.BufferedReader) -> str:
     sample = stream.peek()
     # End on a line break, at an even length, so that no character is cut in two.
     end = sample.rfind(b"\n", 1) if len(sample) == BLOCK_SIZE else len(sample)
-    # A log is mostly digits and punctuation, which the default threshold rejects as noise.
+    # A log is mostly digits and punctuation, which the default threshold rejects as noise, and
+    # which can look better as UTF-16. In real UTF-16, each has a zero byte.
+    choices = _WIDE + _NARROW if b"\0" in sample else _NARROW
     matches = charset_normalizer.from_bytes(
-        sample[: end + end % 2], cp_isolation=_ENCODINGS, threshold=10
+        sample[: end + end % 2], cp_isolation=choices, threshold=10
     )
     return match.encoding if (match := matches.best()) else "utf_8"
 

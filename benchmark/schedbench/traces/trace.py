@@ -44,6 +44,7 @@ class Trace:
     _source: "Trace | None" = None
     _offset: int = 0
     _work_lost: dict[str, float] = field(default_factory=dict)  # shares of the log's, by rule
+    _notes: tuple[str, ...] = ()  # what reading found that could mislead
 
     def __post_init__(self) -> None:
         # The kernels check neither types nor bounds, so this must hold however a trace was made.

@@ -85,7 +85,8 @@ def usage_now(sim: Sim, user: Any) -> float:
 def priority(sim: Sim, job: int) -> float:
     """From age, size and classic fair-share. Higher goes first, and it is whole, as in Slurm."""
     state, weights = sim.state[0], sim.weights
-    age = min(1.0, (state.now - sim.jobs.submit[job]) / weights.max_age)
+    wait = state.now - sim.jobs.submit[job]
+    age = min(1.0, wait / weights.max_age) if weights.max_age else 1.0
     width, procs = sim.jobs.width[job], sim.rules.procs
     size = (procs - width + 1 if weights.favor_small else width) / procs
     fair_share = 1.0

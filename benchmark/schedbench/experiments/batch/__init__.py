@@ -16,7 +16,7 @@ from schedbench.study.case import Case, Values
 from schedbench.study.experiment import Experiment
 from schedbench.study.params import SchedulerEntry, Section, TraceEntry
 from schedbench.study.study import Study
-from schedbench.traces.caveats import caveat_figures, unranked
+from schedbench.traces.caveats import caveat_figures, unranked, warnings
 from schedbench.traces.trace import Trace
 
 YARDSTICKS = (Scheduler(policy="fcfs"), Scheduler(policy="sjf"))  # always run
@@ -75,7 +75,7 @@ def _describe(trace: Trace) -> Values:
         "exact_estimates": trace.exact_estimate_share,
         "cleaning": trace.cleaning,
         "caveats": caveat_figures(trace),
-    }
+    } | ({"warnings": found} if (found := warnings(trace)) else {})
 
 
 def _measure(trace: Trace, scheduler: Scheduler, replicates: int) -> Values:

@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from schedbench.analysis.statistics import Interval, geometric_mean
 from schedbench.batch.spec import Scheduler
-from schedbench.experiments.batch.trace_page import FCFS, Log, page_path, ratio_over, trace_page
+from schedbench.experiments.batch.trace_page import (
+    FCFS,
+    MODELLED,
+    Log,
+    page_path,
+    ratio_over,
+    trace_page,
+)
 from schedbench.reporting.document import (
     Block,
     Heading,
@@ -36,7 +43,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 ORDER, BACKFILL, ESTIMATES = "Which order?", "Which backfill?", "What do better estimates buy?"
-_MODELLED = (SYNTHETIC, "lublin_256", "lublin_256_new2")
 _LEADERS = 5  # of each protocol, in the table of the leak
 
 
@@ -72,7 +78,7 @@ def chapter(results: list[Result]) -> Part | None:
     )
     logs = [log for log in (blind or standard).values() if FCFS in log.runs]
     fit = [log for log in logs if not unranked(log.name)] or logs
-    ranked = [log for log in fit if log.name not in _MODELLED] or fit
+    ranked = [log for log in fit if log.name not in MODELLED] or fit
     if not ranked:
         return None
     standings = _standings(ranked)
@@ -123,7 +129,7 @@ def _standing(name: str, logs: list[Log]) -> Standing:
 
 
 def _scope(logs: list[Log]) -> str:
-    return counted(len(logs), "synthetic workload" if logs[0].name in _MODELLED else "log")
+    return counted(len(logs), "synthetic workload" if logs[0].name in MODELLED else "log")
 
 
 def _answer(standings: list[Standing], logs: list[Log]) -> str:
@@ -235,7 +241,7 @@ def _traces(logs: list[Log], ranked: list[Log]) -> Table:
     rows = []
     for log in sorted(logs, key=lambda log: log.name.lower()):
         entry = catalogue().get(log.name)
-        reason = unranked(log.name) or "it is synthetic" * (log.name in _MODELLED)
+        reason = unranked(log.name) or "it is synthetic" * (log.name in MODELLED)
         ranks = (
             "no: " if log not in ranked else "yes, for want of others, but " if reason else "yes"
         )

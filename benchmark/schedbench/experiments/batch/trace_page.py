@@ -24,7 +24,7 @@ from schedbench.reporting.wording import (
 )
 from schedbench.study.case import Result, Values
 from schedbench.study.records import file_stem
-from schedbench.traces.catalogue import catalogue
+from schedbench.traces.catalogue import ARCHIVE, catalogue
 from schedbench.traces.caveats import describe_changes, raised_share, unranked
 from schedbench.traces.synthetic import SYNTHETIC
 
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FCFS, SJF = (Scheduler(policy=name).label for name in ("fcfs", "sjf"))
-_ARCHIVE = "https://www.cs.huji.ac.il/labs/parallel/workload/"
+MODELLED = (SYNTHETIC, "lublin_256", "lublin_256_new2")
 
 
 class Log(NamedTuple):
@@ -99,6 +99,7 @@ def trace_page(log: Log) -> Document:
     blocks = (
         _credit(log.name),
         _workload(log) if log.workload else "",
+        " ".join(log.workload.get("warnings", ())),
         f"{bold('This log is in no combined figure')}: {reason}." if reason else "",
         Picture(f"trace-{file_stem(log.name)}", caption, partial(_draw, runs)) if runs else "",
         Table([*header, "util.", "Jain", "put off"], rows),
@@ -118,11 +119,13 @@ def _credit(trace: str) -> str:
         return f"{bold('Synthetic')}: the built-in model of Lublin and Feitelson (2003)."
     if (entry := catalogue().get(trace)) is None:
         return ""
-    if not entry.urls[0].startswith(_ARCHIVE):
+    if trace in MODELLED:
         return f"{bold('Synthetic')}, not a real log. Credit: {entry.credit}."
+    if not entry.urls[0].startswith(ARCHIVE):
+        return f"From {link('a public copy', entry.urls[0])}. Credit: {entry.credit}."
     provider = f", provided by {entry.credit}" if entry.credit else ""
     return (
-        f"From the {link('Parallel Workloads Archive', _ARCHIVE)}{provider}. See Feitelson, "
+        f"From the {link('Parallel Workloads Archive', ARCHIVE)}{provider}. See Feitelson, "
         'Tsafrir and Krakov, "Experience with using the Parallel Workloads Archive", '
         "JPDC 74(10), 2014."
     )

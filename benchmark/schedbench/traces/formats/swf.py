@@ -1,6 +1,7 @@
 """Read the Standard Workload Format."""
 
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,9 @@ import numpy as np
 
 from schedbench.arrays import Ints, Records
 from schedbench.errors import SchedbenchError
-from schedbench.traces.formats import Opening, Source
-from schedbench.traces.log import FIELDS, LIMITS, Collector, Log, check_unique
+from schedbench.traces import repeats
+from schedbench.traces.log import FIELDS, LIMITS, UNKNOWN, Log
+from schedbench.traces.source import OPENING_LINES, Collector, Source
 from schedbench.traces.text import Block, excerpt, line_error
 from schedbench.traces.trace import MAX_SECONDS
 
@@ -30,13 +32,17 @@ _ROW_TYPES = (
     if np.lib.NumpyVersion(np.__version__) >= "2.3.0"
     else (_DECIMAL_ROW,)
 )
-
-
 MAX_COMMENTS = 1_000_000
+_CONTINUED, _LAST_PART_FAILED = 2, 4  # the first and last status that a part of a job may have
+
+_OTHER_LINE = re.compile(r"\n(?! *[0-9])")
+_TITLES = re.compile(
+    r"(\S+\s+){1,3}\S*(sub|arriv).*(wait|queu|delay).*(run|exec|dur)", re.IGNORECASE
+)
 
 # The few header values that matter, in any case and wherever in the file they stand.
 _ENTRY = re.compile(
-    r"[;\s]*(maxprocs|maxnodes|unixstarttime|timezonestring|partition)\s*:\s*(\S.*)", re.IGNORECASE
+    r"[;#\s]*(maxprocs|maxnodes|unixstarttime|timezonestring|partition)\s*:\s*(\S.*)", re.IGNORECASE
 )
 # Text may follow a number, unless it could be more of it, as in 4K, 1.5 or 1 024.
 _NUMBER = re.compile(r"\+?(\d{1,3}(?:,\d{3}){1,5}|\d{1,18})(?:\.0*)?(?!\w|[.,]\d| \d{3}\b)")
@@ -87,24 +93,35 @@ def _number(value: str) -> int | None:
     return int(match[1].replace(",", "")) if (match := _NUMBER.match(value)) else None
 
 
-def recognises(_opening: Opening) -> bool:
+def recognises(_source: Source) -> bool:
     return True
 
 
+def has_jobs(source: Source) -> bool:
+    """Whether it opens as SWF does, under any titles. A table of 18 numbers is something else."""
+    for _, line in source.opening:
+        if line.lstrip()[0] not in ";#" and not _is_title(line):
+            return sum(map(_is_number, line.split()[: len(SWF_FIELDS)])) == len(SWF_FIELDS)
+    return False
+
+
 def read(source: Source) -> Log:
-    path, name, _, blocks = source
-    header, jobs = Header(path), Collector(path)
-    for block in blocks:
-        numbers, lines = _job_lines(block, header)
+    path, reader = source.path, _Reader(source.path)
+    jobs = Collector(path, lambda text: text.count("\n") - len(_OTHER_LINE.findall(text)))
+    for block in source.blocks():
+        numbers, lines = reader.job_lines(block)
         if lines:
-            jobs.add(_read_columns(path, numbers, lines))
+            jobs.add(reader.columns(numbers, lines))
     if not len(jobs):
-        raise SchedbenchError(f"{path} has no jobs. An SWF file has one line of 18 numbers a job.")
-    columns = jobs.columns()
-    _check_ids(path, columns)
-    del columns["line"]
+        raise SchedbenchError(
+            f"{path} has no jobs in a format that is known. An SWF file has one line of 18 numbers "
+            "a job, and any other table needs --columns."
+        )
+    columns, header, counts = jobs.columns(), reader.header, reader.counts
+    counts.update(_join_parts(columns), dropped_repeat=repeats.drop_copies(columns))
+    counts["changed_id"] = repeats.give_ids(columns, int(columns["job_id"].max(initial=0)))
     return Log(
-        name,
+        source.name,
         columns,
         path,
         procs=header.sizes.get("maxprocs", header.sizes.get("maxnodes")),
@@ -113,31 +130,86 @@ def read(source: Source) -> Log:
         epoch=header.epoch,
         time_zone=header.time_zone,
         partition_names=header.partition_names,
+        counts=dict(+counts),
     )
 
 
-def _read_columns(path: Path, numbers: list[int], lines: list[str]) -> dict[str, Ints]:
-    rows = _parse(path, numbers, lines)
-    columns = {field: _whole_numbers(path, numbers, field, rows[field]) for field in FIELDS}
-    columns["line"] = np.array(numbers)
-    _check_ids(path, columns)  # Most repeats are neighbours, and need not wait for the file's end.
-    return columns
+def _join_parts(columns: dict[str, Ints]) -> dict[str, int]:
+    """A preempted job is a line for each part, with or without a line that sums them up."""
+    job, status = columns["job_id"], columns["status"]
+    is_part = (status >= _CONTINUED) & (status <= _LAST_PART_FAILED) & (job != UNKNOWN)
+    if not is_part.any():
+        return {}
+    summed_up = is_part & np.isin(job, job[~is_part])
+    parts = np.flatnonzero(is_part & ~summed_up)
+    parts = parts[np.argsort(job[parts], kind="stable")]
+    goes_on = np.append(False, (np.diff(job[parts]) == 0) & (status[parts[:-1]] == _CONTINUED))
+    later, heads = parts[goes_on[: len(parts)]], np.flatnonzero(~goes_on[: len(parts)])
+    if len(later):
+        for name, join in (("run", np.add), ("allocated", np.maximum)):
+            columns[name][parts[heads]] = join.reduceat(np.maximum(columns[name][parts], 0), heads)
+    gone = np.append(np.flatnonzero(summed_up), later)
+    columns.update({name: np.delete(column, gone) for name, column in columns.items()})
+    return {"dropped_part": int(summed_up.sum()), "changed_part_joined": len(later)}
 
 
-def _check_ids(path: Path, columns: dict[str, Ints]) -> None:
-    check_unique(path, columns["job_id"], lambda index: f"line {columns['line'][index]}")
+class _Reader:
+    def __init__(self, path: Path) -> None:
+        self.header, self.counts = Header(path), Counter[str]()
+        self._path, self._titles = path, set[str]()
+        self._fields = 0  # in the first job's line
+        self._has_jobs = False
+
+    def job_lines(self, block: Block) -> tuple[list[int], list[str]]:
+        numbers, lines = [], []
+        for number, line in block.numbered():
+            if line := line.lstrip():
+                if line[0] in ";#":
+                    self.header.read(number, line)
+                elif self._fields and not (self._titles and line in self._titles):
+                    numbers.append(number)
+                    lines.append(line)
+                elif _is_title(line) and len(self._titles) < OPENING_LINES:
+                    self._titles.add(line)
+                    self.counts["dropped_above_header"] += 1
+                else:
+                    self._fields = len(line.partition(";")[0].split())
+                    numbers.append(number)
+                    lines.append(line)
+        return numbers, lines
+
+    def columns(self, numbers: list[int], lines: list[str]) -> dict[str, Ints]:
+        if (rows := _rows(lines)) is None:
+            lines = [*map(self._without_extras, lines)]
+            if (rows := _rows(lines)) is None:
+                at = next(i for i, line in enumerate(lines) if _load([line], _DECIMAL_ROW) is None)
+                others = "" if self._has_jobs or at else " Nor is it in any other known format."
+                raise line_error(self._path, numbers[at], _fault(lines[at]) + others)
+        self._has_jobs = True
+        return {field: _whole_numbers(self._path, numbers, field, rows[field]) for field in FIELDS}
+
+    def _without_extras(self, line: str) -> str:
+        """A number too many in only some lines may have shifted the others, so it stays a fault."""
+        words, wanted = line.partition(";")[0].split(), len(SWF_FIELDS)
+        if len(words) > wanted and (len(words) == self._fields or not _is_number(words[wanted])):
+            self.counts["changed_extra_fields"] += 1
+            return " ".join(words[:wanted])
+        return line
 
 
-def _job_lines(block: Block, header: Header) -> tuple[list[int], list[str]]:
-    numbers, lines = [], []
-    for number, line in block.numbered():
-        if line := line.lstrip():
-            if line[0] == ";":
-                header.read(number, line)
-            else:
-                numbers.append(number)
-                lines.append(line)
-    return numbers, lines
+def _is_number(word: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?\.?\d[\d.eE+-]*", word))
+
+
+def _is_title(line: str) -> bool:
+    words = line.split()
+    if any(map(_is_number, words)):
+        return False
+    return len(words) < len(SWF_FIELDS) or bool(_TITLES.match(line))
+
+
+def _rows(lines: list[str]) -> Records | None:
+    return next((rows for kind in _ROW_TYPES if (rows := _load(lines, kind)) is not None), None)
 
 
 def _load(lines: list[str], dtype: np.dtype[Any]) -> Records | None:
@@ -145,14 +217,6 @@ def _load(lines: list[str], dtype: np.dtype[Any]) -> Records | None:
         return np.loadtxt(lines, dtype, comments=";", ndmin=1)
     except ValueError:
         return None
-
-
-def _parse(path: Path, numbers: list[int], lines: list[str]) -> Records:
-    for dtype in _ROW_TYPES:
-        if (rows := _load(lines, dtype)) is not None:
-            return rows
-    index = next(i for i, line in enumerate(lines) if _load([line], _DECIMAL_ROW) is None)
-    raise line_error(path, numbers[index], _fault(lines[index]))
 
 
 def _fault(line: str) -> str:
@@ -165,7 +229,7 @@ def _fault(line: str) -> str:
             )
     return (
         f"expected {len(SWF_FIELDS)} fields but found {len(words)}. "
-        "Repair the line, with -1 for unknown values, or remove it."
+        "Repair the line, with -1 for unknown values."
     )
 
 

@@ -1,119 +1,115 @@
-"""Find sacct's columns by name, and turn rows of text into arrays."""
+"""Slurm's columns, by the titles that sacct gives them, and how it spells their values."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import count, islice
-from typing import NamedTuple
+import re
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from schedbench.arrays import Ints
-from schedbench.errors import SchedbenchError
-from schedbench.traces.formats.sacct import values
-from schedbench.traces.formats.sacct.rows import Row, Table
+from schedbench.traces import values
+from schedbench.traces.accounting import PENDING, PENDING_TASKS, RUNNING, STEP, Accounts
 from schedbench.traces.log import UNKNOWN
-from schedbench.traces.text import Block, excerpt, line_error
+from schedbench.traces.values import Column, Parser
 
-ROWS_AT_ONCE = 2048
-
-# For each field, the columns that can supply it, best first.
-_VALUE_COLUMNS: dict[str, dict[str, values.Parser]] = {
-    "job_id": {"JobIDRaw": values.job_number, "JobID": values.job_number},
-    "task": {"JobIDRaw": values.task_number, "JobID": values.task_number},
-    "submit": {"Submit": values.timestamp},
-    "eligible": {"Eligible": values.timestamp},
-    "start": {"Start": values.timestamp},
-    "end": {"End": values.timestamp},
-    "elapsed": {"ElapsedRaw": values.seconds, "Elapsed": values.duration},
-    "requested_time": {"TimelimitRaw": values.minutes, "Timelimit": values.duration},
-    "allocated": {"NCPUS": values.count, "AllocCPUS": values.count},
-    "requested": {"ReqCPUS": values.count},
-    "status": {"State": values.status},
-}
-NAME_COLUMNS = {
-    "user": ("User", "UID"),
-    "group": ("Account", "Group", "GID"),
-    "partition": ("Partition",),
-}
-_REQUIRED = (("submit",), ("start",), ("end", "elapsed"), ("allocated", "requested"))
+JOB_ID = re.compile(
+    r"(?P<job>[0-9]{1,15})"
+    r"(?:[_+](?P<task>[0-9]{1,15})|(?P<pending_tasks>_\[.*))?"
+    r"(?P<step>\..+)?"
+)
+FAILED = 0
+_STATUSES = {
+    "COMPLETED": 1, "CANCELLED": 5, "": UNKNOWN,
+    "PENDING": PENDING, "RUNNING": RUNNING, "SUSPENDED": RUNNING,
+}  # fmt: skip
+_REQUIRED = (("submit",), ("start",), ("end", "run"), ("allocated", "requested"))
 
 
-class _Column(NamedTuple):
-    title: str
-    position: int
-    parse: values.Parser
+def columns_of(titles: Sequence[str], accounts: Accounts, line: int = 1) -> dict[str, Column]:
+    """`titles` are in lower case."""
+    choices, columns = _choices(accounts), {}
+    in_bulk: dict[Parser, Callable[[Sequence[str]], Ints]] = {
+        **dict.fromkeys((job_number, values.seconds), values.whole_numbers),
+        **dict.fromkeys((task_number, _is_component), _unknown_if_plain),
+        accounts.clock: accounts.clock.in_bulk,
+    }
+    if {"ncpus", "alloccpus", "reqcpus"}.isdisjoint(titles):
+        choices["allocated"]["AllocTRES"] = choices["requested"]["ReqTRES"] = cpus
+        if {"alloctres", "reqtres"}.isdisjoint(titles):
+            choices["allocated"]["NNodes"] = choices["allocated"]["AllocNodes"] = values.count
+    for field, parsers in choices.items():
+        for title, parse in reversed(parsers.items()):
+            if title.lower() in titles:
+                columns[field] = Column(
+                    title, titles.index(title.lower()), parse, in_bulk.get(parse)
+                )
+    for fields in _REQUIRED:
+        if not columns.keys() & fields:
+            wanted = " or ".join(title for field in fields for title in choices[field])
+            fix = "Add it to sacct's --format, or read any other table with --columns."
+            raise accounts.error(line, f"there is no column {wanted}. {fix}")
+    if "allocated" in columns and columns["allocated"].title.endswith("Nodes"):
+        accounts.notes.append("It counts nodes, not CPUs, so a processor here is a whole node.")
+    return columns
 
 
-class ColumnReader:
-    def __init__(self, table: Table, header_line: int) -> None:
-        self.name_codes: defaultdict[str, int] = defaultdict(count().__next__, {"": UNKNOWN})
-        self._table = table
-        choices = _VALUE_COLUMNS | {
-            field: dict.fromkeys(titles, self.name_codes.__getitem__)
-            for field, titles in NAME_COLUMNS.items()
-        }
-        self._columns = {
-            field: _Column(title, table.names.index(title.lower()), parse)
-            for field, parsers in choices.items()
-            for title, parse in reversed(parsers.items())
-            if title.lower() in table.names
-        }
-        for fields in _REQUIRED:
-            if not self._columns.keys() & fields:
-                wanted = " or ".join(title for field in fields for title in choices[field])
-                problem = f"there is no column {wanted}. Add it to sacct's --format."
-                raise line_error(table.path, header_line, problem)
+def _choices(accounts: Accounts) -> dict[str, dict[str, Parser]]:
+    """For each field, the columns that can supply it, best first."""
+    time, name = accounts.clock, accounts.codes.__getitem__
+    return {
+        "job_id": {"JobIDRaw": job_number, "JobID": job_number},
+        "task": {"JobIDRaw": task_number, "JobID": task_number},
+        "component": {"JobID": _is_component},
+        "submit": {"Submit": time},
+        "eligible": {"Eligible": time},
+        "start": {"Start": time},
+        "end": {"End": time},
+        "run": {"ElapsedRaw": values.seconds, "Elapsed": values.duration},
+        "suspended": {"Suspended": lambda t: values.duration(t) if ":" in t else values.seconds(t)},
+        "requested_time": {"TimelimitRaw": values.minutes, "Timelimit": values.duration},
+        "allocated": {"NCPUS": values.count, "AllocCPUS": values.count},
+        "requested": {"ReqCPUS": values.count},
+        "status": {"State": status},
+        "user": {"User": name, "UID": name},
+        "group": {"Account": name, "Group": name, "GID": name},
+        "partition": {"Partition": name},
+        "cluster": {"Cluster": name},
+    }
 
-    def batches(self, blocks: Iterable[Block]) -> Iterator[dict[str, Ints]]:
-        """The fields that the file has, and each row's line, for a few thousand rows at a time."""
-        rows, width = self._table.rows(blocks), len(self._table.names)
-        while batch := list(islice(rows, ROWS_AT_ONCE)):
-            fitted = [
-                fields if len(fields) == width and not joined else self._fit((line, fields, joined))
-                for line, fields, joined in batch
-            ]
-            yield self._arrays([row[0] for row in batch], fitted)
 
-    def _arrays(self, lines: list[int], rows: list[list[str]]) -> dict[str, Ints]:
-        texts = list(zip(*rows, strict=True))
-        try:
-            return {"line": np.array(lines)} | {
-                field: values.parse_all(texts[column.position], column.parse)
-                for field, column in self._columns.items()
-            }
-        except ValueError:
-            for line, fields in zip(lines, rows, strict=True):
-                self._parse_row(line, fields)  # This names the line.
-            raise
+def job_number(text: str) -> int:
+    return int(_job_id(text)["job"])
 
-    def _fit(self, row: Row) -> list[str]:
-        """Fit an odd row to the header, if all the ways that make sense mean the same job."""
-        line, fields, joined = row
-        jobs, errors = {}, []
-        for reading in self._table.readings(fields):
-            try:
-                jobs[self._parse_row(line, reading)] = reading
-            except SchedbenchError as error:
-                errors.append(error)
-        if len(jobs) == 1:
-            return jobs.popitem()[1]
-        if jobs:
-            problem = "it is unclear which column holds a '|'. Export the log without job names."
-        elif errors:
-            raise errors[0]
-        elif joined:
-            problem = "this row, or the line after it, is broken. Repair or remove it."
-        else:
-            expected = len(self._table.names)
-            problem = f"expected {expected} fields but found {len(fields)}. Repair or remove it."
-        raise line_error(self._table.path, line, problem)
 
-    def _parse_row(self, line: int, fields: list[str]) -> tuple[int, ...]:
-        numbers = []
-        for title, position, parse in self._columns.values():
-            try:
-                numbers.append(parse(fields[position].strip()))
-            except ValueError as error:
-                problem = f"{title} is {excerpt(fields[position])}, but {error}."
-                raise line_error(self._table.path, line, problem) from None
-        return tuple(numbers)
+def task_number(text: str) -> int:
+    """Which task of an array, or which component of a heterogeneous job."""
+    if text.isdecimal():
+        return UNKNOWN
+    _, task, pending_tasks, step = _job_id(text).groups()
+    return STEP if step else PENDING_TASKS if pending_tasks else int(task)
+
+
+def status(text: str) -> int:
+    return _STATUSES.get(text.upper().partition(" ")[0].rstrip("+"), FAILED)
+
+
+def cpus(text: str) -> int:
+    """From a list such as billing=4,cpu=4,mem=8G."""
+    if found := re.search(r"(?:^|,)cpu=([^,+]*)(?:,|$)", text):
+        return values.count(found[1])
+    if text.endswith("+"):
+        raise ValueError("it is cut short. Run sacct with --parsable2")
+    return UNKNOWN if "=" in text else values.unknown(text, "a list such as cpu=4,mem=8G")
+
+
+def _unknown_if_plain(ids: Sequence[str]) -> Ints:
+    return UNKNOWN * np.fromiter(map(str.isdecimal, ids), np.int64, len(ids))
+
+
+def _is_component(text: str) -> int:
+    return 1 if "+" in text and "." not in text else UNKNOWN
+
+
+def _job_id(text: str) -> re.Match[str]:
+    if not (match := JOB_ID.fullmatch(text)):
+        raise ValueError("must be a job id such as 101, 101_3 or 101+0")
+    return match

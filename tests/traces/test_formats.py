@@ -1,0 +1,164 @@
+"""What holds for every format, and what is particular to the smaller ones."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from schedbench.errors import SchedbenchError
+from schedbench.traces import accounting, log, text
+from schedbench.traces.caveats import caveats
+from schedbench.traces.loading import load_trace
+from tests.traces.samples import SLURM_QUIRKS
+from tests.traces.writing import MAP, WRITERS, ZONE, Job
+
+JOBS = st.lists(
+    st.builds(
+        Job,
+        id=st.integers(1, 4),  # so that ids repeat
+        submit=st.integers(0, 9999).map(lambda day: 10**9 + 86_400 * day),
+        wait=st.integers(0, 40_000),
+        run=st.integers(1, 6000),
+        width=st.integers(1, 99),
+        minutes=st.integers(100, 9999),
+        user=st.sampled_from(["ann", "bo"]),
+        name=st.sampled_from(["", "a b", "x|y|z", "größe,q;r"]),
+    ),
+    min_size=1,
+    max_size=8,
+    unique_by=lambda job: job.submit,
+)
+
+
+def read(load, kind, jobs):
+    columns = MAP if kind.startswith("csv") else None
+    return load(WRITERS[kind](jobs), procs=99, timezone=ZONE, columns=columns)
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+@settings(max_examples=20)
+@given(jobs=JOBS, copies=st.integers(0, 2))
+def test_any_jobs_read_back_once_each(load, kind, jobs, copies):
+    trace = read(load, kind, jobs + jobs[:copies])
+    jobs = sorted(jobs, key=lambda job: job.submit)
+    assert (trace.submit - trace.submit[0]).tolist() == [j.submit - jobs[0].submit for j in jobs]
+    read_back = zip(trace.run, trace.width, trace.estimate / 60, strict=True)
+    assert list(read_back) == [job[3:6] for job in jobs]
+    assert len(set(trace.job_id)) == len(jobs)
+    assert {job.id for job in jobs} <= set(trace.job_id)
+    if kind != "batsim":
+        assert trace.recorded_wait.tolist() == [job.wait for job in jobs]
+    if kind not in ("batsim", "swf"):
+        assert [trace.user_names[user] for user in trace.user] == [job.user for job in jobs]
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_the_job_limit_refuses_before_the_jobs_are_parsed(load, monkeypatch, kind):
+    jobs = [Job(i, 10**9 + i, 0, 60, 1, 100, "ann", "a") for i in range(1, 121)]
+    monkeypatch.setattr(text, "BLOCK_SIZE", 2000)
+    monkeypatch.setattr(accounting, "ROWS_AT_ONCE", 10)
+    monkeypatch.setattr(log, "MAX_JOBS", 120)
+    assert len(read(load, kind, jobs)) == 120
+    monkeypatch.setattr(log, "MAX_JOBS", 100)
+    jobs[80] = jobs[80]._replace(submit=10**11)  # Parsing would stop here.
+    with pytest.raises(SchedbenchError, match="past the limit of 100 jobs"):
+        read(load, kind, jobs)
+
+
+def test_pbs_reruns_arrays_and_jobs_that_never_ended(load):
+    facts = "user=u ctime=1000 etime=1000 Resource_List.ncpus=2"
+    events = [
+        "L;license;floating license hour:0",
+        f"R;1.h;{facts} start=1010 end=1110 resources_used.walltime=00:01:40",
+        f"E;1.h;{facts} start=1200 end=1250 resources_used.walltime=00:02:30",
+        f"E;2[].h;{facts} start=1300 end=9000",
+        f"E;2[1].h;{facts} start=1300 end=1400 resources_used.walltime=30",
+        f"E;3.h;{facts} start=0 end=1400",
+        *("R;4.h;", "Q;4.h;queue=q", "S;4.h;user=u", "Q;5.h;queue=q"),
+    ]
+    trace = load("\n".join(f"02/03/2025 09:00:00;{event}" for event in events), procs=2)
+    jobs = zip(trace.submit, trace.recorded_wait, trace.run, strict=True)
+    assert list(jobs) == [(0, 10, 100), (0, 300, 30), (110, 90, 50)]
+    rules = ("array_parent", "untimed_rerun", "still_running", "never_started")
+    assert [trace.cleaning[f"dropped_{rule}"] for rule in rules] == [1, 1, 1, 2]
+
+
+def batsim(profile, /, **job):
+    job = {"id": "w0!a", "subtime": 5.4, "res": 2, "profile": "p"} | job
+    profiles = {"p": profile, "d": {"type": "DelayProfile", "delay": 10.25}}
+    return json.dumps({"profiles": profiles, "jobs": [job], "nb_res": 4}, indent=1)
+
+
+def test_batsim_sequences_and_walltimes(load):
+    sequence = {"type": "composed", "seq": ["d", "d"], "repeat": 2}
+    trace = load(batsim(sequence))
+    assert (trace.procs, trace.submit.tolist(), trace.run.tolist()) == (4, [5], [41])
+    assert load(batsim(sequence, walltime=30)).run.tolist() == [30]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (batsim({"type": "parallel_homogeneous"}), "'parallel_homogeneous' depends on .* platform"),
+        (batsim({}, profile="q"), "profile 'q' gives no run time .'q' is missing"),
+        (batsim({"type": "composed", "seq": ["p"]}), "profile 'p' gives no run time"),
+        (batsim({}, res="two"), "job 1: res is 'two'"),
+        ('{"jobs": [{"job_id": 1, "submit_time": 5}]}', "job 1: it is not as `sacct --json`"),
+        ("JobId=1 UserId=u(1) StartTime=5", "line 1: .* jobcomp log has no SubmitTime"),
+        ("02/03/2025 09:00:00;E;1.h;user=u ctime=10", "line 1: this E record has no"),
+        ("02/03/2025 09:00:00;Q;1.h;queue=q\njunk", "line 2: this is no record of a PBS"),
+        ("submit,run,width\n0,1,2\n3,4", "line 3: expected 3 fields but found 2"),
+        ("submit,run,width\n0,2:30,2", "line 2: run is '2:30', but must have hours"),
+        ("submit,run,width\n01/02/2025 09:00,5,2", "line 2: submit is '01/02/2025 09:00'"),
+        ("submit,run,width\n45691.375,60,2", "line 2: .* date serial"),
+        ("submit,run,width\n45691,600,2\n45692,60,2", "submit looks like a spreadsheet's"),
+        ("submit,run,width,run\n0,1,2,3", "has 2 columns titled 'run'"),
+        ("\t".join(["submit", *"abcdefghijklmnopq"]) + "\n" + "1\t" * 17 + "1", "is a table"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_fault_is_named(load, content, message):
+    with pytest.raises(SchedbenchError, match=message):
+        load(content, procs=4)
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ("submit=a,run=b", "Say which column is width"),
+        ("submit=a,run=b,width=z", "0 columns titled 'z'. Its columns are: 'a', 'b', 'c'"),
+        ("submit=a,run=b:weeks,width=c", "Unknown unit for run 'weeks'"),
+        ("submit=a,runtime=b", "Unknown name in --columns 'runtime'"),
+        ("submit=a,submit=b", "Give each name once"),
+    ],
+)
+def test_a_bad_map_is_explained(load, columns, message):
+    with pytest.raises(SchedbenchError, match=message):
+        load("a,b,c\n0,1,2", procs=4, columns=columns)
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["submit,run,width\n0,9,1\n0,9,1", "job_id,task,submit,run,width\nj,1,0,9,1\nj,2,0,9,1"],
+)
+def test_the_like_rows_of_an_array_are_all_kept(load, content):
+    assert load(content, procs=4).run.tolist() == [9, 9]
+
+
+def test_estimates_that_look_like_minutes_are_pointed_out(load):
+    content = "submit,run,width,estimate\n0,3000,1,60"
+    assert "estimate=TITLE:min" in caveats(load(content, procs=4))
+    assert load(content, procs=4, columns={"estimate": "estimate:min"}).estimate.tolist() == [3600]
+
+
+@pytest.mark.skipif(not shutil.which("awk"), reason="needs awk")
+@pytest.mark.parametrize(("file", "name"), [("lsb.acct", "LSF"), ("accounting", "Grid Engine")])
+def test_the_command_for_a_format_that_is_not_read_works(tmp_path, file, name):
+    with pytest.raises(SchedbenchError, match=f"this is {name}") as refusal:
+        load_trace(shutil.copy(SLURM_QUIRKS.with_name(file), tmp_path))
+    subprocess.run("awk " + str(refusal.value).partition(": awk ")[2], shell=True, cwd=tmp_path)
+    trace = load_trace(tmp_path / "jobs.csv", procs=32)
+    assert [trace.width.tolist(), trace.run.tolist()] == [[4, 16, 2], [600, 1500, 240]]
