@@ -12,6 +12,7 @@ import pytest
 
 from schedbench import check_schedule, load_trace, simulate
 from schedbench.batch.policies import FORMULAS
+from schedbench.plugins.files import load_function
 from schedbench.traces.catalogue import catalogue
 from schedbench.traces.sources import MissingTraceError
 from schedbench.traces.synthetic import synthetic_trace
@@ -21,6 +22,7 @@ pytestmark = pytest.mark.speed
 DEFAULT = [name for name, entry in catalogue().items() if entry.default and entry.text_sha256]
 REAL_FORMULAS = [name for name in FORMULAS if not name.endswith("-published")]
 KTH, HPC2N, RICC = "KTH-SP2-1996-2.1-cln", "HPC2N-2002-2.2-cln", "RICC-2010-2"
+REWRITTEN = f"{Path(__file__).parents[1]}/tests/batch/rewritten.py:"
 
 
 def load(name):
@@ -84,6 +86,26 @@ def test_own_policy(benchmark, own, built_in):
     assert np.array_equal(schedule.start, simulate(trace, built_in).start)
     ratio = taken / seconds(partial(simulate, trace, built_in))
     benchmark.extra_info["time_over_built_in"] = round(ratio, 2)
+
+
+@pytest.mark.parametrize(
+    ("own", "built_in"),
+    [
+        ({"backfill": REWRITTEN + "easy"}, {}),
+        ({"estimates": REWRITTEN + "History"}, {"estimates": "history"}),
+        ({"algorithm": REWRITTEN + "Easy"}, {}),
+    ],
+    ids=["rule", "predictor", "algorithm"],
+)
+def test_other_methods(benchmark, own, built_in):
+    trace = load(KTH)
+    methods = {option: load_function(name, "") for option, name in own.items()}
+    schedule, taken = timed(benchmark, partial(simulate, trace, **methods))
+    assert np.array_equal(schedule.start, simulate(trace, **built_in).start)
+    benchmark.extra_info |= {
+        "thousand_jobs_per_second": round(len(trace) / taken / 1e3),
+        "time_over_built_in": round(taken / seconds(partial(simulate, trace, **built_in)), 2),
+    }
 
 
 def test_two_threads(benchmark):

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from schedbench.traces.catalogue import catalogue
+
 ROOT = Path(__file__).parents[1]
 PYTEST = [sys.executable, "-m", "pytest", "suites/", "--benchmark-only"]
 
@@ -18,8 +20,10 @@ def follow(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def run(line):
-        program, *arguments = shlex.split(line, comments=True)
-        if program == "schedbench":
+        program, *arguments = shlex.split(line.replace("$LOGS", "synthetic"), comments=True)
+        if program.startswith("LOGS="):
+            assert set(program.removeprefix("LOGS=").split()) <= set(catalogue())
+        elif program == "schedbench":
             result = cli(*arguments)
             assert result.code == 0, (line, result.err)
         elif program == "pytest":
@@ -50,6 +54,7 @@ def test_a_researchers_policy_ends_up_recorded_reported_and_tested(follow):
     policy = Path("my.py")
     assert policy.read_text() == (ROOT / "examples" / "my.py").read_text()
     assert all(Path(name).stat().st_size for name in ("ranking.pdf", "gantt.svg", "mine.swf"))
+    assert Path("ranking.tex").read_text("utf-8").count("begin{tabular}") == 1
     assert any("my.py:score" in page.read_text("utf-8") for page in Path("reports").rglob("*.md"))
 
     policy.write_text(policy.read_text().replace("0.5", "0.4"))

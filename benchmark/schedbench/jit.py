@@ -74,7 +74,7 @@ def _direct_imports(source: Path, package: Path) -> list[Path]:
     candidates = []
     for module, names in re.findall(statement, source.read_text("utf-8"), re.MULTILINE):
         base = package.joinpath(*module.split("."))
-        candidates.append(base.with_suffix(".py") if module else base / "__init__.py")
+        candidates.append(base.with_suffix(".py"))
         candidates += [base / f"{name}.py" for name in re.findall(r"\w+", names)]
     return [path for path in candidates if path.is_file()]
 

@@ -37,7 +37,7 @@ anywhere = {
 in_a_pass = anywhere | {
     "policy": policies,
     "backfill_order": any_of("backfill_order"),
-    "estimates": any_of("estimates"),
+    "estimates": st.sampled_from(["requested", "exact", "history"]),
     "selection": any_of("selection"),
 }
 RULES = {

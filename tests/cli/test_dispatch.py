@@ -78,3 +78,15 @@ def test_mistakes_are_explained(cli, arguments, message):
     assert (run.code, run.out) == (1, "")
     assert message in run.err
     assert Path("jobs.csv").read_text() == JOBS
+
+
+@pytest.mark.parametrize(
+    "flags", [["--dispatcher=greedy,random"], ["--dispatcher=greedy", "--dispatcher=random"]]
+)
+def test_several_dispatchers_side_by_side(cli, flags):
+    alone = {
+        n: json.loads(cli("dispatch", f"--dispatcher={n}", "--json").out)
+        for n in ("greedy", "random")
+    }
+    assert json.loads(cli("dispatch", *flags, "--json").out) == alone
+    assert cli("dispatch", *flags).out.split()[:2] == ["greedy", "random"]

@@ -38,6 +38,8 @@ def test_a_public_name_keeps_its_arguments_and_members(path, old):
 @pytest.mark.parametrize(("command", "old"), RELEASED["flags"].items(), ids=RELEASED["flags"])
 def test_a_command_keeps_its_flags_and_their_defaults(command, old):
     new = flags()[command]
+    for flag, (_, _, repeats, *_) in old.items():  # A flag may become repeatable.
+        new[flag][2] &= repeats
     assert {flag: new.get(flag) for flag in old} == old
     assert not any(required for flag, (required, *_) in new.items() if flag not in old)
 

@@ -14,7 +14,7 @@ from schedbench.jit import JIT_ENABLED
 from schedbench.learning.es import train as evolution
 from schedbench.learning.es.learner import EvolutionSettings, first_genome, layers_of
 from schedbench.learning.es.train import train_evolution
-from schedbench.learning.task import held_out_task, paper_task, part
+from schedbench.learning.task import held_out_task, paper_task
 from schedbench.nets.model_file import load_model, save_model
 
 pytestmark = pytest.mark.skipif(not JIT_ENABLED, reason="too slow when the engine is interpreted")
@@ -58,7 +58,7 @@ def test_it_learns_what_the_first_policy_is_bad_at(log, objective, sign):
     trained = train_evolution(task, settings)
     untrained = replace(trained, layers=layers_of(first_genome(settings.hidden, backfills=False)))
     after, before = (
-        getattr(simulate(part(log, "test"), model, "none").metrics, objective)
+        getattr(simulate(log.part("test"), model, "none").metrics, objective)
         for model in (trained, untrained)
     )
     assert sign * (after / before - 1) > 0.02
@@ -107,8 +107,8 @@ def test_it_trains_on_every_log_and_never_meets_a_test_job(log, windows_run):
     train_evolution(held_out_task(logs, Scheduler(), "mean_bsld", seed=0), BRIEF)
     training = [window for window in windows_run if len(window) == BRIEF.window_jobs]
     assert {window.name for window in training} == {log.name, "other"}
-    assert max(window.job_id[-1] for window in training) < part(log, "validation").job_id[0]
-    assert max(window.job_id[-1] for window in windows_run) < part(log, "test").job_id[0]
+    assert max(window.job_id[-1] for window in training) < log.part("validation").job_id[0]
+    assert max(window.job_id[-1] for window in windows_run) < log.part("test").job_id[0]
 
 
 def test_the_papers_windows_are_never_drawn(windows_run, monkeypatch):

@@ -13,7 +13,7 @@ from schedbench.learning.checkpoint import Checkpoint
 from schedbench.learning.ppo.learner import PPOSettings
 from schedbench.learning.ppo.train import train_ppo
 from schedbench.learning.references import window_references
-from schedbench.learning.task import held_out_task, paper_task, part
+from schedbench.learning.task import held_out_task, paper_task
 from schedbench.nets.model_file import load_model, save_model
 from tests.learning.playing import crowded, trace_of, with_run
 
@@ -39,7 +39,7 @@ def test_it_beats_its_untrained_self_and_fcfs_on_unseen_jobs(protocol):
     model = train_ppo(held_out_task([trace], Scheduler(**rules), "mean_bsld", 0), settings)
     assert model.training["chosen"] < 0.7 * model.training["untrained"]
     ours, fcfs = (
-        simulate(part(trace, "test"), policy, **rules).metrics.mean_bsld
+        simulate(trace.part("test"), policy, **rules).metrics.mean_bsld
         for policy in (model, "fcfs")
     )
     assert ours < 0.5 * fcfs
@@ -57,7 +57,7 @@ def test_the_file_holds_the_best_validated_network(tmp_path, protocol, shapes, o
     save_model(train_ppo(task_on(trace, objective), TINY), tmp_path / "ppo.safetensors")
     model = load_model(tmp_path / "ppo.safetensors")
     curve = [point["value"] for point in model.training["curve"]]
-    metrics = simulate(part(trace, "validation"), model, **RULES[protocol]).metrics
+    metrics = simulate(trace.part("validation"), model, **RULES[protocol]).metrics
     assert [layer.weight.shape for layer in model.layers] == shapes
     assert len(curve) == 5
     assert model.training["chosen"] == best(curve) == pytest.approx(getattr(metrics, objective))

@@ -3,16 +3,19 @@
 import json
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from distributed import Client
 
+from schedbench import compare
 from schedbench.batch.scorer import load_policy
 from schedbench.batch.spec import Multifactor, Scheduler
 from schedbench.errors import SchedbenchError
@@ -160,6 +163,20 @@ def test_a_policy_that_draws_random_numbers_gives_the_local_answers(address, tmp
     )
     tasks = tasks_for(str(file))[:4]
     assert sweep(starts, tasks, dask=address) == sweep(starts, tasks)
+
+
+def test_every_kind_of_method_gives_the_local_answers(address, tmp_path):
+    examples = shutil.copytree(Path(__file__).parents[2] / "examples", tmp_path / "examples")
+    trace = synthetic_trace(400, load=0.9)
+    methods = {
+        "predictor": {"estimates": f"{examples}/predictor.py:Predictor(refit_every=100)"},
+        "array": {"estimates": trace.run // 2},
+        "rule": {"backfill": f"{examples}/relaxed.py", "params": {"slack": 3}},
+        "algorithm": {"algorithm": f"{examples}/inspector.py"},
+    }
+    assert (
+        compare(methods, trace, dask=address).to_frame().equals(compare(methods, trace).to_frame())
+    )
 
 
 def test_a_scheduler_that_dies_gets_one_line(tmp_path):

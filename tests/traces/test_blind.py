@@ -13,7 +13,7 @@ from schedbench import SchedbenchError, load_trace, simulate, trace_from_frame
 from schedbench.learning.es.learner import first_genome, layers_of
 from schedbench.nets.model_file import Model
 from schedbench.traces.caveats import caveats
-from schedbench.traces.shaking import shaken
+from schedbench.traces.transforms import shaken
 
 JOBS = pd.DataFrame(
     {

@@ -51,3 +51,8 @@ def test_a_bad_frame_is_explained(frame, message):
 
 def test_rows_with_one_id_are_separate_jobs():
     assert trace_from_frame(FRAME.assign(job_id=3), procs=4).job_id.tolist() == [3, 4]
+
+
+def test_ignored_columns_are_named(capsys):
+    trace_from_frame(FRAME.assign(walltime=60), procs=4)
+    assert "Ignored these columns: 'walltime'" in capsys.readouterr().err

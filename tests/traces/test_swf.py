@@ -12,6 +12,7 @@ def test_every_field_lands_in_its_column(load):
     assert contents(load(swf(line))) == {
         "procs": 8, "job_id": [1], "submit": [2], "recorded_wait": [3], "run": [4], "width": [5],
         "estimate": [9], "memory": [10], "user": [12], "group": [13], "executable": [14],
+        "queue": [15],
     }  # fmt: skip
 
 

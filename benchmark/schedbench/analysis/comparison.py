@@ -1,85 +1,123 @@
-"""Several policies on the same jobs, ranked against a baseline."""
+"""Several schedulers on the same jobs, ranked against a baseline."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 
-from schedbench.analysis.outcome import SHARES, Outcome, outcome_of
+from schedbench.analysis.outcome import PREDICTIONS, SHARES, Outcome, outcome_of
 from schedbench.analysis.statistics import Interval, combined_ratio, geometric_mean
+from schedbench.batch.methods import EACH_TRACE, check_fits, loaded
 from schedbench.batch.metrics import METRICS
-from schedbench.batch.scorer import load_policy
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
+from schedbench.errors import check_choice, check_count
 from schedbench.parallel.sweep import sweep
 from schedbench.traces.caveats import unranked
-from schedbench.traces.trace import Trace
+from schedbench.traces.trace import PARTS, Trace
 
 STANDARD_POLICIES = ("fcfs", "sjf", "saf", "wfp3", "unicep", "f1", "multifactor")
+MAX_REPLICATES = 1000
 
 
 @dataclass(frozen=True)
 class Standing:
-    policy: str
+    label: str
     metrics: dict[str, float]
     ratio: Interval  # of its mean bounded slowdown to the baseline's
 
 
 @dataclass(frozen=True)
-class Comparison:
-    baseline: str
-    rules: Scheduler  # what the policies share
-    replicates: int
-    traces: Mapping[str, Trace]
-    combined: list[str]  # the traces that `ranking` is over
+class Round:
+    """All that was run at one load. Loads are never combined: they are the same jobs again."""
+
     ranking: list[Standing]  # best first
     by_trace: dict[str, list[Standing]]
 
 
-def compare(
+@dataclass(frozen=True)
+class Contest:
+    baseline: str
+    rows: Mapping[str, Scheduler]  # by label
+    rules: Scheduler  # what the rows share, unless they say otherwise
+    replicates: int
+    split: str
+    traces: Mapping[str, Trace]
+    combined: list[str]  # the traces that a ranking is over
+    rounds: dict[float, Round]  # by load
+    warnings: list[str]
+
+
+def contest(
     traces: Mapping[str, Trace],
-    policies: Sequence[str],
+    rows: Mapping[str, Scheduler],
     baseline: str,
     rules: Scheduler,
     *,
+    split: str = "all",
+    loads: Sequence[float] = (1,),
     replicates: int = 0,
     dask: str | None = None,
     resume: Path | None = None,
-) -> Comparison:
+) -> Contest:
     """`traces` are by label, and share one protocol."""
-    first = next(iter(traces.values()))
-    configs = {
-        policy: replace(rules, policy=load_policy(policy, first.protocol))
-        for policy in dict.fromkeys((baseline, *policies))
+    check_choice("split", split, ("all", *PARTS))
+    check_count("replicates", replicates, 0, MAX_REPLICATES)
+    parts = {name: trace if split == "all" else trace.part(split) for name, trace in traces.items()}
+    variants = {
+        (load, name): trace if load == 1 else trace.with_load(load)
+        for load, (name, trace) in product(loads, parts.items())
     }
-    for config in configs.values():
-        run(first.window(0, 1), config)  # A policy that cannot run is refused before the long wait.
-    keys = [(label, policy) for label in traces for policy in configs]
-    tasks = [(traces[label], configs[policy], replicates) for label, policy in keys]
+    for row in rows.values():
+        check_fits(row, len(traces), altered=replicates > 0 or {*loads} != {1})
+    configs = {
+        (name, label): config
+        for label, row in rows.items()
+        for name, config in _for_each_trace(row, traces).items()
+    }
+    first = next(iter(parts))
+    for label in rows:  # A method that cannot run is refused before the long wait.
+        run(parts[first].window(0, 1), configs[first, label])
+    keys = [(load, name, label) for (load, name), label in product(variants, rows)]
+    tasks = [(variants[load, name], configs[name, label], replicates) for load, name, label in keys]
     outcomes = dict(zip(keys, sweep(outcome_of, tasks, dask=dask, resume=resume), strict=True))
 
-    def standing(policy: str, labels: Sequence[str]) -> Standing:
-        pairs = [(outcomes[t, policy]["weeks"], outcomes[t, baseline]["weeks"]) for t in labels]
-        metrics = _combined([outcomes[label, policy] for label in labels])
-        return Standing(policy, metrics, combined_ratio(pairs))
+    def ranking(load: float, *names: str) -> list[Standing]:
+        def standing(label: str) -> Standing:
+            own, base = (
+                [outcomes[load, name, each] for name in names] for each in (label, baseline)
+            )
+            pairs = [(a["weeks"], b["weeks"]) for a, b in zip(own, base, strict=True)]
+            return Standing(label, _combined(own), combined_ratio(pairs))
 
-    def ranking(*labels: str) -> list[Standing]:
-        standings = (standing(policy, labels) for policy in configs)
-        return sorted(standings, key=lambda each: each.ratio.value)
+        return sorted(map(standing, rows), key=lambda each: each.ratio.value)
 
-    combined = [label for label, trace in traces.items() if not unranked(trace.name)] or [*traces]
-    by_trace = {label: ranking(label) for label in traces}
-    rules = rules.under(first.protocol)
-    return Comparison(baseline, rules, replicates, traces, combined, ranking(*combined), by_trace)
+    combined = [name for name, trace in traces.items() if not unranked(trace.name)] or [*traces]
+    rounds = {
+        load: Round(ranking(load, *combined), {name: ranking(load, name) for name in traces})
+        for load in loads
+    }
+    warnings = (f"{key[2]}: {text}" for key in keys for text in outcomes[key].get("warnings", ()))
+    rules, said = rules.under(parts[first].protocol), list(dict.fromkeys(warnings))
+    return Contest(baseline, rows, rules, replicates, split, parts, combined, rounds, said)
+
+
+def _for_each_trace(row: Scheduler, traces: Mapping[str, Trace]) -> dict[str, Scheduler]:
+    """Files are read once, unless each trace has one of its own."""
+    if any(EACH_TRACE in str(each) for each in (row.estimates, row.starts)):
+        return {name: loaded(row, trace) for name, trace in traces.items()}
+    return dict.fromkeys(traces, loaded(row, next(iter(traces.values()))))
 
 
 def _combined(outcomes: list[Outcome]) -> dict[str, float]:
     """Geometric means. A wait counts as at least 1 s, or one idle trace would zero the rest."""
+    shares = [name for name in (*SHARES, *PREDICTIONS) if name in outcomes[0]]
     if len(outcomes) == 1:
-        return {name: outcomes[0][name] for name in (*METRICS, *SHARES)}
+        return {name: outcomes[0][name] for name in (*METRICS, *shares)}
     means = {
         name: geometric_mean([max(each[name], name.endswith("_wait")) for each in outcomes])
         for name in METRICS
     }
     sums = {name: sum(each[name] for each in outcomes) for name in ("jobs", "total_wait")}
-    return means | sums | {name: fmean(each[name] for each in outcomes) for name in SHARES}
+    return means | sums | {name: fmean(each[name] for each in outcomes) for name in shares}

@@ -14,11 +14,12 @@ from schedbench.batch.schedule import Schedule
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
 from schedbench.traces.caveats import percent
-from schedbench.traces.shaking import shaken
 from schedbench.traces.trace import Trace
+from schedbench.traces.transforms import shaken
 
 Outcome = dict[str, Any]
 SHARES = ("top_user_share", "top_week_share", "put_off_share")
+PREDICTIONS = ("prediction_accuracy", "short_prediction_share")  # where there are any
 _FEWEST_GROUPS = 3  # Of two users or weeks, one always makes half.
 
 _shaken = lru_cache(maxsize=16)(shaken)
@@ -45,11 +46,13 @@ def outcome_from(trace: Trace, schedules: Sequence[Schedule]) -> Outcome:
             "top_week_share": _largest_share(weeks, bsld),
             "put_off_share": _put_off(schedule),
         }
+        | schedule.prediction_quality
         for schedule, bsld in zip(schedules, slowdowns, strict=True)
     ]
     means = {name: fmean(one[name] for one in each) for name in each[0]} | {"jobs": len(trace)}
     totals = np.bincount(blocks, np.mean(slowdowns, axis=0))
-    return (each[0] if len(each) == 1 else means) | {"weeks": totals.tolist()}
+    warnings = {"warnings": list(found)} if (found := schedules[0]._warnings) else {}
+    return (each[0] if len(each) == 1 else means) | {"weeks": totals.tolist()} | warnings
 
 
 def recordable(outcome: Outcome) -> Outcome:

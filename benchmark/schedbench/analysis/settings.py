@@ -7,7 +7,8 @@ from itertools import product
 from math import prod
 from typing import Any
 
-from schedbench.batch.spec import OPTIONS, Multifactor, Scheduler
+from schedbench.batch.policies import POLICY_NAMES
+from schedbench.batch.spec import OPTIONS, Multifactor, Scheduler, names_file
 from schedbench.errors import SchedbenchError
 from schedbench.traces.text import excerpt
 from schedbench.traces.trace import DAY, MAX_PROCS, MAX_SECONDS
@@ -78,7 +79,16 @@ class Setting:
 
 def parse_value(key: str, text: str) -> Any:
     """Raises ValueError with the fix, for the caller to say where the text came from."""
+    if key in OPTIONS and OPTIONS[key].own and names_file(text.strip()):
+        return text.strip()
     return _PARSERS[key](text.strip().lower())
+
+
+def parse_option(key: str, text: str) -> Any:
+    try:
+        return parse_value(key, text)
+    except ValueError as error:
+        raise SchedbenchError(f"{key} {error}, not {excerpt(text)}.") from None
 
 
 def parse_options(options: Iterable[str], procs: int) -> dict[str, list[Any]]:
@@ -93,7 +103,7 @@ def parse_options(options: Iterable[str], procs: int) -> dict[str, list[Any]]:
                 f"Cannot read {excerpt(option)}. Write NAME=VALUE, where NAME is one of: "
                 f"{', '.join(_PARSERS)}."
             )
-        for text in texts.split(","):
+        for text in re.split(r",(?![^(]*\))", texts):
             try:
                 if key == "procs" and "%" in text:
                     text = str(max(1, round(procs * _percentage(text.strip()))))
@@ -154,7 +164,8 @@ def _whole(least: int, most: int, words: Mapping[str, Any] = {}) -> Callable[[st
 def _option_parser(name: str) -> Callable[[str], Any]:
     option, default = OPTIONS[name], getattr(Scheduler, name)
     if option.choices:
-        return _one_of({each: each for each in option.names})
+        more = POLICY_NAMES if name == "backfill_order" else ()
+        return _one_of({each: each for each in (*option.names, *more)})
     if isinstance(default, bool):
         return _one_of(_YES_OR_NO)
     unlimited = {"all": option.unlimited} if option.unlimited or default is None else {}

@@ -15,7 +15,9 @@ from schedbench.analysis.replay import Replay, replay_of
 from schedbench.analysis.settings import Setting
 from schedbench.analysis.statistics import Interval, blocks_of, mean_interval, paired_ratio
 from schedbench.arrays import Bools, Ints
+from schedbench.batch.methods import loaded
 from schedbench.batch.simulation import run
+from schedbench.batch.spec import Scheduler
 from schedbench.errors import SchedbenchError
 from schedbench.parallel.sweep import sweep
 from schedbench.traces.caveats import lack_of_users
@@ -88,7 +90,7 @@ def what_if(
     cohorts = _by_widest_job(trace, base, settings)
     replay = replay_of(run(trace, base.config))
     keys = [(widest, each) for widest, others in cohorts.items() for each in (base, *others)]
-    tasks = [(trace, *key) for key in keys]
+    tasks = [(trace, widest, s.procs, s.load, loaded(s.config, trace)) for widest, s in keys]
     measured = sweep(_measure, tasks, dask=dask, resume=resume, description="Simulating")
     totals = dict(zip(keys, measured, strict=True))
     groupings, work = groupings_of(trace), trace.run * trace.width.astype(float)
@@ -128,10 +130,10 @@ def _by_widest_job(
     return cohorts or {int(trace.width.max()): []}
 
 
-def _measure(trace: Trace, widest: int, setting: Setting) -> Totals:
+def _measure(trace: Trace, widest: int, procs: int, load: float, config: Scheduler) -> Totals:
     """Blocks and groups are those of the log as recorded, whatever the load."""
     fits = trace.width <= widest
-    schedule = run(_altered(trace, fits, setting), setting.config)
+    schedule = run(_altered(trace, fits, procs, load), config)
     block = np.unique(blocks_of(trace)[fits], return_inverse=True)[1]
     waits = {}
     for kind, grouping in groupings_of(trace).items():
@@ -141,12 +143,10 @@ def _measure(trace: Trace, widest: int, setting: Setting) -> Totals:
     return {"metrics": schedule.metrics.as_dict(), "bsld": bsld, "waits": waits}
 
 
-def _altered(trace: Trace, fits: Bools, setting: Setting) -> Trace:
+def _altered(trace: Trace, fits: Bools, procs: int, load: float) -> Trace:
+    trace = replace(trace, _source=None, _offset=0).with_load(load)
     columns = {name: getattr(trace, name)[fits] for name in COLUMNS}
-    first = trace.submit[0]
-    columns["submit"] = first + np.rint((columns["submit"] - first) / setting.load).astype(np.int64)
-    size = setting.procs
-    return replace(trace, **columns, procs=size, nodes=size, _source=None, _offset=0)
+    return replace(trace, **columns, procs=procs, nodes=procs, _source=None)
 
 
 def _sums(values: Ints, row: Ints, column: Ints) -> Ints:

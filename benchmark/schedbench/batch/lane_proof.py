@@ -18,7 +18,8 @@ from schedbench.batch.pool.state import Job, Machine
 from schedbench.plugins.fingerprint import codes_in
 
 ALL_FACTS = frozenset(Job._fields + Machine._fields)
-FIXED_FACTS = frozenset({"submit", "estimate", "width", "user", "ticket", "procs"})
+FIXED_FACTS = frozenset(Job._fields) - {"wait"} | {"procs"}
+LATER_FACTS = frozenset(Job._field_defaults)
 _SHARED_IN_A_LANE = frozenset({"estimate", "width", "user", *Machine._fields})
 
 
@@ -68,6 +69,9 @@ def serves_oldest_first(function: Callable[..., Any]) -> bool:
     cells = [types.CellType(_on_ranges(cell.cell_contents)) for cell in function.__closure__ or ()]
     try:
         traced = types.FunctionType(code, names, None, defaults, tuple(cells))
+        traced.__kwdefaults__ = {
+            k: _on_ranges(v) for k, v in (function.__kwdefaults__ or {}).items()
+        }
         return not _range(traced(job, machine)).falls
     except Exception:  # A branch or an unknown operation ends the proof, whatever it raises.
         return False

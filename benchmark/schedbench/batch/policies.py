@@ -79,3 +79,4 @@ FORMULAS: dict[str, Policy] = {
         *(wfp3_published, unicep_published),
     )
 }
+POLICY_NAMES = (*FORMULAS, "multifactor")

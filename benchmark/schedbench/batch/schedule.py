@@ -22,6 +22,8 @@ class Schedule:
 
     trace: Trace
     start: Ints
+    predictions: Ints | None = None  # each job's first, where run times were predicted
+    _warnings: tuple[str, ...] = ()  # why it may be no fair test of the method
 
     @cached_property
     def metrics(self) -> Metrics:
@@ -40,13 +42,25 @@ class Schedule:
         """Each job's bounded slowdown."""
         return bounded_slowdown(self.wait, self.trace.run)
 
+    @property
+    def prediction_quality(self) -> dict[str, float]:
+        """Accuracy is the smaller of prediction and run time over the larger. Empty if none."""
+        if self.predictions is None:
+            return {}
+        both = self.predictions, self.trace.run
+        return {
+            "prediction_accuracy": float(np.mean(np.minimum(*both) / np.maximum(*both))),
+            "short_prediction_share": float(np.mean(self.predictions < self.trace.run)),
+        }
+
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd
 
         facts = ("job_id", "user", "width", "estimate", "run", "submit")
         columns = {name: getattr(self.trace, name) for name in facts}
         outcomes = {name: getattr(self, name) for name in ("start", "end", "wait", "bsld")}
-        return pd.DataFrame(columns | outcomes)
+        predicted = {} if self.predictions is None else {"prediction": self.predictions}
+        return pd.DataFrame(columns | outcomes | predicted)
 
 
 def check_schedule(trace: Trace, start: ArrayLike) -> None:

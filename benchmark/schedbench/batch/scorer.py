@@ -4,6 +4,7 @@ import os
 import threading
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -15,9 +16,9 @@ from schedbench.batch.lane_proof import (
     facts_read,
     serves_oldest_first,
 )
-from schedbench.batch.policies import FORMULAS
+from schedbench.batch.policies import FORMULAS, POLICY_NAMES
 from schedbench.batch.pool import state
-from schedbench.batch.pool.state import Job, Machine, Policy
+from schedbench.batch.pool.state import Gap, Job, Machine, Policy
 from schedbench.batch.spec import Multifactor, PolicyLike
 from schedbench.errors import SchedbenchError
 from schedbench.jit import JIT_ENABLED, lean_kernel
@@ -26,10 +27,9 @@ from schedbench.plugins.files import load_function, names_function
 from schedbench.plugins.running import Compiled
 from schedbench.traces.protocols import same_loop
 
-POLICY_NAMES = (*FORMULAS, "multifactor")
-SIGNATURE = numba.float64(
-    numba.typeof(Job(0.0, 0.0, 0.0, 0.0, 0, 0.0)), numba.typeof(Machine(0.0, 0.0, 0.0, 0.0, 0.0))
-)
+_JOB = Job(0.0, 0.0, 0.0, 0.0, 0, 0.0)
+SIGNATURE = numba.float64(numba.typeof(_JOB), numba.typeof(Machine(0.0, 0.0, 0.0, 0.0, 0.0)))
+RULE_SIGNATURE = numba.float64(numba.typeof(_JOB), numba.typeof(Gap(0.0, 0.0, 0.0, _JOB)))
 _lock = threading.Lock()
 
 
@@ -37,22 +37,27 @@ _lock = threading.Lock()
 class Scorer:
     kind: int
     lanes: int
-    compiled: Policy = field(default_factory=lambda: built_in("fcfs"))  # unused by other kinds
-    draws_tickets: bool = False
+    function: Policy | None = None
+    facts: frozenset[str] = frozenset()  # of the job and the machine that it reads
     weights: Multifactor = field(default_factory=Multifactor)
     model: Model | None = None
     rows: int = 0  # how many jobs the network sees at once
     scales: tuple[float, ...] = ()
 
+    @property
+    def compiled(self) -> Policy:
+        """The kernels take a function even where they never ask it."""
+        return built_in("fcfs") if self.function is None else self.function
 
-def load_policy(policy: PolicyLike, protocol: str) -> PolicyLike:
+
+def load_policy(policy: PolicyLike, protocol: str, folder: Path = Path()) -> PolicyLike:
     """Read a policy from its file, if it has one, so that it can travel to another machine."""
     if not isinstance(policy, str | os.PathLike) or (name := os.fspath(policy)) in POLICY_NAMES:
         return policy
     if names_function(name):
-        return load_function(name, "score")
-    if name.endswith(".safetensors") or os.path.isfile(name):  # noqa: PTH113 (never raises)
-        model = load_model(name)
+        return load_function(name, "score", folder)
+    if name.endswith(".safetensors") or os.path.isfile(folder / name):  # noqa: PTH113 (never raises)
+        model = load_model(folder / name)
         _for_model(model, name, protocol)  # A mismatch is reported while the file's name is known.
         return model
     return name
@@ -104,7 +109,7 @@ def function_scorer(compiled: Compiled) -> Scorer:
     if source and serves_oldest_first(source):
         lanes = state.SAME_SHAPE_AND_USER if "user" in facts else state.SAME_SHAPE
     kind = state.FIXED_FUNCTION if facts <= FIXED_FACTS else state.FUNCTION
-    return Scorer(kind, lanes, compiled.function, "ticket" in facts)
+    return Scorer(kind, lanes, compiled.function, facts)
 
 
 def _for_model(model: Model, name: str, protocol: str) -> Scorer:

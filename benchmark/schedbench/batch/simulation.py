@@ -3,26 +3,40 @@
 import inspect
 import threading
 from collections.abc import Callable
-from typing import Any
+from contextlib import ExitStack
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 
 from schedbench.arrays import Ints
-from schedbench.batch.pool import loops, state
+from schedbench.batch.algorithm import Deciding
+from schedbench.batch.by_job import ByJob
+from schedbench.batch.callbacks import Listener, Predicting, ask_predictor
+from schedbench.batch.lane_proof import ALL_FACTS, LATER_FACTS
+from schedbench.batch.methods import loaded, seen_before
+from schedbench.batch.pool import gaussier, loops, state
+from schedbench.batch.pool.hooks import CallbackError, address_of
 from schedbench.batch.pool.lanes import SHAPE_SLOTS
-from schedbench.batch.pool.state import Jobs, Policy, Rules, Sim
-from schedbench.batch.schedule import Schedule
-from schedbench.batch.scorer import SIGNATURE, Scorer, function_scorer, load_policy, scorer_for
+from schedbench.batch.pool.own_backfill import own_backfill
+from schedbench.batch.pool.state import NONE, Hooks, Jobs, NonsenseError, Policy, Rules, Sim
+from schedbench.batch.schedule import Schedule, check_schedule
+from schedbench.batch.scorer import RULE_SIGNATURE, SIGNATURE, Scorer, function_scorer, scorer_for
 from schedbench.batch.spec import Scheduler, Weights
+from schedbench.batch.stepper import run_algorithm
+from schedbench.console import note_once
+from schedbench.errors import SchedbenchError
 from schedbench.jit import JIT_ENABLED
 from schedbench.nets.network import Layer, pack
-from schedbench.plugins.running import run_with
-from schedbench.traces.protocols import protocol_named
+from schedbench.plugins.files import name_of, place_of
+from schedbench.plugins.running import Compiled, made_afresh, run_with
+from schedbench.traces.protocols import protocol_named, same_loop
 from schedbench.traces.trace import Trace
 
 _NO_NETWORK = pack([Layer(np.zeros((1, 1), np.float32), np.zeros(1, np.float32))], rows=1)
+_NOTHING_LEARNED = np.zeros((0, 0))
 _entry_points: dict[Any, Callable[..., Any]] = {}
+_hooks: dict[Any, int] = {}
 _lock = threading.Lock()
 
 
@@ -30,10 +44,14 @@ def simulate(trace: Trace, *arguments: Any, **options: Any) -> Schedule:
     """Schedule a trace under its own protocol. Threads may call this at the same time.
 
     `policy` is a name, `FILE.py:FUNCTION`, a model file, `Multifactor` weights, or a function
-    `(job, machine) -> score`. The lowest score goes first. docs/scheduling.md explains the rest.
+    `(job, machine) -> score`. The lowest score goes first. docs/scheduling.md explains the
+    other options, and docs/methods.md which of them take methods of your own.
     """
     given = _SIGNATURE.bind(trace, *arguments, **options).arguments
-    return run(given.pop("trace"), Scheduler(**given))
+    schedule = run(given.pop("trace"), Scheduler(**given))
+    for warning in schedule._warnings:
+        note_once(warning)
+    return schedule
 
 
 def _signature() -> inspect.Signature:
@@ -47,20 +65,123 @@ def _signature() -> inspect.Signature:
 _SIGNATURE = simulate.__signature__ = _signature()  # type: ignore[attr-defined]
 
 
-def run(trace: Trace, scheduler: Scheduler) -> Schedule:
-    scheduler = scheduler.under(trace.protocol)
-    policy = load_policy(scheduler.policy, trace.protocol)
-    if callable(policy):
-        return run_with(policy, SIGNATURE, lambda own: _run(trace, scheduler, function_scorer(own)))
-    return _run(trace, scheduler, scorer_for(policy, trace.protocol))
+class _Present(NamedTuple):
+    """Where a rollout takes over."""
+
+    running: int  # the trace's first jobs, with their starts as submit times
+    now: int
 
 
-def _run(trace: Trace, scheduler: Scheduler, scorer: Scorer) -> Schedule:
-    loaded, protocol = with_warm_up(trace, scheduler), protocol_named(trace.protocol)
-    sim, first = assemble(loaded, scheduler, scorer), len(loaded) - len(trace)
-    loop = protocol.conservative_loop if scheduler.backfill == "conservative" else protocol.loop
-    call(getattr(loops, loop), sim, scorer.compiled, first)
-    return Schedule(trace, sim.start[first:])
+def run(
+    trace: Trace, scheduler: Scheduler, *, shortcuts: bool = True, present: _Present | None = None
+) -> Schedule:
+    """Without `shortcuts`, users' functions run as Python, and are asked about every job."""
+    scheduler = loaded(scheduler.under(trace.protocol), trace)
+    if scheduler.starts is not None:
+        return _from_outside(trace, scheduler.starts)
+
+    def with_rest(roles: list[str], own: dict[str, Compiled]) -> Schedule:
+        if not roles:
+            return _run(trace, scheduler, own, present)
+        role, *rest = roles
+        signature = RULE_SIGNATURE if role == "backfill" else SIGNATURE
+        work = lambda compiled: with_rest(rest, own | {role: compiled})  # noqa: E731
+        return run_with(getattr(scheduler, role), signature, work, role, compiling=shortcuts)
+
+    functions = [
+        role for role in ("policy", "backfill_order") if callable(getattr(scheduler, role))
+    ]
+    return with_rest(functions + ["backfill"] * scheduler.is_own("backfill"), {})
+
+
+def _from_outside(trace: Trace, given: ByJob) -> Schedule:
+    try:
+        check_schedule(trace, times := given.of(trace))
+    except SchedbenchError as error:
+        raise SchedbenchError(f"{given} is no schedule of {trace.name}. {error}") from None
+    others = len(given.values) - len(trace)
+    warning = f"{given} also holds {others:,} other jobs, which may have delayed these."
+    return Schedule(trace, np.floor(times).astype(np.int64), _warnings=(warning,) * (others > 0))
+
+
+def _run(
+    trace: Trace, scheduler: Scheduler, own: dict[str, Compiled], present: _Present | None
+) -> Schedule:
+    def scorer_of(role: str) -> Scorer:
+        if role in own:
+            return function_scorer(own[role])
+        return scorer_for(getattr(scheduler, role), trace.protocol)
+
+    protocol, scorer = protocol_named(trace.protocol), scorer_of("policy")
+    name = protocol.conservative_loop if scheduler.backfill == "conservative" else protocol.loop
+    loop, listeners = getattr(loops, name), list[Listener]()
+    jobs = with_warm_up(trace, scheduler)
+    first = present.running if present else len(jobs) - len(trace)
+    order = scorer_of("backfill_order") if scheduler.is_own("backfill_order") else None
+    sim = assemble(jobs, scheduler, scorer, order, present.now if present else NONE)
+    hooks = {}
+    if "backfill" in own:
+        hooks["rule"] = address_of(own["backfill"].function, RULE_SIGNATURE)
+    with ExitStack() as stack:
+        if isinstance(scheduler.estimates, ByJob):
+            given = scheduler.estimates.of(trace)
+            sim.extras["prediction"][first:] = np.floor(given)
+        elif scheduler.is_own("estimates"):
+            made = stack.enter_context(made_afresh(scheduler.estimates, "predict"))
+            listeners.append(Predicting(name_of(scheduler.estimates), made, sim, jobs, first))
+            hooks |= {
+                "predict": _hook(ask_predictor, sim),
+                "python_predictor": listeners[-1].address,
+            }
+        if scheduler.algorithm:
+            made = stack.enter_context(made_afresh(scheduler.algorithm, "decide"))
+            if hasattr(made, "_schedule"):  # an agent, which brings its environment
+                return made._schedule(trace, scheduler)
+            if not same_loop("standard", trace.protocol):
+                raise SchedbenchError("An algorithm runs under protocol blind or standard only.")
+            listeners.append(
+                Deciding(name_of(scheduler.algorithm), made, sim, jobs, first, _play_on)
+            )
+            hooks["python_algorithm"], loop = listeners[-1].address, run_algorithm
+        try:
+            call(
+                loop,
+                sim._replace(hooks=sim.hooks._replace(**hooks)) if hooks else sim,
+                scorer.compiled,
+                first,
+            )
+        except CallbackError:
+            error = next(each.error for each in listeners if each.error)
+            raise error from error.__cause__
+        except NonsenseError as nonsense:
+            raise explained(nonsense, sim, jobs, scheduler) from None
+    predicted = sim.options.estimates >= state.Estimates.HISTORY
+    predictions = sim.extras["prediction"][first:].copy() if predicted else None
+    seen = (seen_before(getattr(scheduler, role), trace) for role in ("policy", "backfill_order"))
+    trace = trace.window(first) if present else trace
+    return Schedule(trace, sim.start[first:], predictions, tuple(filter(None, seen)))
+
+
+def _play_on(trace: Trace, scheduler: Scheduler, running: int, now: int) -> Schedule:
+    return run(trace, scheduler, present=_Present(running, now))
+
+
+def explained(error: NonsenseError, sim: Sim, jobs: Trace, scheduler: Scheduler) -> SchedbenchError:
+    method, job = getattr(scheduler, error.args[0]), jobs.job_id[sim.state[0]["culprit"]]
+    problem = (
+        f"answered neither True nor False for job {job}"
+        if error.args[0] == "backfill"
+        else f"gave job {job} the score NaN. Every score must be a number"
+    )
+    return SchedbenchError(f"{name_of(method)}{place_of(method)} {problem}.")
+
+
+def _hook(kernel: Any, sim: Sim) -> int:
+    with _lock:
+        if kernel not in _hooks:
+            signature = numba.float64(numba.typeof(sim), numba.int64) if JIT_ENABLED else None
+            _hooks[kernel] = address_of(kernel, signature)
+    return _hooks[kernel]
 
 
 def call(kernel: Any, sim: Sim, policy: Policy, *more: Any) -> Any:
@@ -88,25 +209,35 @@ def with_warm_up(trace: Trace, config: Scheduler) -> Trace:
 
 
 def jobs_of(trace: Trace, config: Scheduler) -> Jobs:
-    request = trace.run if config.is_oracle else trace.estimate
+    request = trace.run if config.estimates == "exact" else trace.estimate
     return Jobs(
         *(trace.submit, trace.run, trace.width, trace._need, request, trace._user_index),
         *(trace.user, trace.group, trace.executable, trace.memory),
     )
 
 
-def assemble(trace: Trace, config: Scheduler, scorer: Scorer) -> Sim:
+def assemble(
+    trace: Trace,
+    config: Scheduler,
+    scorer: Scorer,
+    order: Scorer | None = None,
+    resumed_at: int = NONE,
+) -> Sim:
     """`config` must be `under` the trace's protocol. Untouched pages cost no memory."""
     jobs, count = jobs_of(trace, config), len(trace)
     running = min(count, trace.nodes) + 1
     users = int(jobs.user_index.max()) + 2
 
+    stateful = _stateful(scorer, order)
+    rules = _rules(trace, config, scorer, order, stateful, resumed_at)
+    own_rule, learns = config.is_own("backfill"), config.estimates == "gaussier"
+
     def integers(size: int) -> Ints:
         return np.empty(size, np.int64)
 
-    return Sim(
+    sim = Sim(
         jobs=jobs,
-        rules=_rules(trace, config, scorer),
+        rules=rules,
         options=config.options,
         state=np.zeros(1, state.STATE),
         start=integers(count),
@@ -121,19 +252,86 @@ def assemble(trace: Trace, config: Scheduler, scorer: Scorer) -> Sim:
         releases=np.zeros(running, state.RELEASE),
         profile=np.empty(2 * count + 5, state.STEP),
         users=np.zeros(users, state.USER),
-        weights=Weights(*map(float, vars(scorer.weights).values())),
-        network=pack(scorer.model.layers, scorer.rows) if scorer.model else _NO_NETWORK,
-        scales=np.array(scorer.scales, np.float64),
-        visible=integers(scorer.rows),
-        scratch=integers(3 * count if scorer.kind == state.PICKER_NETWORK else running),
+        weights=Weights(*map(float, vars(stateful.weights).values())),
+        network=pack(stateful.model.layers, stateful.rows) if stateful.model else _NO_NETWORK,
+        scales=np.array(stateful.scales, np.float64),
+        visible=integers(stateful.rows),
+        scratch=integers(
+            3 * count if stateful.kind == state.PICKER_NETWORK or own_rule else running
+        ),
+        hooks=Hooks(),
+        extras=np.empty(count, state.EXTRA),
+        learned=gaussier.blank(users, count) if learns else _NOTHING_LEARNED,
+    )
+    if rules.reads_all:
+        sim.extras["id"], sim.extras["queue"] = trace.job_id, trace.queue
+    if config.estimates == "noisy":
+        sim.extras["prediction"] = _noisy(trace, config)
+    return with_hooks(sim, config, order) if order or own_rule or learns else sim
+
+
+def with_hooks(sim: Sim, config: Scheduler, order: Scorer | None = None) -> Sim:
+    """Addresses hold only within one process."""
+    hooks = Hooks(
+        predict=_hook(gaussier.predict, sim) if config.estimates == "gaussier" else 0,
+        backfill=_hook(own_backfill, sim) if order or config.is_own("backfill") else 0,
+        order=address_of(order.compiled, SIGNATURE) if order else 0,
+    )
+    return sim._replace(hooks=hooks)
+
+
+def _noisy(trace: Trace, config: Scheduler) -> Ints:
+    """Each run time, multiplied or divided by a seeded factor from 1 to 1 + noise."""
+    error = np.random.RandomState(config.seed).uniform(-1, 1, len(trace)) * config.noise / 100
+    return np.where(error > 0, trace.run * (1 + error), trace.run / (1 + abs(error))).astype(
+        np.int64
     )
 
 
-def _rules(trace: Trace, scheduler: Scheduler, scorer: Scorer) -> Rules:
-    single_events, lanes = protocol_named(trace.protocol).single_events, scorer.lanes
-    if single_events or scheduler.backfill == "conservative":
+def _stateful(scorer: Scorer, order: Scorer | None) -> Scorer:
+    """The engine keeps one set of weights, and one network."""
+    if order is None or order.kind < state.MULTIFACTOR:
+        return scorer
+    if scorer.kind >= state.MULTIFACTOR:
+        raise SchedbenchError(
+            "Only one of the policy and the backfill order can be multifactor or a model. To "
+            "backfill in the policy's own order, leave the order out."
+        )
+    return order
+
+
+def _rules(
+    trace: Trace,
+    scheduler: Scheduler,
+    scorer: Scorer,
+    order: Scorer | None,
+    stateful: Scorer,
+    resumed_at: int,
+) -> Rules:
+    protocol, lanes, facts = protocol_named(trace.protocol), scorer.lanes, scorer.facts
+    if order:
+        lanes, facts = min(lanes, order.lanes), facts | order.facts
+    if scheduler.is_own("backfill"):
+        facts = ALL_FACTS
+    if protocol.single_events or scheduler.backfill == "conservative":
         lanes = state.ARRIVAL_ORDER
-    elif scheduler.backfill_order == "random":
+    elif (
+        order
+        or scheduler.algorithm
+        or scheduler.is_own("backfill")
+        or scheduler.backfill_order == "random"
+    ):
         lanes = min(lanes, state.SINGLE_JOBS)
-    sizes = int(trace.procs), int(trace.nodes)
-    return Rules(*sizes, single_events, scorer.kind, lanes, scorer.draws_tickets)
+    return Rules(
+        procs=int(trace.procs),
+        size=int(trace.nodes),
+        single_events=protocol.single_events,
+        scorer=scorer.kind,
+        lanes=lanes,
+        draws_tickets="ticket" in facts,
+        reads_all=not LATER_FACTS.isdisjoint(facts),
+        stateful=stateful.kind,
+        order_scorer=order.kind if order else NONE,
+        caps_doubling=protocol.caps_doubling,
+        resumed_at=resumed_at,
+    )

@@ -5,6 +5,7 @@ engine's options all follow from the fields of `Scheduler`.
 """
 
 import os
+import re
 from collections import namedtuple
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -12,15 +13,18 @@ from enum import IntEnum
 from numbers import Real
 from typing import Any, Literal, NamedTuple, Self
 
+from schedbench.batch.by_job import ByJob, is_array
+from schedbench.batch.policies import POLICY_NAMES
 from schedbench.batch.pool.backfill import Backfill, Order
-from schedbench.batch.pool.state import NEVER, Estimates, Policy, Selection
+from schedbench.batch.pool.state import NEVER, Correction, Estimates, Policy, Selection
 from schedbench.errors import SchedbenchError, check_choice, check_count
 from schedbench.nets.model_file import Model
+from schedbench.plugins.files import name_of, names_function
 from schedbench.traces.protocols import protocol_named
 from schedbench.traces.trace import MAX_SECONDS, WEEK
 
 MAX_SEED = 2**32 - 1
-ORACLE = "Exact estimates are an oracle: no real scheduler knows the true run times."
+ORACLE = "Exact and noisy estimates are an oracle: no real scheduler knows the true run times."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,10 +60,18 @@ class Option(NamedTuple):
     most: int = MAX_SECONDS
     unlimited: str | None = None  # the word for no limit, where that is not None
     label: str = ""  # how a value reads in a scheduler's name
+    own: str = ""  # what else it takes, if it takes users' methods
+
+    def text_type(self, name: str) -> Any:
+        """Its type in a flag or in params.yaml."""
+        if not self.own:
+            return Scheduler.__annotations__[name]
+        return str if getattr(Scheduler, name) else str | None
 
     @property
     def names(self) -> dict[str, int]:
-        return {each.name.lower().replace("_", "-"): each.value for each in self.choices or ()}
+        named = (each for each in self.choices or () if each.name != "OWN")
+        return {each.name.lower().replace("_", "-"): each.value for each in named}
 
 
 def _option(default: Any, *arguments: Any, **keywords: Any) -> Any:
@@ -69,17 +81,26 @@ def _option(default: Any, *arguments: Any, **keywords: Any) -> Any:
 @dataclass(frozen=True, kw_only=True)
 class Scheduler:
     policy: PolicyLike = "fcfs"
-    backfill: str | None = _option(
+    backfill: Any = _option(
         None,
         "What may start behind a blocked job. Under rlscheduler, none by default.",
         Backfill,
         "easy",
+        own="a rule, as FILE.py:FUNCTION",
     )
-    backfill_order: str = _option(
-        "priority", "The order in which backfill tries jobs.", Order, label="{} order"
+    backfill_order: Any = _option(
+        "priority",
+        "The order in which backfill tries jobs.",
+        Order,
+        label="{} order",
+        own="any policy",
     )
-    estimates: str = _option(
-        "requested", "What is known of run times; exact is an oracle.", Estimates, label="{}"
+    estimates: Any = _option(
+        "requested",
+        "What is known of run times; exact and noisy are oracles.",
+        Estimates,
+        label="{}",
+        own="a predictor, as FILE.py:CLASS, or a CSV of job_id and estimate",
     )
     selection: str | None = _option(
         None, "commit keeps a blocked job first until it starts.", Selection, "rerank", label="{}"
@@ -93,7 +114,25 @@ class Scheduler:
     )
     warm_start: bool = _option(False, "Load the machine with the jobs before the window.")
     seed: int = _option(0, "For everything random.", most=MAX_SEED)
-    # New options go last, since checkpoints are keyed by those above.
+    # Checkpoints are keyed by the options above, so new ones go below.
+    correction: str = _option(
+        "incremental",
+        "What becomes of a prediction that is outlived.",
+        Correction,
+        label="{} correction",
+    )
+    noise: int = _option(
+        100, "How far noisy estimates may be off, in percent.", most=10**6, label="noise {}%"
+    )
+    # Either of these two takes the place of the policy and the backfill.
+    algorithm: Any = None
+    starts: Any = None  # from another simulator
+    params: Mapping[str, Any] | None = None  # for whichever of the user's methods have them
+
+    def __post_init__(self) -> None:
+        for name in ("estimates", "starts"):
+            if is_array(value := getattr(self, name)):
+                object.__setattr__(self, name, ByJob.from_array(value, name))
 
     def under(self, protocol: str) -> Self:
         """With the protocol's defaults filled in. Refuses what has no meaning."""
@@ -103,9 +142,11 @@ class Scheduler:
         filled = replace(self, **defaults)
         for name in OPTIONS:
             filled._code(name)
+        if self.replacement:
+            filled._check_replacement(defaults)
         for name, (allowed, reason) in rules.allows.items():
             if (value := getattr(filled, name)) not in allowed:
-                raise SchedbenchError(f"Protocol {protocol} {reason.format(value)}.")
+                raise SchedbenchError(f"Protocol {protocol} {reason.format(_spelt(value))}.")
         for clash, reason in filled._clashes():
             if clash:
                 raise SchedbenchError(reason)
@@ -123,14 +164,29 @@ class Scheduler:
         changed = {
             name: value for name, value in values.items() if value != getattr(Scheduler, name)
         }
+        if self.replacement:
+            return {name: value for name, value in changed.items() if name in BESIDE_ALGORITHM}
         return {"backfill": OPTIONS["backfill"].usual} | changed
+
+    @property
+    def replacement(self) -> str | None:
+        """The field that takes the place of the policy and the backfill, if one does."""
+        return "starts" if self.starts is not None else "algorithm" if self.algorithm else None
+
+    def is_own(self, name: str) -> bool:
+        """Whether an option holds something other than one of its names."""
+        value = getattr(self, name)
+        return value is not None and not (isinstance(value, str) and value in _NAMES[name])
 
     @property
     def described(self) -> dict[str, Any]:
         """As a record holds it."""
+        rest = {name: _spelt(value) for name, value in self.changes.items()}
+        rest |= {"params": dict(self.params)} if self.params else {}
         if isinstance(self.policy, Multifactor):
-            return {"policy": "multifactor"} | self.changes | {"weights": vars(self.policy)}
-        return {"policy": self.policy} | self.changes
+            return {"policy": "multifactor"} | rest | {"weights": vars(self.policy)}
+        first = self.replacement or "policy"
+        return {first: _spelt(getattr(self, first))} | rest
 
     @classmethod
     def from_description(cls, described: Mapping[str, Any]) -> Self:
@@ -143,7 +199,7 @@ class Scheduler:
     def id(self) -> str:
         """Such as `fcfs/easy/estimates=history`."""
         policy, backfill, rest = self._parts()
-        return "/".join([policy, backfill, *(f"{name}={value}" for name, value in rest.items())])
+        return "/".join(filter(None, [policy, backfill, *(f"{k}={v}" for k, v in rest.items())]))
 
     @property
     def label(self) -> str:
@@ -152,19 +208,26 @@ class Scheduler:
         if (policy, backfill, rest) == _EASY_PLUS_PLUS:
             return "EASY++"
         first = f"{policy}, no backfill" if backfill == "none" else f"{policy} + {backfill}"
-        return ", ".join([first, *(_worded(name, value) for name, value in rest.items())])
+        return ", ".join(
+            [first if backfill else policy, *(_worded(name, value) for name, value in rest.items())]
+        )
 
     @property
     def is_oracle(self) -> bool:
-        return self.estimates == "exact"
+        return self.estimates in ("exact", "noisy")
 
     def _parts(self) -> tuple[str, str, dict[str, Any]]:
         rest = self.described
-        rest |= rest.pop("weights", {})
-        return str(rest.pop("policy")), rest.pop("backfill"), rest
+        first, backfill = rest.pop(self.replacement or "policy"), rest.pop("backfill", "")
+        for name, value in (rest.pop("weights", {}) | rest.pop("params", {})).items():
+            rest[f"params.{name}" if name in OPTIONS else name] = value
+        return str(first), backfill, rest
 
     def _code(self, name: str) -> int:
         value, option = getattr(self, name), OPTIONS[name]
+        if option.own and option.choices and self.is_own(name):
+            _check_own(name, value)
+            return int(option.choices["OWN"])
         if option.choices:
             check_choice(name.replace("_", " "), value, _NAMES[name])
             return _NAMES[name][value]
@@ -176,8 +239,24 @@ class Scheduler:
         check_count(what, value, option.least, option.most)
         return int(value)
 
+    def check_built_in(self, where: str) -> None:
+        if own := [name for name, option in OPTIONS.items() if option.own and self.is_own(name)]:
+            raise SchedbenchError(
+                f"{where} takes only the names of {own[0]}: {', '.join(_NAMES[own[0]])}."
+            )
+
+    def _check_replacement(self, defaults: Mapping[str, Any]) -> None:
+        kept = BESIDE_ALGORITHM if self.replacement == "algorithm" else ()
+        for name, value in vars(self).items():
+            usual = (getattr(Scheduler, name), OPTIONS[name].usual if name in OPTIONS else None)
+            if name not in (self.replacement, "params", *kept, *defaults) and value not in usual:
+                raise SchedbenchError(
+                    f"{name} has no meaning beside {self.replacement}. Leave it out."
+                )
+
     def _clashes(self) -> list[tuple[bool, str]]:
         conservative = self.backfill == "conservative"
+        predicted = self.estimates not in ("requested", "exact")
         reordered = self.backfill_order not in ("priority", "fcfs")
         return [
             (
@@ -186,7 +265,7 @@ class Scheduler:
             ),
             (
                 self.backfill != "easy" and (self.reservations != 1 or self.depth is not None),
-                f"Reservations and depth belong to easy backfill, not {self.backfill}.",
+                f"Reservations and depth belong to easy backfill, not {_spelt(self.backfill)}.",
             ),
             (
                 conservative and (self.policy != "fcfs" or reordered),
@@ -194,9 +273,17 @@ class Scheduler:
                 "For another order, use easy with reservations 'all'.",
             ),
             (
-                conservative and self.estimates == "history",
-                "Conservative backfill cannot keep its promises when jobs outlive history "
+                conservative and predicted,
+                "Conservative backfill cannot keep its promises when jobs outlive predicted "
                 "estimates. Use requested or exact.",
+            ),
+            (
+                self.correction != Scheduler.correction and not predicted,
+                "Only a prediction can be corrected. Give estimates, or leave the correction out.",
+            ),
+            (
+                self.noise != Scheduler.noise and self.estimates != "noisy",
+                "Noise belongs to noisy estimates. Leave it out.",
             ),
             (
                 conservative and (self.selection == "commit" or self.starvation_limit is not None),
@@ -208,6 +295,7 @@ class Scheduler:
 
 OPTIONS: dict[str, Option] = {f.name: f.metadata["option"] for f in fields(Scheduler) if f.metadata}
 _NAMES = {name: option.names for name, option in OPTIONS.items()}
+BESIDE_ALGORITHM = ("estimates", "correction", "noise", "warm_start", "seed")
 _EASY_PLUS_PLUS = ("fcfs", "easy", {"backfill_order": "sjf", "estimates": "history"})
 
 # The same fields as numbers, for the kernels.
@@ -215,9 +303,34 @@ Options = namedtuple("Options", OPTIONS)  # type: ignore[misc]
 Weights = namedtuple("Weights", [each.name for each in fields(Multifactor)])  # type: ignore[misc]
 
 
+def names_file(method: object) -> bool:
+    if not isinstance(method, str):
+        return False
+    return names_function(method) or bool(
+        re.search(r"\.(safetensors|csv|swf)(\.\w+)?$", method, re.I)
+    )
+
+
+def _check_own(name: str, value: Any) -> None:
+    if name == "backfill_order" and isinstance(value, str) and value in POLICY_NAMES:
+        return
+    if not names_file(value) and isinstance(value, str | Real):
+        raise SchedbenchError(
+            f"Unknown {name.replace('_', ' ')} {value!r}. Choose from: {', '.join(_NAMES[name])}; "
+            f"or give {OPTIONS[name].own}."
+        )
+
+
+def _spelt(value: Any) -> Any:
+    """A method by its name."""
+    if isinstance(value, os.PathLike | ByJob):
+        return str(value)
+    return value if value is None or isinstance(value, str | Real) else name_of(value)
+
+
 def _worded(name: str, value: Any) -> str:
     if name == "starvation_limit":
         return f"guard {value / 3600:g} h"
     form = OPTIONS[name].label if name in OPTIONS else ""
     text = (form or f"{name.replace('_', ' ')} {{}}").format(value)
-    return f"{text} (oracle)" if value == "exact" else text
+    return f"{text} (oracle)" if name == "estimates" and value in ("exact", "noisy") else text

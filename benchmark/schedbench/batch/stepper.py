@@ -1,15 +1,18 @@
 """A simulation that stops for each decision: `advance` to it, `look` at it, and `start` a job.
 
-Whatever schedules from outside the engine, such as an environment, is driven through these.
+Whatever schedules from outside the engine, an environment or a user's algorithm, is driven here.
 """
 
 from schedbench.arrays import Floats32
 from schedbench.batch.features import picker, zones
 from schedbench.batch.pool import events
-from schedbench.batch.pool.loops import await_pick, backfill_behind, serve_pick
-from schedbench.batch.pool.scoring import clear_scores, start_front, take_scores
-from schedbench.batch.pool.state import NEVER, PICKER_NETWORK, Policy, Sim
-from schedbench.jit import inlined, piece
+from schedbench.batch.pool.hooks import FAILED, CallbackError, call_back
+from schedbench.batch.pool.lanes import dequeue, lane_of
+from schedbench.batch.pool.loops import await_pick, backfill_behind, schedule_pass, serve_pick
+from schedbench.batch.pool.predictions import correct_overruns
+from schedbench.batch.pool.scoring import best_lane, clear_scores, start_front, take_scores
+from schedbench.batch.pool.state import NEVER, NONE, PICKER_NETWORK, Policy, Sim
+from schedbench.jit import inlined, lean_kernel, piece
 
 begin = events.reset
 
@@ -44,6 +47,48 @@ def start(sim: Sim, policy: Policy, lane: int) -> None:
         backfill_behind(sim, policy, state.head)
         events.take_instant(sim)
     start_front(sim, policy, state.head)
+
+
+@piece
+def pass_next_instant(sim: Sim, policy: Policy) -> None:
+    events.take_instant(sim)
+    schedule_pass(sim, policy)
+
+
+@inlined
+def blocked(sim: Sim) -> int:
+    """After a pass, the head's lane if any job behind it fits, or else NONE."""
+    state = sim.state[0]
+    for index in range(state.lanes):
+        if sim.lanes[index].need <= state.free:
+            return best_lane(sim) if state.head == NONE else state.head
+    return NONE
+
+
+@inlined
+def start_now(sim: Sim, job: int) -> None:
+    """Start a job that fits, and has a lane to itself."""
+    dequeue(sim, lane_of(sim, job))
+    events.launch(sim, job)
+
+
+@lean_kernel
+def run_algorithm(sim: Sim, _policy: Policy, first: int) -> None:
+    """Python puts the jobs to start into `sim.scratch`, and its next alarm into `state.wake`."""
+    begin(sim, first)
+    state = sim.state[0]
+    state.wake = NEVER
+    while events.has_work(sim):
+        if state.wake < _next_event(sim):
+            state.now = state.wake
+            correct_overruns(sim)
+        else:
+            events.take_instant(sim)
+        count = call_back(sim.hooks.python_algorithm, state.now, state.arrived, state.ended)
+        if count == FAILED:
+            raise CallbackError
+        for index in range(count):
+            start_now(sim, sim.scratch[index])
 
 
 @inlined

@@ -1,6 +1,8 @@
 """`schedbench dispatch`: run jobs over multi-resource clusters."""
 
 import json
+import os
+import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,6 +19,9 @@ from schedbench.dispatch import (
     run_dispatch,
 )
 from schedbench.errors import SchedbenchError
+from schedbench.reporting.document import Table
+from schedbench.reporting.wording import number
+from schedbench.reporting.writers import text_table
 from schedbench.storage import write_file
 
 GENERATED, LEARNING = "Generated workload", "Training a DQN"
@@ -28,10 +33,11 @@ def command(
         Argument(help="A CSV with Arrival, Duration and a column per resource. Default: generate."),
     ] = None,
     dispatcher: Annotated[
-        str | None,
+        list[str] | None,
         Option(
             help="random, random-queued, round-robin, round-robin-queued, first-fit, least-load, "
-            "greedy, dqn, a model file, or FILE.py:FUNCTION.",
+            "greedy, dqn, a model file, or FILE.py:FUNCTION. To compare several, repeat it or "
+            "put commas between them.",
             show_default="least-load",
         ),
     ] = None,
@@ -79,25 +85,39 @@ def command(
         raise SchedbenchError("--train-steps, --double and --dueling need --train FILE. Add it.")
     if train and dispatcher:
         raise SchedbenchError("--train dispatches with the new model. Leave out --dispatcher.")
+    names = [name for text in dispatcher or () for name in _listed(text)]
+    if len(names) > 1 and (out or histories):
+        raise SchedbenchError("--out and --histories describe one run. Give one --dispatcher.")
     check_outputs([out, histories, train], [jobs] if jobs else [])
     workload = _workload(jobs, clusters, seed, _given(steps=steps, resources=resources, load=load))
     rules = _given(clusters=clusters, weights=RewardWeights(*weights), exact_fit=exact_fit)
     if train:
         _train(train, seed, resources=workload.resources, **rules, **learner)
-    result = run_dispatch(
-        workload,
-        dispatcher=train or dispatcher or "least-load",
-        seed=seed,
-        histories=histories is not None,
-        **rules,
-    )
+    metrics = {}
+    for name in [train] if train else names or ["least-load"]:
+        result = run_dispatch(
+            workload, dispatcher=name, seed=seed, histories=histories is not None, **rules
+        )
+        metrics[str(name)] = asdict(result.metrics)
     for path, table in ((out, result), (histories, result.histories)):
         if path and table:
             write_file(path, table.to_frame().to_csv(index=False, lineterminator="\n"))
+    last = asdict(result.metrics)
     if as_json:
-        print(json.dumps(asdict(result.metrics)))
+        print(json.dumps(metrics if len(metrics) > 1 else last))
+    elif len(metrics) > 1:
+        rows = [[key, *(number(each[key], 4) for each in metrics.values())] for key in last]
+        print(text_table(Table(["", *metrics], rows)))
+        note("That is one workload. The dispatch experiment of a study gives intervals over many.")
     else:
-        print_metrics(asdict(result.metrics), decimals=4)
+        print_metrics(last, decimals=4)
+
+
+def _listed(text: str) -> list[str]:
+    """A comma may also be in a file's name, or among a function's parameters."""
+    file, _, rest = text.partition(":")
+    is_one = os.path.isfile(file) and "," not in rest  # noqa: PTH113 (never raises)
+    return [text] if is_one else [each.strip() for each in re.split(r",(?![^(]*\))", text)]
 
 
 def _given(**options: Any) -> dict[str, Any]:

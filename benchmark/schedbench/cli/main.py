@@ -16,7 +16,7 @@ from schedbench.storage import WriteError, writing
 
 COMMANDS = {
     "simulate": "scheduling:simulate",
-    "compare": "scheduling:compare",
+    **{name: f"methods:{name}" for name in ("compare", "tune", "check")},
     "what-if": "what_if:command",
     "train": "train:command",
     **{name: f"traces:{name}" for name in ("traces", "summary", "convert")},

@@ -114,13 +114,15 @@ def open_trace(source: str, start: int = 0, jobs: int | None = None, **options: 
     return trace
 
 
-def input_files(sources: Iterable[str], policies: Iterable[str] = ()) -> list[Path]:
-    """The files that these traces and policies are read from."""
+def input_files(sources: Iterable[str], methods: Iterable[object] = ()) -> list[Path]:
+    """The files that these traces and methods are read from."""
+    from schedbench.plugins.files import names_function, parts_of
     from schedbench.traces.sources import locate
     from schedbench.traces.synthetic import SYNTHETIC
 
     logs = [locate(source) for source in sources if source != SYNTHETIC]
-    return logs + [Path(name) for each in policies for name in (each, each.rpartition(":")[0])]
+    texts = [each for each in methods if isinstance(each, str)]
+    return logs + [Path(parts_of(text)[0] if names_function(text) else text) for text in texts]
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Sequence[Path]) -> None:
@@ -147,5 +149,6 @@ def deliver(document: "Document", json: bool, out: Sequence[Path], inputs: Seque
 
 
 def print_metrics(metrics: Values, decimals: int) -> None:
+    width = max(16, *map(len, metrics))
     for name, value in metrics.items():
-        print(f"{name:<16}{value:>18,.{0 if isinstance(value, int) else decimals}f}")
+        print(f"{name:<{width}}{value:>18,.{0 if isinstance(value, int) else decimals}f}")

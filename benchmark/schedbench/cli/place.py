@@ -18,7 +18,8 @@ GENETIC = "Genetic algorithms"
 def command(
     instance: Annotated[Path, Argument(help="A JSON file with the nodes and the job.")],
     method: Annotated[
-        str, Option(help="first-fit, random-fit, best-fit, ga-classic, ga or exact.")
+        str,
+        Option(help="first-fit, random-fit, best-fit, ga-classic, ga, exact or FILE.py:FUNCTION."),
     ] = "ga",
     seed: Annotated[int, Option(help="The same seed gives the same placement.")] = 0,
     costs: Annotated[

@@ -1,13 +1,8 @@
-"""`schedbench simulate` and `schedbench compare`, and the flags of a scheduler."""
+"""`schedbench simulate`, and the flags of a scheduler."""
 
 import inspect
 import json
-from collections import Counter
-from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
 
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import OPTIONS, ORACLE, Scheduler
@@ -17,16 +12,25 @@ from schedbench.console import note
 from schedbench.traces.caveats import caveat_figures
 
 
-def _flag(name: str, kind: Any, default: Any) -> inspect.Parameter:
-    option = OPTIONS[name]
+def _flag(name: str) -> inspect.Parameter:
+    option, default = OPTIONS[name], getattr(Scheduler, name)
     if option.unlimited:
         return flag(name, str, str(default), option.help, "Scheduler", f"N|{option.unlimited}")
-    choices = f" One of: {', '.join(option.names)}." if option.choices else ""
-    return flag(name, kind, default, option.help + choices, "Scheduler")
+    own = f"; or {option.own}" if option.own else ""
+    choices = f" One of: {', '.join(option.names)}{own}." if option.choices else ""
+    return flag(name, option.text_type(name), default, option.help + choices, "Scheduler")
 
 
-RULE_FLAGS = [_flag(f.name, f.type, f.default) for f in fields(Scheduler) if f.name in OPTIONS]
+RULE_FLAGS = [_flag(name) for name in OPTIONS]
 _POLICIES = "fcfs, sjf, smallest, saf, wfp3, unicep, f1 to f4, random, multifactor"
+SCHEDULER_FLAGS = [
+    flag("policy", str, "fcfs", f"{_POLICIES}, FILE.py:FUNCTION or a model file.", "Scheduler"),
+    *RULE_FLAGS,
+    flag(
+        "algorithm", str | None, None, "A whole scheduler or an agent: FILE.py:NAME.", "Scheduler"
+    ),
+]
+_STARTS = "Another simulator's start times, to check and measure: a CSV by job_id, or SWF."
 _FILES = {
     "out": "The schedule as CSV.",
     "swf": "The trace as SWF, with the simulated waits.",
@@ -45,10 +49,7 @@ def scheduler_from(values: Values) -> Scheduler:
 
 @with_flags(
     window=WINDOW_FLAGS,
-    rules=[
-        flag("policy", str, "fcfs", f"{_POLICIES}, FILE.py:FUNCTION or a model file.", "Scheduler"),
-        *RULE_FLAGS,
-    ],
+    rules=[*SCHEDULER_FLAGS, flag("starts", str | None, None, _STARTS, "Scheduler", "FILE")],
     files=[
         flag(name, Path | None, None, text, "Files to write", "FILE")
         for name, text in _FILES.items()
@@ -63,70 +64,17 @@ def simulate(
 ) -> None:
     """Schedule a trace and print its metrics."""
     if any(files.values()):
-        options.check_outputs(files.values(), options.input_files([source], [rules["policy"]]))
+        options.check_outputs(files.values(), options.input_files([source], rules.values()))
     trace, scheduler = open_trace(source, **window), scheduler_from(rules)
     schedule = run(trace, scheduler)
-    if scheduler.is_oracle:
-        note(ORACLE)
+    for warning in (*schedule._warnings, *[ORACLE] * scheduler.is_oracle):
+        note(warning)
     if any(files.values()):
         from schedbench.reporting.schedule_files import save_schedule
 
         save_schedule(schedule, csv=files.pop("out"), **files)
+    metrics = schedule.metrics.as_dict() | schedule.prediction_quality
     if as_json:
-        print(json.dumps(schedule.metrics.as_dict() | caveat_figures(trace)))
+        print(json.dumps(metrics | caveat_figures(trace)))
     else:
-        options.print_metrics(schedule.metrics.as_dict(), decimals=3)
-
-
-@with_flags(window=WINDOW_FLAGS, rules=RULE_FLAGS)
-def compare(
-    sources: options.TracesArgument,
-    window: Values,
-    rules: Values,
-    policy: Annotated[
-        list[str] | None,
-        typer.Option(
-            help="FILE.py:FUNCTION, a model file or a policy's name, to run beside fcfs, sjf, saf, "
-            "wfp3, unicep, f1 and multifactor. Repeat it for several."
-        ),
-    ] = None,
-    baseline: Annotated[str, typer.Option(help="The policy that ratios are taken to.")] = "fcfs",
-    only: Annotated[
-        bool, typer.Option("--only", help="Run only the policies given and the baseline.")
-    ] = False,
-    replicates: Annotated[
-        int,
-        typer.Option(
-            min=0,
-            max=1000,
-            help="Average over this many copies of each trace, with a tenth of the submit times "
-            "moved by up to a minute. 0 runs the trace once, as recorded.",
-        ),
-    ] = 0,
-    as_json: options.JsonOption = False,
-    out: options.OutOption = None,
-    dask: options.DaskOption = None,
-    resume: options.ResumeOption = None,
-) -> None:
-    """Rank your policies against the standard ones, on the same jobs."""
-    from schedbench.analysis import comparison
-    from schedbench.reporting.comparison import comparison_document
-    from schedbench.reporting.writers import check_formats
-
-    out, policies = out or [], [*(policy or ()), *(() if only else comparison.STANDARD_POLICIES)]
-    inputs = options.input_files(sources, [baseline, *policies])
-    options.check_outputs([*out, resume], inputs)
-    check_formats(out)
-    loaded = {source: open_trace(source, **window) for source in dict.fromkeys(sources)}
-    uses = Counter(trace.name for trace in loaded.values())
-    traces = {t.name if uses[t.name] == 1 else source: t for source, t in loaded.items()}
-    result = comparison.compare(
-        traces,
-        policies,
-        baseline,
-        scheduler_from(rules),
-        replicates=replicates,
-        dask=dask,
-        resume=resume,
-    )
-    options.deliver(comparison_document(result), as_json, out, inputs)
+        options.print_metrics(metrics, decimals=3)

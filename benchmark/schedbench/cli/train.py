@@ -17,7 +17,7 @@ from schedbench.console import note
 from schedbench.errors import SchedbenchError, check_choice
 from schedbench.learning.learners import Settings, learner_named, learners
 from schedbench.learning.objectives import sign_of
-from schedbench.learning.task import held_out_task, part
+from schedbench.learning.task import held_out_task
 from schedbench.nets.model_file import save_model
 from schedbench.parallel.seeds import train_seeds
 from schedbench.reporting.document import Table
@@ -64,7 +64,7 @@ def command(
     scheduler = scheduler_from(rules | {"policy": out})
     if same_loop("standard", reading["protocol"]):
         scheduler = learner_named(learner).playing(scheduler)
-    scheduler.under(reading["protocol"])
+    scheduler.under(reading["protocol"]).check_built_in("Training")
     logs = [options.open_trace(source, **reading) for source in sources]
 
     task = held_out_task(logs, scheduler, objective, scheduler.seed)
@@ -80,7 +80,7 @@ def command(
         f"{model.training['untrained']:,.3f} to {model.training['chosen']:,.3f}."
     )
     for source, log in zip(sources, logs, strict=True):
-        test = part(log, "test")
+        test = log.part("test")
         _print_test(test, task.config, objective)
         repeat = _simulate_command(source, reading, len(log) - len(test), scheduler)
         print(f"To repeat the first row:\n  {repeat}\n")

@@ -14,7 +14,8 @@ from schedbench.dispatch.state import CLOCK, FRONT, NONE, State
 from schedbench.dispatch.workload import CAPACITY
 from schedbench.errors import SchedbenchError
 from schedbench.jit import JIT_ENABLED, inlined, kernel
-from schedbench.plugins.running import Compiled, name_of, run_with
+from schedbench.plugins.files import name_of
+from schedbench.plugins.running import Compiled, run_with
 
 HOLD = NONE
 

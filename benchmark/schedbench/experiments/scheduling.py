@@ -2,15 +2,13 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import replace
 
 from schedbench.arrays import Ints
+from schedbench.batch.methods import loaded
 from schedbench.batch.schedule import Schedule, check_schedule
-from schedbench.batch.scorer import load_policy
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
 from schedbench.study.case import Values
-from schedbench.study.params import names_file
 from schedbench.study.study import Study
 from schedbench.traces.trace import Trace
 
@@ -18,10 +16,9 @@ from schedbench.traces.trace import Trace
 def prepared(
     study: Study, name: str, protocol: str, scheduler: Scheduler
 ) -> tuple[Trace, Scheduler]:
-    """The trace and the policy, read from disk, with the engine compiled for them."""
-    trace, policy = study.trace(name, protocol), scheduler.policy
-    policy = study.root / str(policy) if names_file(policy) else policy
-    scheduler = replace(scheduler, policy=load_policy(policy, protocol))
+    """The trace and the methods, read from disk, with the engine compiled for them."""
+    trace = study.trace(name, protocol)
+    scheduler = loaded(scheduler, trace, study.root)
     run(trace.window(0, 1), scheduler)
     return trace, scheduler
 

@@ -12,4 +12,9 @@ gymnasium.register(
     entry_point="schedbench.learning.envs.zones:ZonesEnv",
     vector_entry_point="schedbench.learning.envs.zones:ZonesVectorEnv",
 )
+gymnasium.register(
+    "schedbench/Backfill-v0",
+    entry_point="schedbench.learning.envs.backfill:BackfillEnv",
+    vector_entry_point="schedbench.learning.envs.backfill:BackfillVectorEnv",
+)
 gymnasium.register("schedbench/Dispatch-v0", entry_point="schedbench.dispatch.env:DispatchEnv")

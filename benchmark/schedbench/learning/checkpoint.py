@@ -73,7 +73,7 @@ def _run_key(task: Task, settings: object) -> str:
     text = repr((FORMAT_VERSION, __version__, replace(task, config=_rules(task.config)), settings))
     digest = hashlib.sha256(text.encode())
     for trace in (*task.train, *task.validation):
-        for column in COLUMNS:
+        for column in COLUMNS[: COLUMNS.index("queue")]:  # No learner reads the later ones.
             digest.update(getattr(trace, column).tobytes())
     return digest.hexdigest()
 

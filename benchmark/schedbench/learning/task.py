@@ -7,7 +7,6 @@ from typing import Any
 from pydantic import BaseModel
 
 from schedbench.batch.spec import Scheduler
-from schedbench.errors import SchedbenchError
 from schedbench.traces.trace import Trace
 
 # RLScheduler's test windows, which lie among the jobs that it trains on.
@@ -32,20 +31,8 @@ def paper_task(trace: Trace, config: Scheduler, objective: str, seed: int) -> Ta
 
 
 def held_out_task(traces: Sequence[Trace], config: Scheduler, objective: str, seed: int) -> Task:
-    train, validation = (tuple(part(trace, name) for trace in traces) for name in PARTS[:2])
+    train, validation = (tuple(t.part(name) for t in traces) for name in ("train", "validation"))
     return Task(train, validation, config.under(traces[0].protocol), objective, seed)
-
-
-PARTS = ("train", "validation", "test")
-_TENTHS = {"train": (0, 6), "validation": (6, 7), "test": (7, 10)}
-
-
-def part(trace: Trace, name: str) -> Trace:
-    """The first 60% of a log's jobs, the next 10%, or the last 30%."""
-    if len(trace) < 10:
-        raise SchedbenchError(f"{trace.name} has {len(trace)} jobs, too few to split for training.")
-    start, stop = (len(trace) * tenths // 10 for tenths in _TENTHS[name])
-    return trace.window(start, stop - start)
 
 
 def training_record(

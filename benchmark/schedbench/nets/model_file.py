@@ -92,13 +92,18 @@ def _read(file: Any, description: dict[str, Any]) -> Model:
 
 
 def _verified(model: Model, digest: str) -> Model:
-    layers = model.layers
     if model.digest != digest:
         raise ValueError("its weights do not match their hash")
+    check_layers(model.layers)
+    return model
+
+
+def check_layers(layers: tuple[Layer, ...]) -> None:
+    if not layers:
+        raise ValueError("it has no layers")
     if any(weight.ndim != 2 or bias.shape != weight.shape[:1] for weight, bias in layers) or any(
         len(before.bias) != after.weight.shape[1] for before, after in pairwise(layers)
     ):
         raise ValueError("its layers do not fit together")
     if not all(np.isfinite(tensor).all() for layer in layers for tensor in layer):
         raise ValueError("some weights are not finite")
-    return model

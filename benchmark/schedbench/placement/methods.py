@@ -2,30 +2,38 @@
 
 import math
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
+from schedbench.console import note
 from schedbench.errors import SchedbenchError
 from schedbench.placement.evolution import evolve
 from schedbench.placement.exact import optimal_nodes
 from schedbench.placement.fits import best_fit, first_fit, random_fit
 from schedbench.placement.instance import Instance
 from schedbench.placement.layout import NOWHERE, Layout, empty_layout
-from schedbench.placement.problem import Problem, as_problem
+from schedbench.placement.own_method import OwnMethod, own_placement
+from schedbench.placement.problem import PS, Problem, as_problem
 from schedbench.placement.reading import Source, load_instance
 from schedbench.placement.result import Placement, score
 from schedbench.placement.settings import GaSettings, classic_plan, ga_plan
 from schedbench.placement.squeeze import squeeze_in
+from schedbench.plugins.files import names_function
 
 GENETIC_METHODS = ("ga-classic", "ga")
 METHODS = ("first-fit", "random-fit", "best-fit", *GENETIC_METHODS, "exact")
+NO_SERVER = (
+    "This job has no parameter server. The model prices only pairs of a server and a worker, so "
+    "its network cost is 0 wherever it goes, and says nothing about all-reduce traffic."
+)
 
 
 def place(
     instance: Source,
     *,
-    method: str = "ga",
+    method: str | OwnMethod = "ga",
     seed: int = 0,
     settings: GaSettings | None = None,
     time_limit: float | None = None,
@@ -33,14 +41,18 @@ def place(
     """Give every task of a job a node.
 
     `instance` is a JSON file, a mapping of the same shape, or an `Instance`. `method` is one of
-    first-fit, random-fit, best-fit, ga-classic, ga and exact. The result depends on the arguments
-    alone, unless `time_limit` (in seconds) cuts a genetic algorithm short.
+    first-fit, random-fit, best-fit, ga-classic, ga and exact, or a function of your own. The result
+    depends on the arguments alone, unless `time_limit` (in seconds) cuts a genetic algorithm short.
     """
     _check_options(method, seed, settings, time_limit)
     instance = load_instance(instance)
     problem, rng = as_problem(instance), np.random.default_rng(seed)
     history: list[float] = []
-    if method == "exact":
+    if not problem.role_total[PS]:
+        note(NO_SERVER)
+    if not isinstance(method, str) or names_function(method):
+        method, node_of = own_placement(method, instance, problem, seed)
+    elif method == "exact":
         _check_solvable(instance)
         node_of = optimal_nodes(problem)
     elif method in GENETIC_METHODS:
@@ -73,8 +85,9 @@ def check_method(method: str) -> None:
         raise SchedbenchError(f"Unknown method {method!r}. Choose from {', '.join(METHODS)}.")
 
 
-def _check_options(method: str, seed: object, settings: object, time_limit: object) -> None:
-    check_method(method)
+def _check_options(method: Any, seed: object, settings: object, time_limit: object) -> None:
+    if not (callable(method) or names_function(str(method))):
+        check_method(method)
     if not isinstance(seed, Integral) or int(seed) < 0:
         raise SchedbenchError(f"The seed should be a whole number of 0 or more, not {seed!r}.")
     if not isinstance(settings, GaSettings | None):

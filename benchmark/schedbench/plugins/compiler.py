@@ -34,7 +34,7 @@ def compile_exactly(function: Function, signature: Any) -> Function:
         raise CannotCompileError("it has a `try`, and compiled code does not raise as Python does")
     try:
         with warnings.catch_warnings(action="ignore"):
-            body = numba.njit(boundscheck=True, pipeline_class=_Pipeline)(function)
+            body = numba.njit(boundscheck=True, pipeline_class=_Pipeline)(_positional(function))
             # The wrapper lets the function have further arguments with defaults.
             compiled = numba.njit(signature)(lambda a, b: body(a, b))
     except Exception as error:  # Numba's refusals share no base class.
@@ -42,6 +42,16 @@ def compile_exactly(function: Function, signature: Any) -> Function:
     if "random_state" in compiled.inspect_llvm(compiled.signatures[0]):
         raise CannotCompileError("it draws random numbers, which compiled code would not seed")
     return compiled
+
+
+def _positional(function: types.FunctionType) -> Function:
+    """Numba cannot leave out an argument that comes after a `*`."""
+    code, given = function.__code__, function.__kwdefaults__ or {}
+    count = code.co_argcount + code.co_kwonlyargcount
+    later = (given[name] for name in code.co_varnames[code.co_argcount : count])
+    code = code.replace(co_argcount=count, co_kwonlyargcount=0)
+    defaults = (*(function.__defaults__ or ()), *later)
+    return types.FunctionType(code, function.__globals__, None, defaults, function.__closure__)
 
 
 def _has_handler(code: types.CodeType) -> bool:

@@ -1,20 +1,23 @@
 """Loading FILE.py:NAME, so that no file's imports, state or random numbers reach another's."""
 
+import ast
 import hashlib
 import inspect
 import os
 import random
+import re
 import runpy
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+import types
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -24,6 +27,9 @@ from schedbench.plugins.fingerprint import fingerprint, is_installed, is_library
 Function = Callable[..., Any]
 Digests = dict[str, str | None]  # of files' contents, by path; None for a file that is not there
 
+_ADDRESS = re.compile(r"(?P<file>.*?\.py)(?::(?P<name>[^:()]*))?(?P<call>\(.*)?", re.DOTALL)
+_METHODS = ("__call__", "predict", "decide", "_schedule")
+
 # The import path and the global generators belong to the whole process.
 _one_at_a_time = threading.RLock()
 _opened: ContextVar[set[str] | None] = ContextVar("opened", default=None)
@@ -32,13 +38,14 @@ _noted: ContextVar[Digests | None] = ContextVar("noted", default=None)
 
 @dataclass(frozen=True, eq=False)
 class FileFunction:
-    """A function as its file left it. If it runs as Python, each run gets a copy of its own."""
+    """A function or a class as its file left it. In Python, each run gets a copy of its own."""
 
     function: Function
     name: str
     path: Path | None  # None on another machine
     files: Digests  # all that loading it read
     generators: tuple[Any, Any]
+    params: Mapping[str, Any] = field(default_factory=dict)  # that `function` has been given
 
     def __call__(self, *arguments: Any) -> Any:
         return self.function(*arguments)
@@ -59,23 +66,79 @@ class FileFunction:
         if changed := [file for file, old in self.files.items() if _digest(file) != old]:
             raise SchedbenchError(f"{changed[0]} changed while it was in use. Run this again.")
         with _isolated(self.path.parent):
-            yield _execute(self.path, self.name, str(self.path))
+            yield with_params(_execute(self.path, self.name, str(self.path)), self.params)
 
 
 def names_function(text: str) -> bool:
-    """Whether `text` has the form FILE.py or FILE.py:NAME."""
-    return text.endswith(".py") or text.rpartition(":")[0].endswith(".py")
+    """Whether `text` has the form FILE.py or FILE.py:NAME, with any parameters after it."""
+    return bool(_ADDRESS.fullmatch(text))
 
 
-def load_function(text: str, default_name: str) -> FileFunction:
-    """The function that FILE.py:NAME names; FILE.py alone means `default_name`."""
-    file, _, name = (text, "", "") if text.endswith(".py") else text.rpartition(":")
-    path, name = Path(file).resolve(), name or default_name
+def parts_of(text: str) -> tuple[str, str, dict[str, Any]]:
+    """The file, the name and the parameters in FILE.py:NAME(KEY=VALUE, ...)."""
+    file, name, call = cast(re.Match[str], _ADDRESS.fullmatch(text)).groups("")
+    try:
+        parsed: Any = ast.parse(f"f{call or '()'}", mode="eval").body
+        if parsed.args or not isinstance(parsed.func, ast.Name):
+            raise ValueError
+        return file, name, {each.arg: ast.literal_eval(each.value) for each in parsed.keywords}
+    except (SyntaxError, ValueError, AttributeError):
+        raise SchedbenchError(
+            f"Cannot read {call!r}. Write parameters as in my.py:score(patience=0.2, mode='wide')."
+        ) from None
+
+
+def load_function(text: str, default_name: str, folder: Path = Path()) -> FileFunction:
+    """What FILE.py:NAME names; FILE.py alone means `default_name`."""
+    file, name, params = parts_of(text)
+    path, name = (folder / file).resolve(), name or default_name
     if not path.is_file():
         raise SchedbenchError(f"There is no file {file}. Give FILE.py:FUNCTION.")
     with files_read() as files, _isolated(path.parent):
         function, state = _execute(path, name, file), generators()
-    return FileFunction(function, name, path, files, state)
+    return with_params(FileFunction(function, name, path, files, state), params)
+
+
+def parameters_of(method: Any) -> dict[str, Any]:
+    """Its keyword arguments that have defaults, and those defaults."""
+    method = method.function if isinstance(method, FileFunction) else method
+    try:
+        every = inspect.signature(getattr(method, "py_func", method)).parameters
+    except (TypeError, ValueError):
+        return {}
+    return {name: each.default for name, each in every.items() if each.default is not each.empty}
+
+
+def with_params(method: Any, params: Mapping[str, Any]) -> Any:
+    """A function gets new defaults, and so is as easy to compile and to reason about as before."""
+    if not params:
+        return method
+    known = parameters_of(method)
+    if unknown := [name for name in params if name not in known]:
+        raise SchedbenchError(
+            f"{name_of(method)} has no parameter {unknown[0]!r}. It has: "
+            f"{', '.join(known) or 'none, as no argument of it has a default'}."
+        )
+    if isinstance(method, FileFunction):
+        function = with_params(method.function, params)
+        return replace(method, function=function, params={**method.params, **params})
+    if not isinstance(method := getattr(method, "py_func", method), types.FunctionType):
+        return partial(method, **params)
+    values, by_keyword = {**known, **params}, method.__kwdefaults__ or {}
+    defaults = tuple(value for name, value in values.items() if name not in by_keyword)
+    code, cells = method.__code__, method.__closure__
+    changed = types.FunctionType(code, method.__globals__, method.__name__, defaults, cells)
+    changed.__kwdefaults__ = {name: values[name] for name in by_keyword}
+    changed.__qualname__ = f"<with parameters>.{method.__name__}"  # so it is never found by name
+    return changed
+
+
+def name_of(method: Any) -> str:
+    if isinstance(method, FileFunction):
+        return f"{method.path.name}:{method.name}" if method.path else method.name
+    if isinstance(method, partial):
+        return name_of(method.func)
+    return getattr(method, "__name__", type(method).__name__)
 
 
 @contextmanager
@@ -103,19 +166,34 @@ def set_generators(state: tuple[Any, Any]) -> None:
     np.random.set_state(state[1])  # noqa: NPY002
 
 
-def describe_error(error: Exception, file: str) -> str:
-    lines = [at.lineno for at in traceback.extract_tb(error.__traceback__) if at.filename == file]
-    return f"{type(error).__name__}: {error}" + (f" (line {lines[-1]})" if lines else "")
+def describe_error(error: Exception) -> str:
+    """With the last line of a user's own code that it passed."""
+    frames = [at for at in traceback.extract_tb(error.__traceback__) if _is_own(at.filename)]
+    kind = "" if isinstance(error, SchedbenchError) else f"{type(error).__name__}: "
+    place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
+    return f"{kind}{str(error).removesuffix('.')}{place}"
+
+
+def place_of(method: Any) -> str:
+    """Where it is defined, to follow its name."""
+    code = getattr(getattr(method, "function", method), "__code__", None)
+    return f" ({Path(code.co_filename).name}, line {code.co_firstlineno})" if code else ""
+
+
+def _is_own(file: str) -> bool:
+    return not (is_library_file(file) or file.startswith("<frozen"))
 
 
 def _execute(path: Path, name: str, shown: str) -> Function:
     try:
         namespace = runpy.run_path(str(path), run_name=f"schedbench_user_{path.stem}")
     except Exception as error:
-        problem = describe_error(error, str(path))
+        problem = describe_error(error)
         raise SchedbenchError(f"Loading {shown} failed: {problem}") from error
-    if not callable(namespace.get(name)):
-        defined = ", ".join(key for key, value in namespace.items() if inspect.isfunction(value))
+    if not any(hasattr(namespace.get(name), method) for method in _METHODS):
+        defined = ", ".join(
+            k for k, v in namespace.items() if inspect.isfunction(v) or inspect.isclass(v)
+        )
         raise SchedbenchError(f"{shown} has no function {name!r}. It has: {defined or 'none'}.")
     return namespace[name]
 

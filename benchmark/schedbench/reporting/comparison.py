@@ -1,114 +1,144 @@
-"""The answer of `schedbench compare`, and ratios to a baseline as cells, data and a chart."""
+"""The answer of `schedbench compare`, and ratios to a baseline as cells and data."""
 
-from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from schedbench.analysis.comparison import Comparison, Standing
-from schedbench.analysis.outcome import concentration
+from schedbench.analysis.comparison import Contest, Standing
+from schedbench.analysis.outcome import PREDICTIONS, concentration
 from schedbench.analysis.statistics import MIN_BLOCKS, Interval
-from schedbench.batch.spec import ORACLE, Scheduler
+from schedbench.batch.spec import OPTIONS, ORACLE, Scheduler
+from schedbench.reporting.comparison_figures import draw_panels, draw_ranking
 from schedbench.reporting.document import Block, Document, Heading, Picture, Table
-from schedbench.reporting.figures import COLOURS, GREY, TICKS_NEAR_ONE, label, log_scale
-from schedbench.reporting.wording import hours, interval, number, verdict
+from schedbench.reporting.wording import hours, interval, number, short_name, verdict
+from schedbench.traces.catalogue import catalogue
 from schedbench.traces.caveats import caveat_figures, caveats, unranked
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 METHOD = (
     "Slowdown is mean bounded slowdown, and lower is better. Intervals are 95%, and compare the "
     f"same weeks, or up to ten runs of jobs in a short log; under {MIN_BLOCKS} of those are too "
     "little data."
 )
-ROW_HEIGHT = 0.3  # inches
-_COLOUR_OF_SIDE = {-1: COLOURS[0], 0: GREY, 1: COLOURS[1]}
 _HEADER = [
     "", "policy", "slowdown", "ratio\n(95% interval)", "verdict",
     "p99\nwait (h)", "max\nwait (h)", "util.", "fairness", "put\noff",
 ]  # fmt: skip
 
 
-def comparison_document(comparison: Comparison) -> Document:
-    traces, combined, baseline = comparison.traces, comparison.combined, comparison.baseline
-    several = len(traces) > 1
-    subject = f"{len(combined)} traces" if len(combined) > 1 else combined[0]
-    jobs = sum(len(traces[name]) for name in combined)
-    how = ", and geometric means over the traces" if len(combined) > 1 else ""
-    draw = partial(_draw, comparison)
+def comparison_document(contest: Contest) -> Document:
+    traces, rounds, baseline = contest.traces, contest.rounds, contest.baseline
+    several = len(traces) > 1 or len(rounds) > 1
+    draw = partial(draw_panels if several else draw_ranking, contest)
+    matrix = _matrix(contest) if several else None
     appendix: list[Block] = [Heading("Each trace")]
-    for name, ranking in comparison.by_trace.items():
-        appendix.append(
-            _table(f"Policies on {name}, {len(traces[name]):,} jobs.", ranking, baseline)
-        )
-    overall = _records(comparison.ranking, baseline)
-    by_trace = {name: _records(each, baseline) for name, each in comparison.by_trace.items()}
+    records, loads = [], []
     figures = {name: caveat_figures(trace) for name, trace in traces.items()}
-    sections = [("(all)", overall)] * several + list(by_trace.items())
-    rules = _rules(comparison)
-    caption = f"Policies on {subject}, ranked, with ratios to {baseline}: {jobs:,} jobs{how}."
+    for load, played in rounds.items():
+        for name, ranking in played.by_trace.items():
+            caption = f"Policies on {name}{_at(contest, load)}, {len(traces[name]):,} jobs."
+            appendix.append(_table(caption, ranking, baseline))
+        overall = _records(played.ranking, baseline)
+        by_trace = {name: _records(each, baseline) for name, each in played.by_trace.items()}
+        loads.append({"load": load, "ranking": overall, "traces": by_trace})
+        records += [
+            {"trace": name} | record | figures.get(name, {}) | {"load": load}
+            for name, own in [("(all)", overall)] * (len(traces) > 1) + list(by_trace.items())
+            for record in own
+        ]
     replicates = (
-        f"Each figure is a mean over {comparison.replicates} shaken replicates."
-        if comparison.replicates
+        f"Each figure is a mean over {contest.replicates} shaken replicates."
+        if contest.replicates
         else "Each policy ran once. Schedules are chaotic, so add --replicates 8 before a claim."
     )
+    oracles = [label for label, row in contest.rows.items() if row.is_oracle]
     return Document(
         title="Policies compared",
         blocks=[
-            _table(f"{caption} {_describe(rules)}", comparison.ranking, baseline),
+            *(
+                _table(_caption(contest, load), each.ranking, baseline)
+                for load, each in rounds.items()
+            ),
+            matrix or "",
+            prediction_table({s.label: s.metrics for s in next(iter(rounds.values())).ranking}),
             Picture("ranking", "Each policy's slowdown and its longest waits", draw),
             f"{METHOD} {replicates} Fairness is Jain's index over the users' slowdowns: 1 when "
             "all are equal. Put off is the share of the work that starts after the last arrival. "
             "Read it and the waits too, since a low mean is often bought by starving wide jobs.",
         ],
-        appendix=appendix if several else [],
-        caveats=[_caveats(comparison, name) for name in traces]
-        + [ORACLE] * comparison.rules.is_oracle,
+        appendix=appendix if len(traces) > 1 else [],
+        caveats=[
+            *(_caveats(contest, name) for name in traces),
+            *contest.warnings,
+            *[f"{ORACLE} They are given to {', '.join(oracles)}."] * bool(oracles),
+        ],
         figure=draw,
+        table=matrix,
         data={
             "baseline": baseline,
-            "rules": rules,
-            "replicates": comparison.replicates,
-            "combined": combined,
-            "ranking": overall,
-            "traces": by_trace,
+            "rules": _rules(contest),
+            "rows": {label: row.id for label, row in contest.rows.items()},
+            "split": contest.split,
+            "replicates": contest.replicates,
+            "combined": contest.combined,
+            **loads[0],
+            "other_loads": loads[1:],
             "cleaning": {name: figures[name] | trace.cleaning for name, trace in traces.items()},
         },
-        records=[
-            {"trace": name} | record | figures.get(name, {})
-            for name, records in sections
-            for record in records
-        ],
+        records=records,
     )
 
 
-def _caveats(comparison: Comparison, name: str) -> str:
-    trace = comparison.traces[name]
+def _at(contest: Contest, load: float) -> str:
+    return "" if [*contest.rounds] == [1] else f" at {load:.0%} load"
+
+
+def _jobs(contest: Contest) -> str:
+    jobs = sum(len(contest.traces[name]) for name in contest.combined)
+    return f"{jobs:,} jobs" + f" of the {contest.split} part" * (contest.split != "all")
+
+
+def _caption(contest: Contest, load: float) -> str:
+    combined = contest.combined
+    subject = f"{len(combined)} traces" if len(combined) > 1 else combined[0]
+    how = ", and geometric means over the traces" if len(combined) > 1 else ""
+    return (
+        f"Policies on {subject}{_at(contest, load)}, ranked, with ratios to {contest.baseline}: "
+        f"{_jobs(contest)}{how}. {_describe(contest)}"
+    )
+
+
+def _caveats(contest: Contest, name: str) -> str:
+    trace = contest.traces[name]
     sentences = [caveats(trace, name)]
     if reason := unranked(trace.name):
-        fate = "should not rank policies" if name in comparison.combined else "is not combined"
+        fate = "should not rank policies" if name in contest.combined else "is not combined"
         sentences.append(f"This log {fate}: {reason}.")
-    outcomes = {each.policy: each.metrics for each in comparison.by_trace[name]}
+    outcomes = {
+        each.label + _at(contest, load): each.metrics
+        for load, played in contest.rounds.items()
+        for each in played.by_trace[name]
+    }
     return " ".join(sentences + concentration(outcomes))
 
 
-def _rules(comparison: Comparison) -> dict[str, Any]:
-    shared = {name: value for name, value in vars(comparison.rules).items() if name != "policy"}
-    return {"protocol": next(iter(comparison.traces.values())).protocol} | shared
+def _rules(contest: Contest) -> dict[str, Any]:
+    shared = {name: getattr(contest.rules, name) for name in OPTIONS}
+    return {"protocol": next(iter(contest.traces.values())).protocol} | shared
 
 
-def _describe(rules: dict[str, Any]) -> str:
+def _describe(contest: Contest) -> str:
+    rules = _rules(contest)
     usual = vars(Scheduler().under(rules["protocol"])) | {"backfill": None, "estimates": None}
     named = [f"{k.replace('_', ' ')} {v}" for k, v in rules.items() if v != usual.get(k)]
-    return f"Rules: {', '.join(named)}."
+    shared = contest.rules.changes
+    whole = any(row.under(rules["protocol"]).changes != shared for row in contest.rows.values())
+    return f"Rules{', unless a row has its own' * whole}: {', '.join(named)}."
 
 
 def _table(caption: str, ranking: list[Standing], baseline: str) -> Table:
     rows = [
         [
-            *(str(rank), each.policy, number(each.metrics["mean_bsld"])),
-            *ratio_cells(each.ratio, each.policy == baseline),
+            *(str(rank), each.label, number(each.metrics["mean_bsld"])),
+            *ratio_cells(each.ratio, each.label == baseline),
             *(hours(each.metrics[name]) for name in ("p99_wait", "max_wait")),
             *(f"{each.metrics[name]:.3f}" for name in ("utilization", "jain_index")),
             f"{each.metrics['put_off_share']:.1%}",
@@ -118,29 +148,66 @@ def _table(caption: str, ranking: list[Standing], baseline: str) -> Table:
     return Table(_HEADER, rows, 2, caption)
 
 
+def _matrix(contest: Contest) -> Table:
+    """Methods by logs, for a paper."""
+    baseline, with_loads, rows = contest.baseline, [*contest.rounds] != [1], []
+    for load, played in contest.rounds.items():
+        on = {name: {each.label: each for each in own} for name, own in played.by_trace.items()}
+        for place, overall in enumerate(played.ranking):
+            own = [each[overall.label] for each in on.values()]
+            if overall.label == baseline:
+                cells = [f"[{number(each.metrics['mean_bsld'])}]" for each in (*own, overall)]
+            else:
+                cells = [*(_short_ratio(each.ratio) for each in own), interval(overall.ratio)]
+            waits = [
+                max(1, each[overall.label].metrics["max_wait"])
+                / max(1, each[baseline].metrics["max_wait"])
+                for each in on.values()
+            ]
+            first = [f"{load:.0%}" * (place == 0)] * with_loads
+            rows.append([*first, overall.label, *cells, number(max(waits), 2)])
+    shaken = f", over {contest.replicates} shaken replicates" * bool(contest.replicates)
+    caption = (
+        f"Mean bounded slowdown as a ratio to {baseline}, whose own is in square brackets; lower "
+        f"is better. {_jobs(contest)}, under protocol {_rules(contest)['protocol']}{shaken}. A "
+        "ratio in round brackets is no clear difference. All is the geometric mean, with its 95% "
+        "interval. The last column is the ratio of the longest waits, on the log where it is worst."
+    )
+    header = [
+        *["load"] * with_loads,
+        "method",
+        *(short_name(n).replace("-", "\n", int(n in catalogue())) for n in contest.traces),
+        "all",
+        "longest\nwait",
+    ]
+    return Table(header, rows, 1 + with_loads, caption)
+
+
+def _short_ratio(ratio: Interval) -> str:
+    text = interval(ratio).partition(" ")[0]
+    return text if ratio.side() else f"({text})"
+
+
+def prediction_table(outcomes: dict[str, dict[str, Any]]) -> Block:
+    rows = [
+        [label, *(f"{outcome[name]:.0%}" for name in PREDICTIONS)]
+        for label, outcome in outcomes.items()
+        if PREDICTIONS[0] in outcome
+    ]
+    caption = (
+        "The first predictions of run times. A job's accuracy is the smaller of its prediction "
+        "and its run time, over the larger."
+    )
+    return Table(["predictions of", "mean accuracy", "too short"], rows, 1, caption) if rows else ""
+
+
 def _records(ranking: list[Standing], baseline: str) -> list[dict[str, Any]]:
     return [
-        {"rank": rank, "policy": each.policy}
-        | ratio_fields(each.ratio, each.policy == baseline)
+        {"rank": rank, "policy": each.label}
+        | ratio_fields(each.ratio, each.label == baseline)
         | each.metrics
         for rank, each in enumerate(ranking, 1)
     ]
-
-
-def _draw(comparison: Comparison, figure: "Figure") -> None:
-    ranking = comparison.ranking
-    figure.set_figheight(1.3 + ROW_HEIGHT * len(ranking))
-    ratios, waits = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
-    for name, legend, colour in (
-        ("max_wait", "longest", "#C8C8C8"),
-        ("p99_wait", "p99", "#444444"),
-    ):
-        lengths = [each.metrics[name] / 3600 for each in ranking]
-        waits.barh(range(len(ranking)), lengths, 0.6, label=legend, color=colour)
-    waits.set(xlabel="Wait (hours)", xlim=(0, None))
-    waits.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, reverse=True, borderpad=0)
-    names = [each.policy for each in ranking]
-    draw_ratios(ratios, names, [each.ratio for each in ranking], comparison.baseline)
 
 
 def ratio_cells(ratio: Interval, is_baseline: bool) -> list[str]:
@@ -152,23 +219,3 @@ def ratio_cells(ratio: Interval, is_baseline: bool) -> list[str]:
 def ratio_fields(ratio: Interval, is_baseline: bool) -> dict[str, Any]:
     fields = dict(zip(("ratio", "ratio_low", "ratio_high"), ratio, strict=True))
     return fields | {"verdict": ratio_cells(ratio, is_baseline)[1]}
-
-
-def draw_ratios(axes: "Axes", names: Sequence[str], ratios: Sequence[Interval], to: str) -> None:
-    """One row for each name, from the top. Grey stands for no clear difference."""
-    for row, ratio in enumerate(ratios):
-        colour = _COLOUR_OF_SIDE[ratio.side()]
-        axes.plot(ratio.value, row, "o", color=colour)
-        if ratio.low is not None and ratio.high is not None:
-            axes.plot([ratio.low, ratio.high], [row, row], color=colour)
-    axes.axvline(1, color=GREY, linestyle="--", linewidth=1)
-    axes.set_yticks(range(len(names)), [label(name, lines=2) for name in names])
-    axes.set_ylim(len(names) - 0.4, -0.6)
-    axes.set_xlabel(f"Mean bounded slowdown / {label(to, 1.5)}\n(95% interval; grey if not clear)")
-    axes.set_xscale("log")
-    low, high = axes.get_xlim()
-    low, high = min(low, 0.78), max(high, 1.28)
-    axes.set_xlim(low, high)
-    log_scale(axes.xaxis)
-    if high / low <= 5:
-        axes.set_xticks([tick for tick in TICKS_NEAR_ONE if low <= tick <= high])

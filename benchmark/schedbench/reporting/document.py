@@ -51,6 +51,7 @@ class Document:
     appendix: Sequence[Block] = ()  # too long for a terminal
     caveats: Sequence[str] = ()  # what every format and figure must also say
     figure: Drawing | None = None  # the one picture to show if there is room for only one
+    table: Table | None = None  # the one table for a paper, if not all of them
     data: dict[str, Any] = field(default_factory=dict)  # for JSON
     records: Sequence[dict[str, Any]] = ()  # for CSV
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from schedbench.analysis.replay import Replay
 from schedbench.analysis.what_if import Cohort, Outcome
-from schedbench.reporting.comparison import ROW_HEIGHT, draw_ratios
+from schedbench.reporting.comparison_figures import ROW_HEIGHT, draw_ratios
 from schedbench.reporting.figures import WAIT_TICKS, label
 from schedbench.traces.trace import DAY
 

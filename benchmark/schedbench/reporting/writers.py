@@ -115,8 +115,9 @@ def text_table(table: Table, box: rich.box.Box | None = None) -> str:
 
 
 def as_latex(document: Document) -> str:
-    """Every table, ready for \\input. It needs no package."""
-    first, *others = (block for block in document if isinstance(block, Table))
+    """Its main table or else every one, ready for \\input. It needs no package."""
+    every = [block for block in document if isinstance(block, Table)]
+    first, *others = [document.table] if document.table else every
     return "\n".join([_latex_table(first, document.caveats), *map(_latex_table, others)])
 
 
@@ -132,7 +133,7 @@ def _latex_table(table: Table, notes: Sequence[str] = ()) -> str:
     return "\n".join(
         [
             r"\begin{table*}",
-            r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+            r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
             rf"\caption{{{latex(table.caption)}}}\smallskip",
             rf"\begin{{tabular}}{{{columns}}}",
             *(r"\hline", *lines([*upwards][::-1]), r"\hline", *lines(table.rows), r"\hline"),

@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import fields
 from datetime import date
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import yaml
 from pydantic import (
@@ -13,6 +12,9 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    JsonValue,
+    NonNegativeInt,
+    PositiveFloat,
     PositiveInt,
     ValidationError,
     create_model,
@@ -21,10 +23,9 @@ from pydantic import (
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from schedbench.batch.scorer import POLICY_NAMES
-from schedbench.batch.spec import Multifactor, Scheduler
+from schedbench.batch.policies import POLICY_NAMES
+from schedbench.batch.spec import OPTIONS, Multifactor, Scheduler, names_file
 from schedbench.errors import SchedbenchError
-from schedbench.plugins.files import names_function
 
 FORMAT_VERSION = 1
 YAML_ERRORS = (YAMLError, yaml.YAMLError)
@@ -48,6 +49,11 @@ class TraceEntry(Section):
     cluster: str | None = None
     timezone: str | None = None
     columns: dict[str, str] | str | None = None
+    # A variant of another trace, by its name:
+    of: str | None = None
+    resample: NonNegativeInt | None = None  # seeds
+    shake: NonNegativeInt | None = None
+    load: PositiveFloat | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -58,6 +64,12 @@ class TraceEntry(Section):
         for suffix in (".gz", ".bz2", ".xz", ".swf", ".txt"):
             name = name.removesuffix(suffix)
         return {"name": name} if name == entry else {"name": name, "path": entry}
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.of and self.path:
+            raise ValueError("give either a path, or the name of the trace that it is a variant of")
+        return self
 
     @property
     def options(self) -> dict[str, Any]:
@@ -78,10 +90,6 @@ class Params(Section):
     )
 
 
-def names_file(policy: object) -> bool:
-    return isinstance(policy, str) and (names_function(policy) or policy.endswith(".safetensors"))
-
-
 def _scheduler(entry: Section) -> Scheduler:
     given = {name: value for name, value in entry if name != "weights"}
     if "policy" in given and not (given["policy"] in POLICY_NAMES or names_file(given["policy"])):
@@ -94,7 +102,9 @@ def _scheduler(entry: Section) -> Scheduler:
             raise ValueError("only policy multifactor has weights")
         given["policy"] = weights
     stand_in: dict[str, Any] = {"policy": "a model"}
-    Scheduler(**stand_in | given).under("standard")
+    scheduler = Scheduler(**stand_in | given).under("standard")
+    if "policy" not in given:
+        scheduler.check_built_in("Training")
     return Scheduler(**given)
 
 
@@ -102,13 +112,18 @@ if TYPE_CHECKING:
     RulesEntry = Scheduler
     SchedulerEntry = Scheduler
 else:  # Pydantic reads the scheduler's own fields, and hands back a Scheduler.
-    _OPTIONS = {each.name: (each.type, each.default) for each in fields(Scheduler) if each.metadata}
-    _POLICY = {"policy": (str, "fcfs"), "weights": (Multifactor | None, None)}
+    _OPTIONS = {k: (option.text_type(k), getattr(Scheduler, k)) for k, option in OPTIONS.items()}
+    _METHOD = {
+        "policy": (str, "fcfs"),
+        "weights": (Multifactor | None, None),
+        **dict.fromkeys(("algorithm", "starts"), (str | None, None)),
+        "params": (dict[str, JsonValue] | None, None),
+    }
     RulesEntry = Annotated[
         create_model("Rules", __base__=Section, **_OPTIONS), AfterValidator(_scheduler)
     ]
     SchedulerEntry = Annotated[
-        create_model("Scheduler", __base__=Section, **_POLICY, **_OPTIONS),
+        create_model("Scheduler", __base__=Section, **_METHOD, **_OPTIONS),
         BeforeValidator(lambda entry: {"policy": entry} if isinstance(entry, str) else entry),
         AfterValidator(_scheduler),
     ]

@@ -77,14 +77,14 @@ class Study:
 
     def is_pinned(self, name: str) -> bool:
         """Copies of a public log with no checksum may differ, so no record can be asked of it."""
-        return name not in catalogue() or bool(
-            self.entry(name).path or catalogue()[name].text_sha256
-        )
+        source = self.source(name)
+        return source not in catalogue() or bool(catalogue()[source].text_sha256)
 
     def entry(self, name: str) -> TraceEntry:
         return next((t for t in self.params.traces if t.name == name), TraceEntry(name=name))
 
     def source(self, name: str) -> str:
+        name = self.entry(name).of or name
         path = self.entry(name).path
         return name if path is None else str(self.root / Path(path).expanduser())
 
@@ -93,13 +93,25 @@ class Study:
         with self._lock:
             if (name, protocol) not in self._loaded:
                 try:
-                    trace = load_trace(self.source(name), protocol, **self.entry(name).options)
-                    self._loaded[name, protocol] = trace
+                    self._loaded[name, protocol] = self._load(name, protocol)
                 except SchedbenchError as error:
                     self._loaded[name, protocol] = error
         if isinstance(loaded := self._loaded[name, protocol], SchedbenchError):
             raise loaded.with_traceback(None)
         return loaded
+
+    def _load(self, name: str, protocol: str) -> Trace:
+        options = self.entry(name).options
+        if original := options.pop("of", None):
+            options = self.entry(original).options | options
+            if "of" in options:
+                raise SchedbenchError(f"{name} is a variant of {original}, which is one itself.")
+        changes = {"resample": Trace.resampled, "shake": Trace.shaken, "load": Trace.with_load}
+        asked = [(change, options.pop(key)) for key, change in changes.items() if key in options]
+        trace = load_trace(self.source(name), protocol, **options)
+        for change, value in asked:
+            trace = change(trace, value)
+        return trace
 
 
 def _fetch(study: Study) -> None:

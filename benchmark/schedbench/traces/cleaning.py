@@ -6,7 +6,7 @@ import numpy as np
 
 from schedbench.arrays import Bools
 from schedbench.errors import SchedbenchError
-from schedbench.traces.log import Log, apply_drops
+from schedbench.traces.log import UNKNOWN, Log, apply_drops
 from schedbench.traces.protocols import NEVER_RAN_SECONDS, Verdict, protocol_named
 from schedbench.traces.trace import MAX_PROCS, Trace
 
@@ -75,6 +75,7 @@ def clean(log: Log, protocol: str) -> Trace:
         executable=log["executable"][order],
         memory=log["memory"][order],
         recorded_wait=log["wait"][order],
+        queue=np.where(log["queue"] == UNKNOWN, log["partition"], log["queue"])[order],
         cleaning=counts,
         user_names=log.user_names,
         _work_lost=_work_lost(log, verdict, keep),

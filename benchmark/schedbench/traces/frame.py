@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from schedbench.arrays import Ints
+from schedbench.console import note
 from schedbench.errors import SchedbenchError
 from schedbench.traces.cleaning import clean
 from schedbench.traces.log import LIMITS, UNKNOWN, Log, check_job_count
@@ -11,7 +12,7 @@ from schedbench.traces.repeats import give_ids
 from schedbench.traces.trace import COLUMNS, Trace
 
 REQUIRED = ("submit", "run", "width")
-_LABELS = ("user", "group", "executable")
+_LABELS = ("user", "group", "executable", "queue")
 _LOG_FIELDS = {"width": "allocated", "estimate": "requested_time", "recorded_wait": "wait"}
 
 
@@ -21,9 +22,11 @@ def trace_from_frame(
     """Make a trace of one job per row, cleaned as a file would be.
 
     The columns are named as a trace's are; `submit`, `run` and `width` are required. Times are
-    seconds, datetimes or timedeltas. `user`, `group` and `executable` may be text.
+    seconds, datetimes or timedeltas. `user`, `group`, `executable` and `queue` may be text.
     """
     _check_shape(frame)
+    if ignored := [repr(column) for column in frame.columns if column not in COLUMNS]:
+        note(f"Ignored these columns: {', '.join(ignored)}. Only {', '.join(COLUMNS)} are read.")
     columns = {"job_id": np.arange(1, len(frame) + 1)}
     user_names = {}
     for column in filter(frame.columns.__contains__, COLUMNS):

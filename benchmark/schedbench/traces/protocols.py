@@ -35,6 +35,7 @@ class Protocol:
     whole_nodes: bool = False
     single_events: bool = False  # taken one at a time, on the log's clock, with no ranked queue
     ends_at_last_start: bool = False  # for utilization
+    caps_doubling: bool = True  # of a prediction, at the request
 
 
 def _impossible(width: Ints, procs: int) -> dict[str, Bools]:
@@ -100,7 +101,9 @@ def _rlscheduler(log: Log, procs: int) -> Verdict:
 PROTOCOLS = {
     "blind": Protocol(clean=_blind),
     "standard": Protocol(clean=_standard),
-    "sc15": Protocol(clean=_sc15, loop="run_sc15", conservative_loop="run_sc15"),
+    "sc15": Protocol(
+        clean=_sc15, loop="run_sc15", conservative_loop="run_sc15", caps_doubling=False
+    ),
     "rlscheduler": Protocol(
         clean=_rlscheduler,
         loop="run_rlscheduler",

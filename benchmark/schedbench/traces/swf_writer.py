@@ -44,6 +44,7 @@ def write_swf(trace: Trace, path: str | os.PathLike[str], *, waits: Ints | None 
         "user": trace.user,
         "group": trace.group,
         "executable": trace.executable,
+        "queue": trace.queue,
     }
     nodes = None if trace.nodes == trace.procs else trace.nodes
     notes = [f"Cleaned by the {trace.protocol} protocol.", caveats(trace)]

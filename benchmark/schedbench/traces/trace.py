@@ -7,17 +7,18 @@ from functools import cached_property
 import numpy as np
 
 from schedbench.arrays import Ints
-from schedbench.errors import SchedbenchError
+from schedbench.errors import SchedbenchError, check_choice
 from schedbench.plugins.fingerprint import fingerprint
 
 DAY, WEEK = 86_400, 7 * 86_400
 MAX_JOBS = 20_000_000
 MAX_PROCS = 1_000_000_000
 MAX_SECONDS = 10_000_000_000  # 317 years: the limit for every time and duration in a log
+PARTS = {"train": (0, 6), "validation": (6, 7), "test": (7, 10)}  # in tenths of the jobs
 
 COLUMNS = (
     "job_id", "submit", "run", "width", "estimate",
-    "user", "group", "executable", "memory", "recorded_wait",
+    "user", "group", "executable", "memory", "recorded_wait", "queue",
 )  # fmt: skip
 
 
@@ -41,6 +42,7 @@ class Trace:
     recorded_wait: Ints
     cleaning: dict[str, int] = field(default_factory=dict)  # jobs dropped or changed, by rule
     user_names: dict[int, str] = field(default_factory=dict)
+    queue: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # or else the partition
     _source: "Trace | None" = None
     _offset: int = 0
     _work_lost: dict[str, float] = field(default_factory=dict)  # shares of the log's, by rule
@@ -48,6 +50,8 @@ class Trace:
 
     def __post_init__(self) -> None:
         # The kernels check neither types nor bounds, so this must hold however a trace was made.
+        if not len(self.queue):
+            object.__setattr__(self, "queue", np.full(len(self), -1))
         for name in COLUMNS:
             column = np.ascontiguousarray(getattr(self, name), np.int64)
             if column.shape != (len(self),):
@@ -83,6 +87,35 @@ class Trace:
             )
         columns = {column: getattr(self, column)[start:stop] for column in COLUMNS}
         return replace(self, **columns, _source=self._whole, _offset=self._offset + start)
+
+    def part(self, name: str) -> "Trace":
+        """`train`, `validation` or `test`: the first 60% of the jobs, the next 10%, or the rest."""
+        check_choice("part", name, PARTS)
+        if len(self) < 10:
+            raise SchedbenchError(f"{self.name} has {len(self)} jobs, too few to split.")
+        start, stop = (len(self) * tenths // 10 for tenths in PARTS[name])
+        return self.window(start, stop - start)
+
+    def with_load(self, factor: float) -> "Trace":
+        """The same jobs, arriving `factor` times as fast."""
+        from schedbench.traces import transforms
+
+        return transforms.with_load(self, factor)
+
+    def shaken(self, seed: int) -> "Trace":
+        """With a tenth of the jobs submitted up to a minute earlier or later."""
+        from schedbench.traces import transforms
+
+        return transforms.shaken(self, seed)
+
+    def resampled(self, seed: int) -> "Trace":
+        """As long a trace, in which each user's weeks are drawn from that user's own."""
+        from schedbench.traces import transforms
+
+        return transforms.resampled(self, seed)
+
+    def __deepcopy__(self, _memo: object) -> "Trace":
+        return self
 
     @property
     def _whole(self) -> "Trace":

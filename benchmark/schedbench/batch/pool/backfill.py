@@ -24,11 +24,11 @@ from schedbench.jit import inlined
 class Backfill(IntEnum):
     """A rule with one reservation is a name here, and its deadline in `backfill`."""
 
-    NONE, EASY, CONSERVATIVE, SHADOW, NEXT_RELEASE = range(5)
+    NONE, EASY, CONSERVATIVE, SHADOW, NEXT_RELEASE, OWN = range(6)
 
 
 class Order(IntEnum):
-    PRIORITY, FCFS, SJF, RANDOM = range(4)
+    PRIORITY, FCFS, SJF, RANDOM, OWN = range(5)
 
 
 @inlined
@@ -81,6 +81,8 @@ def tried_before(sim: Sim, lane: Any, other: Any) -> bool:
         return goes_before(lane, other)
     if order == Order.SJF:
         key, other_key = float(lane.estimate), float(other.estimate)
+    elif order == Order.OWN:
+        key, other_key = sim.extras[lane.job].key, sim.extras[other.job].key
     else:
         key, other_key = _draw(sim, lane.job), _draw(sim, other.job)
     return key < other_key or (key == other_key and goes_before(lane, other))

@@ -26,6 +26,12 @@ def reset(sim: Sim, first: int) -> None:
         sim.lane_tails[slot] = NONE
     for index in range(len(sim.users)):
         users.forget(sim.users[index])
+    state.ended = 0
+    if sim.rules.resumed_at != NONE:  # The jobs before `first` are running, since they "arrived".
+        state.now, state.origin = sim.rules.resumed_at, 0
+        for job in range(first):
+            sim.estimate[job] = sim.jobs.request[job]
+            _occupy(sim, job, sim.jobs.submit[job], sim.jobs.run[job])
     job = first - 1
     while sim.options.warm_start and job >= 0 and sim.jobs.need[job] <= state.free:
         length = sim.estimate[job] = max(1, sim.jobs.request[job])
@@ -68,8 +74,8 @@ def launch(sim: Sim, job: int) -> None:
     _occupy(sim, job, sim.state[0].now, sim.jobs.run[job])
     if users.tracks_users(sim):
         users.note_start(sim, job)
-        if predicts(sim):
-            watch(sim, job, 0)
+    if predicts(sim):
+        watch(sim, job, 0)
 
 
 @inlined
@@ -104,6 +110,9 @@ def learn_from(sim: Sim, job: int) -> None:
     """A job has ended, so its true run time may now be known."""
     if users.tracks_users(sim) and job >= sim.state[0].first:
         users.note_end(sim, job)
+    if sim.hooks.predict | sim.hooks.python_algorithm:
+        sim.extras[sim.state[0].ended].ended = job
+        sim.state[0].ended += 1
 
 
 @inlined
@@ -117,7 +126,7 @@ def complete(sim: Sim) -> int:
 @inlined
 def advance_clock(sim: Sim) -> int:
     """Move to the next instant at which anything happens."""
-    now = sim.state[0].now = min(next_arrival(sim), next_end(sim))
+    now = sim.state[0].now = max(sim.state[0].now, min(next_arrival(sim), next_end(sim)))
     correct_overruns(sim)
     return now
 
@@ -128,7 +137,7 @@ def take_instant(sim: Sim) -> None:
     now = advance_clock(sim)
     while next_end(sim) == now:
         complete(sim)
-    while next_arrival(sim) == now:
+    while next_arrival(sim) <= now:
         arrive(sim)
 
 

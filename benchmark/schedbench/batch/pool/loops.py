@@ -2,6 +2,7 @@
 
 from schedbench.batch.pool import conservative, events
 from schedbench.batch.pool.backfill import Backfill, backfill, fill
+from schedbench.batch.pool.hooks import call_at
 from schedbench.batch.pool.lanes import narrowest
 from schedbench.batch.pool.releases import shadow_of
 from schedbench.batch.pool.reservations import backfill_on_profile
@@ -36,7 +37,7 @@ def run_conservative(sim: Sim, _policy: Policy, first: int) -> None:
         completions = events.next_end(sim) == now
         while events.next_end(sim) == now:
             conservative.give_back(sim, events.complete(sim))
-        while events.next_arrival(sim) == now:
+        while events.next_arrival(sim) <= now:
             events.arrive(sim)
         conservative.keep_promises(sim, completions)
 
@@ -131,6 +132,10 @@ def schedule_pass(sim: Sim, policy: Policy) -> None:
 def backfill_behind(sim: Sim, policy: Policy, head: int) -> None:
     if sim.options.backfill == Backfill.NONE or sim.state[0].free < sim.state[0].narrowest:
         return
+    if sim.hooks.backfill:
+        call_at(sim.hooks.backfill, sim, head)
+        if sim.options.backfill == Backfill.OWN:
+            return
     if sim.options.reservations == 1 and sim.options.depth == NEVER:
         backfill(sim, policy, sim.lanes[at(head)].need)
     else:

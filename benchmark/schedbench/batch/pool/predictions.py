@@ -1,10 +1,11 @@
-"""`history` estimates: predict from the user's last two jobs, and correct when outlived."""
+"""Predicting a job's run time when it arrives, and correcting that when it is outlived."""
 
 import numpy as np
 
 from schedbench.batch.pool import heap
+from schedbench.batch.pool.hooks import call_at
 from schedbench.batch.pool.releases import expect
-from schedbench.batch.pool.state import Sim
+from schedbench.batch.pool.state import Correction, Estimates, Sim
 from schedbench.batch.pool.users import UNKNOWN_USER
 from schedbench.jit import inlined
 
@@ -14,16 +15,22 @@ _EXTENSIONS = 60 * np.array([1, 5, 15, 30, 60, 120, 300, 600, 1200, 3000, 6000])
 
 @inlined
 def predict(sim: Sim, job: int) -> int:
-    user = sim.users[sim.jobs.user_index[job]]
-    if sim.jobs.user_index[job] == UNKNOWN_USER or user.finished < 2:
-        return sim.jobs.request[job]
-    return min((user.last_run + user.previous_run) // 2, sim.jobs.request[job])
+    """Predictions that were made beforehand are in `extras` already."""
+    extra, request = sim.extras[job], sim.jobs.request[job]
+    if sim.options.estimates == Estimates.HISTORY:
+        user = sim.users[sim.jobs.user_index[job]]
+        known = sim.jobs.user_index[job] != UNKNOWN_USER and user.finished >= 2
+        extra.prediction = (user.last_run + user.previous_run) // 2 if known else request
+    elif sim.hooks.predict:
+        extra.prediction = int(min(call_at(sim.hooks.predict, sim, job), request))
+    extra.prediction = max(1, min(extra.prediction, request))
+    return extra.prediction
 
 
 @inlined
 def watch(sim: Sim, job: int, corrections: int) -> None:
     """Arrange to correct a running job's estimate at the moment it proves too short."""
-    if sim.estimate[job] < sim.jobs.run[job]:
+    if sim.estimate[job] < min(sim.jobs.run[job], sim.jobs.request[job]):
         state = sim.state[0]
         sim.follower[job] = corrections  # A running job has no other use for this entry.
         heap.push(sim.overruns, state.overruns, sim.start[job] + sim.estimate[job], job)
@@ -38,7 +45,9 @@ def correct_overruns(sim: Sim) -> None:
         state.overruns -= 1
         done, old = sim.follower[job], sim.estimate[job]
         new = sim.jobs.request[job]
-        if done < len(_EXTENSIONS):
+        if sim.options.correction == Correction.DOUBLING:
+            new = min(new, 2 * old) if sim.rules.caps_doubling else 2 * old
+        elif sim.options.correction == Correction.INCREMENTAL and done < len(_EXTENSIONS):
             new = min(new, old + _EXTENSIONS[done] - (_EXTENSIONS[done - 1] if done else 0))
         sim.estimate[job] = new
         expect(sim, sim.start[job] + old, -sim.jobs.need[job])

@@ -16,13 +16,13 @@ from schedbench.batch.pool.state import (
     PICKER_NETWORK,
     Job,
     Machine,
+    NonsenseError,
     Policy,
     Sim,
     at,
     natural,
 )
 from schedbench.batch.pool.users import priority
-from schedbench.errors import SchedbenchError
 from schedbench.jit import inlined, piece
 from schedbench.nets.network import forward
 
@@ -81,9 +81,10 @@ def score_of(sim: Sim, policy: Policy, job: int) -> float:
         return OVERDUE
     if sim.rules.scorer == MULTIFACTOR:
         return -priority(sim, job)
-    score = policy(_job_facts(sim, job), _machine_facts(sim))
+    score = policy(job_facts(sim, job), machine_facts(sim))
     if math.isnan(score):
-        raise SchedbenchError("The policy gave a job the score NaN. Every score must be a number.")
+        sim.state[0].culprit = job
+        raise NonsenseError("policy")
     return score
 
 
@@ -92,12 +93,12 @@ def score_with_network(sim: Sim) -> None:
     """Jobs that the network does not see follow the others, in arrival order."""
     lanes, inputs = sim.state[0].lanes, sim.network.units
     clear_scores(sim)
-    if lanes == 1 and sim.rules.scorer == EVOLVED_NETWORK:
+    if lanes == 1 and sim.rules.stateful == EVOLVED_NETWORK:
         return
-    if sim.rules.scorer == EVOLVED_NETWORK:
+    if sim.rules.stateful == EVOLVED_NETWORK:
         for first_lane in range(0, lanes, len(sim.visible)):
             _score_rows(sim, evolved.observe(sim, inputs, first_lane))
-    elif sim.rules.scorer == PICKER_NETWORK:
+    elif sim.rules.stateful == PICKER_NETWORK:
         _score_rows(sim, picker.observe(sim, inputs))
     else:
         count = sim.network.sizes[0] - zones.JOB_FEATURES
@@ -133,10 +134,15 @@ def _is_overdue(sim: Sim, job: int) -> bool:
 
 
 @inlined
-def _job_facts(sim: Sim, job: int) -> Job:
+def job_facts(sim: Sim, job: int) -> Job:
     state, submit, ticket = sim.state[0], sim.jobs.submit[job], 0.0
     if sim.rules.draws_tickets:
         ticket = draws.draw(sim.options.seed, draws.TICKETS, job - state.first)
+    number = request = group = executable = memory = queue = 0
+    if sim.rules.reads_all:
+        jobs, extra = sim.jobs, sim.extras[job]
+        number, request, queue = extra.id, jobs.request[job], extra.queue
+        group, executable, memory = jobs.group[job], jobs.executable[job], jobs.memory[job]
     return Job(
         float(_clock(sim, submit)),
         float(state.now - submit),
@@ -144,11 +150,18 @@ def _job_facts(sim: Sim, job: int) -> Job:
         float(sim.jobs.width[job]),
         sim.jobs.user[job],
         ticket,
+        job - state.first,
+        number,
+        float(request),
+        group,
+        executable,
+        memory,
+        queue,
     )
 
 
 @inlined
-def _machine_facts(sim: Sim) -> Machine:
+def machine_facts(sim: Sim) -> Machine:
     state, rules = sim.state[0], sim.rules
     return Machine(
         float(_clock(sim, state.now)),

@@ -39,6 +39,13 @@ class Job(NamedTuple):
     width: float  # processors
     user: int  # the log's number for the user; -1 if unknown
     ticket: float  # a random number in [0, 1), drawn from the seed
+    position: int = 0  # its row in the trace
+    id: int = 0
+    request: float = 0.0  # the user's own estimate, whatever `estimate` is
+    group: int = -1  # This and the rest are as the log has them; -1 if unknown.
+    executable: int = -1
+    memory: int = -1
+    queue: int = -1
 
 
 class Machine(NamedTuple):
@@ -51,11 +58,28 @@ class Machine(NamedTuple):
     running: float  # jobs on the machine
 
 
+class Gap(NamedTuple):
+    """What a backfill rule may know about the room behind a blocked job."""
+
+    time_left: float  # until the shadow time, when the head is expected to fit
+    extra: float  # processors that the head will not need then
+    free: float  # processors now
+    head: Job
+
+
 Policy = Callable[[Job, Machine], float]
 
 
+class NonsenseError(Exception):
+    """A method's answer about job `state.culprit` has no meaning. It names the method's option."""
+
+
 class Estimates(IntEnum):
-    REQUESTED, EXACT, HISTORY = range(3)
+    REQUESTED, EXACT, HISTORY, GAUSSIER, NOISY, OWN = range(6)
+
+
+class Correction(IntEnum):
+    INCREMENTAL, REQUEST, DOUBLING = range(3)
 
 
 class Selection(IntEnum):
@@ -71,6 +95,22 @@ class Rules(NamedTuple):
     scorer: int
     lanes: int
     draws_tickets: bool
+    reads_all: bool  # whether anything reads the fields of `Job` after `ticket`
+    stateful: int  # the scorer, of the policy or of the backfill order, that follows the users
+    order_scorer: int
+    caps_doubling: bool
+    resumed_at: int  # the time at which a rollout takes over, or NONE
+
+
+class Hooks(NamedTuple):
+    """Addresses of code that only some runs need, and so is compiled apart. 0 is none."""
+
+    predict: int = 0  # (sim, job)
+    backfill: int = 0  # (sim, head's lane)
+    order: int = 0  # (job, machine)
+    rule: int = 0  # (job, gap)
+    python_predictor: int = 0
+    python_algorithm: int = 0
 
 
 class Jobs(NamedTuple):
@@ -113,7 +153,11 @@ class Sim(NamedTuple):
     network: Network
     scales: Floats
     visible: Ints  # the lane in each of the network's rows
-    scratch: Ints  # for choosing those lanes, or for the jobs that end at one instant
+    scratch: Ints  # for choosing lanes, or for the jobs that end or start at once
+    # For users' methods, and predictors:
+    hooks: Hooks
+    extras: Records  # by job
+    learned: Floats  # see gaussier.py
 
 
 def _record(integers: str, floats: str = "", *tables: Any) -> np.dtype[Any]:
@@ -130,9 +174,12 @@ STATE = _record(
     "pass_free pass_waiting pass_running "  # the machine as the policy saw it
     "horizon due beyond "  # see releases.py
     "next_due settled "  # see conservative.py
+    "ended culprit wake "  # the length of `extras.ended`; see NonsenseError; see stepper.py
     "users"  # how many have submitted a job
 )
 LANE = _record("job need estimate", "score")
+# `ended` lists jobs in the order that they ended, and `key` is the score of a backfill order.
+EXTRA = _record("prediction ended id queue", "key")
 RELEASE = _record("time procs")
 STEP = _record("time free")
 REMEMBERED_SHAPES = 16  # for each user; a shape is a width and a request
@@ -152,4 +199,4 @@ def natural(number: int) -> int:
 
 @inlined
 def predicts(sim: Sim) -> bool:
-    return sim.options.estimates == Estimates.HISTORY
+    return sim.options.estimates >= Estimates.HISTORY

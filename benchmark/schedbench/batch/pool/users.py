@@ -9,8 +9,8 @@ from schedbench.batch.pool.state import (
     MULTIFACTOR,
     NONE,
     REMEMBERED_SHAPES,
+    Estimates,
     Sim,
-    predicts,
 )
 from schedbench.jit import inlined
 
@@ -19,8 +19,8 @@ UNKNOWN_USER = 0
 
 @inlined
 def tracks_users(sim: Sim) -> bool:
-    scorer = sim.rules.scorer
-    return predicts(sim) | (scorer == MULTIFACTOR) | (scorer == EVOLVED_NETWORK)
+    scorer, history = sim.rules.stateful, sim.options.estimates == Estimates.HISTORY
+    return history | (scorer == MULTIFACTOR) | (scorer == EVOLVED_NETWORK)
 
 
 @inlined
@@ -51,7 +51,7 @@ def note_start(sim: Sim, job: int) -> None:
 def note_end(sim: Sim, job: int) -> None:
     user, run = sim.users[sim.jobs.user_index[job]], sim.jobs.run[job]
     _hold(sim, user, -sim.jobs.need[job])
-    if sim.rules.scorer == EVOLVED_NETWORK:
+    if sim.rules.stateful == EVOLVED_NETWORK:
         evolved.remember(sim, user, job)
     user.finished += 1
     user.previous_run, user.last_run = user.last_run, run
@@ -60,7 +60,7 @@ def note_end(sim: Sim, job: int) -> None:
 @inlined
 def _hold(sim: Sim, user: Any, procs: int) -> None:
     machine = sim.users[len(sim.users) - 1]
-    if sim.rules.scorer == MULTIFACTOR:
+    if sim.rules.stateful == MULTIFACTOR:
         usage_now(sim, user)
         usage_now(sim, machine)
     user.procs += procs

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from schedbench.analysis.outcome import outcome_from, outcome_of, recordable
 from schedbench.analysis.statistics import paired_ratio
+from schedbench.batch.methods import check_fits
 from schedbench.batch.metrics import METRICS
 from schedbench.batch.spec import Scheduler
 from schedbench.experiments.batch.page import chapter
@@ -30,6 +31,8 @@ class Params(Section):
 
 
 def cases(study: Study, params: Params) -> Iterator[Case]:
+    for scheduler in params.schedulers:
+        check_fits(scheduler, len(study.params.traces), params.replicates > 0)
     both = params.also_standard and params.protocol == "blind"
     for trace in study.params.traces:
         own = partial(_cases, study, trace, YARDSTICKS + params.schedulers)
@@ -84,9 +87,11 @@ def _measure(trace: Trace, scheduler: Scheduler, replicates: int) -> Values:
     outcome = outcome_from(trace, [schedule])
     ratio = paired_ratio(outcome["weeks"], _fcfs_weeks(trace))
     values = values_of(schedule, METRICS) | {"ratio_to_fcfs": ratio.rounded()}
+    values |= {"warnings": outcome["warnings"]} if "warnings" in outcome else {}
+    left_out = set(values)
     if replicates:
-        return values | {"outcome": recordable(outcome_of(trace, scheduler, replicates, checked))}
-    return values | {"outcome": {k: v for k, v in recordable(outcome).items() if k not in values}}
+        outcome, left_out = outcome_of(trace, scheduler, replicates, checked), {"warnings"}
+    return values | {"outcome": {k: v for k, v in recordable(outcome).items() if k not in left_out}}
 
 
 @lru_cache(maxsize=8)

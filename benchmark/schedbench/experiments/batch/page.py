@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 ORDER, BACKFILL, ESTIMATES = "Which order?", "Which backfill?", "What do better estimates buy?"
+WHOLE = "Which whole scheduler?"
 _LEADERS = 5  # of each protocol, in the table of the leak
 
 
@@ -62,6 +63,8 @@ class Standing(NamedTuple):
     @property
     def question(self) -> str:
         changes = self.scheduler.changes
+        if self.scheduler.replacement:
+            return WHOLE
         if "estimates" in changes:
             return ESTIMATES
         about_order = changes.keys() <= {"backfill", "starvation_limit", "seed"}
@@ -161,7 +164,7 @@ def _tables(standings: list[Standing]) -> list[Block]:
     header = ["scheduler", "slowdown", "verdict", "clear wins"]
     header += ["p99 wait", "max wait", "worst user", "work put off"]
     blocks: list[Block] = []
-    for question in (ORDER, BACKFILL, ESTIMATES):
+    for question in (ORDER, BACKFILL, ESTIMATES, WHOLE):
         rows = [
             [
                 *(each.name, interval(each.slowdown), verdict(each.slowdown)),
@@ -263,9 +266,10 @@ def _traces(logs: list[Log], ranked: list[Log]) -> Table:
 def _draw(standings: list[Standing], figure: "Figure") -> None:
     figure.set_figheight(1.4 + 0.23 * len(standings))
     slowdown, wait = figure.subplots(1, 2, sharey=True, width_ratios=(3, 2))
-    for index, question in enumerate((ORDER, BACKFILL, ESTIMATES)):
+    questions = [ORDER, BACKFILL, ESTIMATES] + [WHOLE] * any(s.question == WHOLE for s in standings)
+    for index, question in enumerate(questions):
         own = {row: each for row, each in enumerate(standings) if each.question == question}
-        style = {"color": COLOURS[index], "marker": "osD"[index], "linestyle": "", "markersize": 5}
+        style = {"color": COLOURS[index], "marker": "osD^"[index], "linestyle": "", "markersize": 5}
         slowdown.plot([s.slowdown.value for s in own.values()], list(own), label=question, **style)
         wait.plot([s.max_wait for s in own.values()], list(own), **style)
         for row, each in own.items():
@@ -277,4 +281,4 @@ def _draw(standings: list[Standing], figure: "Figure") -> None:
         axes.axvline(1, color=GREY)
         axes.set_xlabel(f"{title}\n(ratio to FCFS with EASY)")
         log_scale(axes.xaxis)
-    figure.legend(loc="outside upper center", ncols=3)
+    figure.legend(loc="outside upper center", ncols=len(questions))

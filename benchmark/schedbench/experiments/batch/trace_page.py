@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from schedbench.analysis.outcome import concentration
 from schedbench.analysis.statistics import Interval, combined_ratio, geometric_mean
 from schedbench.batch.spec import Scheduler
+from schedbench.reporting.comparison import prediction_table
 from schedbench.reporting.document import (
     Document,
     Picture,
@@ -104,6 +105,8 @@ def trace_page(log: Log) -> Document:
         Picture(f"trace-{file_stem(log.name)}", caption, partial(_draw, runs)) if runs else "",
         Table([*header, "util.", "Jain", "put off"], rows),
         *concentration(runs),
+        *(f"{name}: {text}" for name, run in runs.items() for text in run.get("warnings", ())),
+        prediction_table(runs),
         f"The whole trace under protocol {code(log.protocol)}{shaken}. Slowdown is the mean "
         "bounded slowdown, and waits are in hours. Ratios are to FCFS and to SJF, both with EASY; "
         "the 95% interval compares the same weeks, and one that holds 1 shows no clear difference. "

@@ -15,7 +15,6 @@ from schedbench.experiments.learning.runs import has_learned
 from schedbench.experiments.papers.rlscheduler import over_paper_windows, published
 from schedbench.experiments.scheduling import checked, prepared, values_of
 from schedbench.learning.learners import learner_named
-from schedbench.learning.task import part
 from schedbench.nets.model_file import Model
 from schedbench.study.case import OTHER_TRAINING, WEIGHTS, Band, Case, Values, mismatches
 from schedbench.study.experiment import Experiment
@@ -97,7 +96,7 @@ def _with_model(paper: bool, asked: dict[str, Any], trace: Trace, config: Schedu
 
 
 def _on_test_part(trace: Trace, config: Scheduler) -> Values:
-    schedule = checked(part(trace, "test"), config)
+    schedule = checked(trace.part("test"), config)
     outcome = recordable(outcome_from(schedule.trace, [schedule]))
     return values_of(schedule, ("mean_bsld", "p99_wait", "max_wait")) | {
         "weeks": outcome["weeks"],
@@ -107,7 +106,7 @@ def _on_test_part(trace: Trace, config: Scheduler) -> Values:
 
 
 def _with_validation(trace: Trace, config: Scheduler) -> Values:
-    validation = checked(part(trace, "validation"), config).metrics.mean_bsld
+    validation = checked(trace.part("validation"), config).metrics.mean_bsld
     return _on_test_part(trace, config) | {"validation_bsld": validation}
 
 

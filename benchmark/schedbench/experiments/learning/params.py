@@ -17,12 +17,12 @@ from pydantic import (
     model_validator,
 )
 
-from schedbench.batch.scorer import POLICY_NAMES
-from schedbench.batch.spec import Scheduler
+from schedbench.batch.policies import POLICY_NAMES
+from schedbench.batch.spec import Scheduler, names_file
 from schedbench.errors import check_choice
 from schedbench.learning.learners import Learner, Settings, learners
 from schedbench.learning.objectives import sign_of
-from schedbench.study.params import RulesEntry, Section, names_file
+from schedbench.study.params import RulesEntry, Section
 
 ZONES = "ppo"  # In the transfer trial, this learner goes by the name of its environment.
 

@@ -1,10 +1,11 @@
 """Gymnasium's two interfaces, single and batched, over a batch of episodes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space, create_empty_array
 
@@ -16,9 +17,24 @@ from schedbench.learning.envs.episodes import OVER, Episodes
 Info = dict[str, Any]
 
 
-class SingleEnv(gymnasium.Env[Any, Any]):
-    def __init__(self, episodes: Episodes) -> None:
-        self._episodes = episodes
+class OverEpisodes:
+    """It keeps its options, so that an agent can be given the same view of another trace."""
+
+    def __init__(
+        self, kind: Callable[..., Episodes], traces: Any, options: Info, count: int
+    ) -> None:
+        self._episodes, self._options = kind(count, traces, **options), options
+
+    @property
+    def scales(self) -> dict[str, float]:
+        """The divisors of the features. With several traces, those of the present episode."""
+        return dict(self._episodes.scales[self._episodes.trace_of(0)])
+
+
+class SingleEnv(OverEpisodes, gymnasium.Env[Any, Any]):
+    def __init__(self, kind: Callable[..., Episodes], traces: Any, options: Info) -> None:
+        super().__init__(kind, traces, options, 1)
+        episodes = self._episodes
         self.observation_space = episodes.observation_space
         self.action_space = episodes.action_space
 
@@ -27,14 +43,16 @@ class SingleEnv(gymnasium.Env[Any, Any]):
         super().reset(seed=seed)
         window = self._episodes.draw(self.np_random, options)
         self._episodes.begin(0, window)
-        return _first(self._episodes.step(create_empty_array(self.action_space))), window._asdict()
+        return first_of(
+            self._episodes.step(create_empty_array(self.action_space))
+        ), window._asdict()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
         slot = self._episodes.slots[0]
         if slot["phase"] == OVER:
             raise SchedbenchError("No episode is under way. Call reset() first.")
         batch = {k: [v] for k, v in action.items()} if isinstance(action, Mapping) else [action]
-        observation = _first(self._episodes.step(batch))
+        observation = first_of(self._episodes.step(batch))
         over = bool(slot["phase"] == OVER)
         last_reward, info = self._episodes.settle(0) if over else (0.0, {})
         return observation, float(slot["reward"] + last_reward), over, False, info
@@ -51,11 +69,15 @@ class SingleEnv(gymnasium.Env[Any, Any]):
         return self._episodes.schedule(0)
 
 
-class BatchedEnv(VectorEnv[Any, Any, Any]):
+class BatchedEnv(OverEpisodes, VectorEnv[Any, Any, Any]):
     """All episodes advance in one compiled call. One that ends is replaced in the next step."""
 
-    def __init__(self, episodes: Episodes) -> None:
-        self._episodes = episodes
+    def __init__(
+        self, kind: Callable[..., Episodes], traces: Any, options: Info, count: int
+    ) -> None:
+        super().__init__(kind, traces, options, count)
+        episodes = self._episodes
+        self._generators: dict[int, np.random.Generator] = {}  # of those with a seed of their own
         self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
         self.num_envs = episodes.count
         self.single_observation_space = episodes.observation_space
@@ -63,11 +85,47 @@ class BatchedEnv(VectorEnv[Any, Any, Any]):
         self.observation_space = batch_space(episodes.observation_space, episodes.count)
         self.action_space = batch_space(episodes.action_space, episodes.count)
 
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
-        super().reset(seed=seed)
-        infos = self._begin(list(range(self.num_envs)), options)
-        no_actions = create_empty_array(self.single_action_space, self.num_envs)
-        return self._episodes.step(no_actions), infos
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
+    ) -> tuple[Any, Info]:
+        """One seed serves all the episodes in turn. In a list, each seeds one, as if alone."""
+        episodes, options = self._episodes, dict(options or {})
+        chosen = np.asarray(options.pop("reset_mask", np.ones(self.num_envs, bool)))
+        if chosen.shape != (self.num_envs,) or chosen.dtype != bool or not chosen.any():
+            raise SchedbenchError(f"reset_mask is {self.num_envs} booleans, with one or more true.")
+        if not chosen.all():
+            episodes.check_begun()
+        indices = np.flatnonzero(chosen).tolist()
+        if seed is None or isinstance(seed, int | np.integer):
+            super().reset(seed=None if seed is None else int(seed))
+            self._generators = self._generators if seed is None else {}
+        elif len(seed) != self.num_envs:
+            raise SchedbenchError(f"Give one seed, or a list of {self.num_envs}, not {len(seed)}.")
+        else:
+            seeded = (index for index in indices if seed[index] is not None)
+            self._generators |= {index: seeding.np_random(seed[index])[0] for index in seeded}
+        infos, others = self._begin(indices, options), episodes.slots[~chosen]
+        episodes.slots["phase"][~chosen] = OVER  # A step only shows these.
+        observations = episodes.step(create_empty_array(self.single_action_space, self.num_envs))
+        episodes.slots[~chosen] = others
+        return observations, infos
+
+    def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
+        """What a single environment's method or attribute would give, for each episode."""
+        episodes = self._episodes
+        of_each: dict[str, Callable[[int], Any]] = {
+            "action_masks": lambda index: episodes.masks[index],
+            "visible_jobs": episodes.visible_jobs,
+            "schedule": episodes.schedule,
+            "scales": lambda index: dict(episodes.scales[episodes.trace_of(index)]),
+            "observation_space": lambda _: self.single_observation_space,
+            "action_space": lambda _: self.single_action_space,
+        }
+        if name not in of_each or arguments or keywords:
+            raise SchedbenchError(f"call takes one of {', '.join(of_each)}, and no arguments.")
+        return tuple(map(of_each[name], range(self.num_envs)))
+
+    get_attr = call
 
     def step(self, actions: Any) -> tuple[Any, Floats, Bools, Bools, Info]:
         episodes = self._episodes
@@ -87,11 +145,11 @@ class BatchedEnv(VectorEnv[Any, Any, Any]):
     def _begin(self, indices: list[int], options: Info | None) -> Info:
         infos: Info = {}
         for index in indices:
-            window = self._episodes.draw(self.np_random, options)
+            window = self._episodes.draw(self._generators.get(index, self.np_random), options)
             self._episodes.begin(index, window)
             self._add_info(infos, window._asdict(), index)
         return infos
 
 
-def _first(batch: Any) -> Any:
+def first_of(batch: Any) -> Any:
     return {key: part[0] for key, part in batch.items()} if isinstance(batch, dict) else batch[0]

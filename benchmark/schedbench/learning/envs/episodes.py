@@ -15,7 +15,7 @@ from schedbench.batch import stepper
 from schedbench.batch.pool.state import Policy, Sim
 from schedbench.batch.schedule import Schedule
 from schedbench.batch.scorer import Scorer, built_in
-from schedbench.batch.simulation import assemble, call, with_warm_up
+from schedbench.batch.simulation import assemble, call, with_hooks, with_warm_up
 from schedbench.batch.spec import MAX_SEED, Scheduler
 from schedbench.errors import SchedbenchError, check_choice, check_count
 from schedbench.jit import inlined, kernel
@@ -25,6 +25,7 @@ from schedbench.traces.protocols import same_loop
 from schedbench.traces.trace import MAX_JOBS, Trace
 
 TraceLike = Trace | str | os.PathLike[str]
+Traces = TraceLike | Sequence[TraceLike]
 MAX_ENVIRONMENTS = MAX_ROWS = 4096
 _UNASKED = "fcfs"  # The engine's pieces take a policy, which they never ask when the caller picks.
 
@@ -44,6 +45,8 @@ class Episodes(ABC):
     action_space: spaces.Space[Any]
     protocol: str  # any with the same event loop will do
     takes_scores = False  # whether an action may also order the backfill
+    features: str  # the name of what it shows, as in model files
+    scale_names: tuple[str, ...]
 
     def __init__(
         self,
@@ -53,11 +56,15 @@ class Episodes(ABC):
         config: Scheduler,
         jobs: int,
         objective: str,
+        rows: int,
+        scales: Sequence[tuple[float, ...]],
     ) -> None:
+        config.check_built_in("An environment")
         check_count("num_envs", count, 1, MAX_ENVIRONMENTS)
         check_count("jobs", jobs, 1, MAX_JOBS)
-        check_count("rows", scorers[0].rows, 1, MAX_ROWS)
-        self.count, self.rows, self.jobs = count, scorers[0].rows, jobs
+        check_count("rows", rows, 1, MAX_ROWS)
+        self.count, self.rows, self.jobs = count, rows, jobs
+        self.scales = [dict(zip(self.scale_names, each, strict=True)) for each in scales]
         self.traces, self.scorers, self.config = traces, scorers, config
         self.objective, self.sign = objective, sign_of(objective)
         self.slots = np.zeros(count, SLOT)
@@ -92,17 +99,33 @@ class Episodes(ABC):
         config = replace(self.config, seed=window.seed)
         jobs, scorer = self.jobs_in(window), self.scorers[window.trace]
         loaded = with_warm_up(jobs, config)
-        sim = assemble(loaded, config, scorer)
+        self._place(index, assemble(loaded, config, scorer))
+        self.windows[index], self._loaded[index] = window, loaded
+        slot = self.slots[index]
+        slot["phase"], slot["first"] = FRESH, len(loaded) - len(jobs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_sim_list": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        for index, sim in self.sims.items():
+            for column in sim.jobs:  # as the kernels were compiled for
+                column.flags.writeable = False
+            self._place(index, with_hooks(sim, self.config))
+
+    def _place(self, index: int, sim: Sim) -> None:
         if self._sim_list is None:
             self._sim_list = call(_new_list, sim, built_in(_UNASKED), self.count)
         call(_put, sim, built_in(_UNASKED), self._sim_list, int(index))
-        self.windows[index], self.sims[index], self._loaded[index] = window, sim, loaded
-        slot = self.slots[index]
-        slot["phase"], slot["first"] = FRESH, len(loaded) - len(jobs)
+        self.sims[index] = sim
 
     def check_begun(self) -> None:
         if not self.windows:
             raise SchedbenchError("No episode has begun. Call reset() first.")
+
+    def trace_of(self, index: int) -> int:
+        return self.windows[index].trace if index in self.windows else 0
 
     def jobs_in(self, window: Window) -> Trace:
         return self.traces[window.trace].window(window.start, self._length(window.trace))
@@ -156,6 +179,13 @@ def trace_under(source: TraceLike, protocol: str) -> Trace:
             f"{trace.protocol}. Load it with protocol={protocol!r}."
         )
     return trace
+
+
+def traces_under(sources: Traces, protocol: str) -> list[Trace]:
+    listed = [sources] if isinstance(sources, Trace | str | os.PathLike) else sources
+    if not listed:
+        raise SchedbenchError("The environment was given no trace. Give it at least one.")
+    return [trace_under(source, protocol) for source in listed]
 
 
 def largest(traces: Sequence[Trace], columns: Sequence[str]) -> dict[str, float]:

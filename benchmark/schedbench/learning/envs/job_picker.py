@@ -47,7 +47,7 @@ SKIP_ROW = np.array([1, 1, 1, 1, 1, 1, 1, 0], np.float32)
 
 
 class JobPickerEpisodes(Episodes):
-    protocol = "rlscheduler"
+    protocol, features, scale_names = "rlscheduler", picker.NAME, picker.SCALES
 
     def __init__(
         self,
@@ -72,7 +72,9 @@ class JobPickerEpisodes(Episodes):
         scales = largest([trace], picker.SCALES) if scales is None else scales
         values = scales_in_order(scales, picker.SCALES)
         scorer = Scorer(PICKER_NETWORK, ARRIVAL_ORDER, rows=rows, scales=values)
-        super().__init__(count, [trace], [scorer], config.under(self.protocol), jobs, objective)
+        super().__init__(
+            count, [trace], [scorer], config.under(self.protocol), jobs, objective, rows, [values]
+        )
         self._options = bool(skip), bool(shuffle)
         self._empty = np.tile(EMPTY_ROW, (count, rows, 1))
         if references is not None:
@@ -162,12 +164,12 @@ class JobPickerEnv(SingleEnv):
     def __init__(
         self, trace: TraceLike = "synthetic", *, render_mode: None = None, **options: Any
     ) -> None:
-        super().__init__(JobPickerEpisodes(1, trace, **options))
+        super().__init__(JobPickerEpisodes, trace, options)
 
 
 class JobPickerVectorEnv(BatchedEnv):
     def __init__(self, num_envs: int, trace: TraceLike = "synthetic", **options: Any) -> None:
-        super().__init__(JobPickerEpisodes(num_envs, trace, **options))
+        super().__init__(JobPickerEpisodes, trace, options, num_envs)
 
 
 @kernel

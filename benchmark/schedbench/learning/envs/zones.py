@@ -1,7 +1,6 @@
 """`schedbench/Zones-v0`: rlskedge's environment. One step commits to one waiting job."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -23,24 +22,24 @@ from schedbench.learning.envs.adapters import BatchedEnv, SingleEnv
 from schedbench.learning.envs.episodes import (
     PLAYING,
     Episodes,
-    TraceLike,
+    Traces,
     Window,
     largest,
     play,
     scales_in_order,
     show,
-    trace_under,
+    traces_under,
 )
 from schedbench.traces.trace import Trace
 
 WINDOW = 8192
 MAX_ZONES = 1024
 _LARGEST = np.finfo(np.float32).max
-Traces = TraceLike | Sequence[TraceLike]
 
 
 class ZonesEpisodes(Episodes):
     protocol, takes_scores = "standard", True
+    features, scale_names = zones_view.NAME, zones_view.SCALES
 
     def __init__(
         self,
@@ -58,10 +57,7 @@ class ZonesEpisodes(Episodes):
         warm_start: bool = False,
         scales: Mapping[str, float] | None = None,
     ) -> None:
-        sources = [traces] if isinstance(traces, Trace | str | os.PathLike) else traces
-        loaded = [trace_under(source, self.protocol) for source in sources]
-        if not loaded:
-            raise SchedbenchError("Zones was given no trace. Give it at least one.")
+        loaded = traces_under(traces, self.protocol)
         check_count("zones", zones, 0, MAX_ZONES)
         check_choice("reference", reference, ("trace", "window"))
         check_choice("backfill order", backfill_order, OPTIONS["backfill_order"].names)
@@ -73,7 +69,8 @@ class ZonesEpisodes(Episodes):
             warm_start=warm_start,
         ).under(self.protocol)
         scorers = [_scorer(trace, rows, scales) for trace in loaded]
-        super().__init__(count, loaded, scorers, config, jobs, objective)
+        values = [scorer.scales for scorer in scorers]
+        super().__init__(count, loaded, scorers, config, jobs, objective, rows, values)
         self._needs_scores = backfill_order == "priority"
         self._paid = PAID_BY_JOB.index(objective) if objective in PAID_BY_JOB else NONE
         self._by_window = reference == "window"
@@ -138,12 +135,12 @@ class ZonesEnv(SingleEnv):
     def __init__(
         self, traces: Traces = "synthetic", *, render_mode: None = None, **options: Any
     ) -> None:
-        super().__init__(ZonesEpisodes(1, traces, **options))
+        super().__init__(ZonesEpisodes, traces, options)
 
 
 class ZonesVectorEnv(BatchedEnv):
     def __init__(self, num_envs: int, traces: Traces = "synthetic", **options: Any) -> None:
-        super().__init__(ZonesEpisodes(num_envs, traces, **options))
+        super().__init__(ZonesEpisodes, traces, options, num_envs)
 
 
 # The objectives that are means over jobs, and so can be paid as each job finishes.

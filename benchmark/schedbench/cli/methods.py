@@ -1,0 +1,212 @@
+"""The commands for a method's author: `compare`, `tune` and `check`."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from schedbench.analysis import checking, tuning
+from schedbench.analysis.comparison import MAX_REPLICATES, STANDARD_POLICIES, contest
+from schedbench.analysis.settings import parse_option
+from schedbench.batch.methods import METHODS
+from schedbench.batch.spec import OPTIONS, Scheduler
+from schedbench.cli import options
+from schedbench.cli.options import TRACE_FLAGS, WINDOW_FLAGS, Values, open_trace, with_flags
+from schedbench.cli.scheduling import RULE_FLAGS, SCHEDULER_FLAGS, scheduler_from
+from schedbench.comparing import by_name, rows_of
+from schedbench.errors import SchedbenchError
+from schedbench.reporting.comparison import comparison_document
+from schedbench.reporting.document import Table
+from schedbench.reporting.writers import check_formats, text_table
+from schedbench.traces.trace import Trace
+
+CHECKED_JOBS = 2000
+SHOWN_CANDIDATES = 10
+_ROW = re.compile(r"(?P<label>.+?):\s*(?P<options>[\w-]+=.*|)", re.DOTALL)
+_OPTION = re.compile(r"([\w-]+)=(.*?)(?=[\s,]+[\w-]+=(?![^(]*\))|\s*$)", re.DOTALL)
+
+Replicates = Annotated[
+    int,
+    typer.Option(
+        min=0,
+        max=MAX_REPLICATES,
+        help="Average over this many copies of each trace, with a tenth of the submit times "
+        "moved by up to a minute. 0 runs the trace once, as recorded.",
+    ),
+]
+
+
+@with_flags(window=WINDOW_FLAGS, rules=RULE_FLAGS)
+def compare(
+    sources: options.TracesArgument,
+    window: Values,
+    rules: Values,
+    policy: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="FILE.py:FUNCTION, a model file or a policy's name, to run beside fcfs, sjf, saf, "
+            "wfp3, unicep, f1 and multifactor. Repeat it for several."
+        ),
+    ] = None,
+    row: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="'LABEL: NAME=VALUE ...'",
+            help="A whole configuration, with the options of `simulate`, such as "
+            "'EASY++: estimates=history backfill_order=sjf'. Repeat it for several.",
+        ),
+    ] = None,
+    baseline: Annotated[
+        str, typer.Option(help="The row's label, or the policy, that ratios are taken to.")
+    ] = "fcfs",
+    only: Annotated[
+        bool, typer.Option("--only", help="Run only the policies and rows given, and the baseline.")
+    ] = False,
+    split: Annotated[
+        str,
+        typer.Option(help="all the jobs; train, the first 60%; validation; or test, the last 30%."),
+    ] = "all",
+    load: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A%,B%", help="How fast the jobs arrive, such as 90%,100%,110%."),
+    ] = None,
+    resample: Annotated[
+        int | None,
+        typer.Option(metavar="SEED", help="Draw each user's weeks afresh from that user's own."),
+    ] = None,
+    replicates: Replicates = 0,
+    as_json: options.JsonOption = False,
+    out: options.OutOption = None,
+    dask: options.DaskOption = None,
+    resume: options.ResumeOption = None,
+) -> None:
+    """Rank your methods against the standard ones, on the same jobs."""
+    policies = [*(policy or ()), *(() if only else STANDARD_POLICIES)]
+    given = [_row(text) for text in row or ()]
+    if len(dict(given)) < len(given):
+        raise SchedbenchError("Two rows have one label. Give each its own.")
+    shared = scheduler_from(rules)
+    rows = rows_of({name: {"policy": name} for name in policies} | dict(given), baseline, shared)
+    loads = [parse_option("load", each) for text in load or ["100%"] for each in text.split(",")]
+    inputs = _inputs(sources, [*rows.values()], out or [], resume)
+    traces = _traces(sources, window)
+    if resample is not None:
+        if split != "all":
+            raise SchedbenchError("--resample mixes the weeks, so it leaves no --split unseen.")
+        traces = {name: trace.resampled(resample) for name, trace in traces.items()}
+    result = contest(
+        traces,
+        rows,
+        baseline,
+        shared,
+        split=split,
+        loads=list(dict.fromkeys(loads)),
+        replicates=replicates,
+        dask=dask,
+        resume=resume,
+    )
+    options.deliver(comparison_document(result), as_json, out or [], inputs)
+
+
+@with_flags(reading=TRACE_FLAGS, rules=SCHEDULER_FLAGS)
+def tune(
+    sources: options.TracesArgument,
+    reading: Values,
+    rules: Values,
+    param: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=A,B|LOW..HIGH",
+            help="Values to try; repeat it to try every combination. By default, each number "
+            "from a quarter of its default to four times that.",
+        ),
+    ] = None,
+    baseline: Annotated[
+        str, typer.Option(help="A policy, or a row as `compare` takes it, for the ratios.")
+    ] = "fcfs",
+    replicates: Replicates = 0,
+    as_json: options.JsonOption = False,
+    out: options.OutOption = None,
+    dask: options.DaskOption = None,
+    resume: options.ResumeOption = None,
+) -> None:
+    """Search parameters on the first 60% of each log, choose on 10%, and test on the rest."""
+    method, values = scheduler_from(rules), dict(map(tuning.parse_values, param or ()))
+    label, rival = _row(baseline) if _ROW.fullmatch(baseline) else (baseline, {"policy": baseline})
+    row = rows_of({label: rival}, label, Scheduler())[label]
+    inputs = _inputs(sources, [method, row], out or [], resume)
+    traces = _traces(sources, reading)
+    found = tuning.tune(
+        traces, method, values, (label, row), replicates=replicates, dask=dask, resume=resume
+    )
+    rows = [
+        [
+            name,
+            *(f"{ratios[part]:.3f}" if part in ratios else "" for part in ("train", "validation")),
+        ]
+        for name, ratios in list(found.ratios.items())[:SHOWN_CANDIDATES]
+    ]
+    caption = (
+        f"Mean bounded slowdown over that of {label}, for the best of {len(found.ratios):,} "
+        f"candidates. The best {tuning.FINALISTS} on the training part went on to validation."
+    )
+    test = comparison_document(found.test)
+    choice = f"Chosen on the validation part: {tuning.spelt(found.params)}."
+    document = replace(
+        test,
+        title="A method tuned",
+        blocks=[
+            choice,
+            Table(["candidate", "training", "validation"], rows, 1, caption),
+            *test.blocks,
+        ],
+        data={"params": found.params, "candidates": found.ratios} | test.data,
+    )
+    options.deliver(document, as_json, out or [], inputs)
+
+
+@with_flags(window=WINDOW_FLAGS)
+def check(
+    method: Annotated[str, typer.Argument(metavar="FILE.py:NAME")],
+    window: Values,
+    kind: Annotated[
+        str | None,
+        typer.Option(help=f"One of: {', '.join(checking.KINDS)}. By default, what it looks like."),
+    ] = None,
+    trace: Annotated[
+        str,
+        typer.Option(help=f"The trace to try it on; by default its first {CHECKED_JOBS:,} jobs."),
+    ] = "synthetic",
+) -> None:
+    """Say whether a method is deterministic, stateless, compiled and sound."""
+    jobs = open_trace(trace, **window)
+    jobs = jobs.window(0, window["jobs"] or min(CHECKED_JOBS, len(jobs)))
+    kind, findings = checking.check_method(method, kind, jobs)
+    rows = [(each.question, "yes" if each.holds else "no", each.remark) for each in findings]
+    print(text_table(Table([f"{method}, as {kind}, on {len(jobs):,} jobs", "", ""], rows, 3)))
+    if any(each.matters and not each.holds for each in findings):
+        raise typer.Exit(1)
+
+
+def _row(text: str) -> tuple[str, dict[str, Any]]:
+    if not (found := _ROW.fullmatch(text.strip())):
+        raise SchedbenchError(
+            f"Cannot read the row {text!r}. Write it as 'mine: policy=my.py:score backfill=none'."
+        )
+    pairs = [(name.replace("-", "_"), value) for name, value in _OPTION.findall(found["options"])]
+    return found["label"], {k: parse_option(k, v) if k in OPTIONS else v for k, v in pairs}
+
+
+def _traces(sources: list[str], flags: Values) -> dict[str, Trace]:
+    return by_name((source, open_trace(source, **flags)) for source in dict.fromkeys(sources))
+
+
+def _inputs(
+    sources: list[str], rows: list[Scheduler], out: list[Path], resume: Path | None
+) -> list[Path]:
+    inputs = options.input_files(sources, [getattr(row, name) for row in rows for name in METHODS])
+    options.check_outputs([*out, resume], inputs)
+    check_formats(out)
+    return inputs

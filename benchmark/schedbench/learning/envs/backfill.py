@@ -1,0 +1,188 @@
+"""`schedbench/Backfill-v0`: a policy orders the queue, and one step backfills a job, or none."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from schedbench.arrays import Bools, Floats32, Ints, Records
+from schedbench.batch import stepper
+from schedbench.batch.pool import events
+from schedbench.batch.pool.lanes import goes_before
+from schedbench.batch.pool.releases import shadow_of
+from schedbench.batch.pool.state import NONE, SINGLE_JOBS, NonsenseError, Policy, Sim
+from schedbench.batch.scorer import SIGNATURE, function_scorer, load_policy, scorer_for
+from schedbench.batch.simulation import call, run
+from schedbench.batch.spec import PolicyLike, Scheduler
+from schedbench.errors import SchedbenchError, check_count
+from schedbench.jit import inlined, kernel
+from schedbench.learning.envs.adapters import BatchedEnv, SingleEnv
+from schedbench.learning.envs.episodes import (
+    FRESH,
+    MAX_ROWS,
+    OVER,
+    PLAYING,
+    Episodes,
+    Traces,
+    largest,
+    scales_in_order,
+    traces_under,
+)
+from schedbench.plugins.files import name_of
+from schedbench.plugins.running import Compiled, compiled_form, in_python
+
+WINDOW, ROWS, FEATURES = 1024, 32, 8
+_LARGEST = np.finfo(np.float32).max
+
+
+class BackfillEpisodes(Episodes):
+    protocol, features, scale_names = "standard", "backfill-v0", ("estimate",)
+
+    def __init__(
+        self,
+        count: int,
+        traces: Traces = "synthetic",
+        *,
+        policy: PolicyLike = "fcfs",
+        jobs: int = WINDOW,
+        rows: int = ROWS,
+        protect_head: bool = True,
+        estimates: str = "requested",
+        objective: str = "mean_bsld",
+        warm_start: bool = False,
+        scales: Mapping[str, float] | None = None,
+    ) -> None:
+        loaded = traces_under(traces, self.protocol)
+        check_count("rows", rows, 2, MAX_ROWS)
+        policy = load_policy(policy, self.protocol)
+        config = Scheduler(
+            policy=policy, backfill="none", estimates=estimates, warm_start=warm_start
+        )
+        self._own = compiled_form(policy, SIGNATURE) if callable(policy) else None
+        if callable(policy):
+            scorer = function_scorer(self._own or Compiled(policy, None))
+        else:
+            scorer = scorer_for(policy, self.protocol)
+        # Which function is called is settled at each step, and an address would not copy.
+        scorer = replace(scorer, lanes=min(scorer.lanes, SINGLE_JOBS), function=None)
+        scales = largest(loaded, self.scale_names) if scales is None else scales
+        values = [scales_in_order(scales, self.scale_names)] * len(loaded)
+        rules = config.under(self.protocol)
+        super().__init__(
+            count, loaded, [scorer] * len(loaded), rules, jobs, objective, rows, values
+        )
+        self._shown = np.zeros((count, rows), np.int64)  # the job in each row
+        self._settings = values[0][0], bool(protect_head)
+        self.observation_space = spaces.Box(0, _LARGEST, (rows, FEATURES))
+        self.action_space = spaces.Discrete(rows)
+
+    def step(self, actions: Any) -> Floats32:
+        observations = np.zeros((self.count, self.rows, FEATURES), np.float32)
+        self.masks = np.zeros_like(self.masks)
+        arguments = self.slots, self.masks, self._rows_chosen(actions), self._shown, observations
+
+        def work(policy: Any) -> None:
+            call(step_all, self._sim_list, policy.function, *arguments, *self._settings)
+
+        policy = self.config.policy
+        try:
+            if not callable(policy):
+                work(Compiled(scorer_for(policy, self.protocol).compiled, None))
+            elif self._own:
+                work(self._own)
+            else:
+                in_python(policy, name_of(policy), SIGNATURE, "policy", work)
+        except NonsenseError:
+            raise SchedbenchError(f"{name_of(policy)} gave a job the score NaN.") from None
+        return observations
+
+    def settle(self, index: int) -> tuple[float, dict[str, Any]]:
+        schedule, seed = self.schedule(index), self.windows[index].seed
+        value = self.value_of(schedule)
+        easy = self.value_of(run(schedule.trace, replace(self.config, backfill="easy", seed=seed)))
+        return self.sign * (value - easy) / (abs(easy) or 1), {
+            "objective": value,
+            "reference": easy,
+        }
+
+    def visible_jobs(self, index: int) -> Ints:
+        self.check_begun()
+        shown = self._shown[index, : self.slots[index]["rows"]]
+        return self._loaded[index].job_id[shown[shown != NONE]]
+
+
+class BackfillEnv(SingleEnv):
+    """The options are those of `BackfillEpisodes`; docs/environments.md explains them."""
+
+    def __init__(
+        self, traces: Traces = "synthetic", *, render_mode: None = None, **options: Any
+    ) -> None:
+        super().__init__(BackfillEpisodes, traces, options)
+
+
+class BackfillVectorEnv(BatchedEnv):
+    def __init__(self, num_envs: int, traces: Traces = "synthetic", **options: Any) -> None:
+        super().__init__(BackfillEpisodes, traces, options, num_envs)
+
+
+@kernel
+def step_all(
+    sims: Any,
+    policy: Policy,
+    slots: Records,
+    masks: Bools,
+    actions: Ints,
+    shown: Ints,
+    observations: Floats32,
+    scale: float,
+    protect_head: bool,
+) -> None:
+    """`observations` and `masks` come zeroed. An episode with no choice at all still has a step."""
+    for index in range(len(slots)):
+        sim, slot, own = sims[index], slots[index], shown[index]
+        fresh, chose = slot.phase == FRESH, 0 < actions[index] < slot.rows
+        if fresh:
+            stepper.begin(sim, slot.first)
+        elif slot.phase == PLAYING and chose:
+            stepper.start_now(sim, own[actions[index]])
+        moves_on = fresh or (slot.phase == PLAYING and not chose)
+        slot.rows = 1 if moves_on else _look(sim, own, observations[index], scale, protect_head)
+        while slot.rows == 1 and events.has_work(sim):
+            stepper.pass_next_instant(sim, policy)
+            slot.rows = _look(sim, own, observations[index], scale, protect_head)
+        slot.phase = PLAYING if slot.rows > 1 or fresh else OVER
+        if slot.rows == 1:
+            own[0] = NONE
+        masks[index, : slot.rows] = True
+
+
+@inlined
+def _look(sim: Sim, shown: Ints, features: Floats32, scale: float, protect_head: bool) -> int:
+    """Row 0 is the head. The jobs that may start follow in the policy's order."""
+    state, head = sim.state[0], stepper.blocked(sim)
+    if head == NONE:
+        return 1
+    shadow, extra = shadow_of(sim, sim.lanes[head].need)
+    time_left, shown[0], rows = shadow - state.now, head, 1
+    for index in range(state.lanes):
+        lane = sim.lanes[index]
+        harmless = lane.estimate <= time_left or lane.need <= extra
+        if lane.need <= state.free and (harmless or not protect_head):
+            row, rows = rows, min(rows + 1, len(shown))
+            while row > 1 and goes_before(lane, sim.lanes[shown[row - 1]]):
+                if row < len(shown):
+                    shown[row] = shown[row - 1]
+                row -= 1
+            if row < len(shown):
+                shown[row] = index
+    for row in range(rows if rows > 1 else 0):
+        lane, size = sim.lanes[shown[row]], sim.rules.size
+        shown[row] = lane.job
+        features[row, 0] = (state.now - sim.jobs.submit[lane.job]) / scale
+        features[row, 1], features[row, 2] = lane.estimate / scale, lane.need / size
+        features[row, 3], features[row, 4] = lane.estimate <= time_left, lane.need <= extra
+        features[row, 5], features[row, 6] = time_left / scale, extra / size
+        features[row, 7] = state.free / size
+    return rows

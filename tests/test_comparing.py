@@ -1,0 +1,103 @@
+"""`schedbench.compare`, and the variants of a trace that it runs on."""
+
+import json
+
+import numpy as np
+import pytest
+
+import schedbench
+from schedbench import SchedbenchError, compare, simulate
+from schedbench.traces.synthetic import synthetic_trace
+from schedbench.traces.trace import WEEK
+from tests.batch.rewritten import Easy, History
+
+PLUS = {"estimates": "history", "backfill_order": "sjf"}
+
+
+@pytest.fixture(scope="module")
+def logs():
+    return {f"log_{seed}": synthetic_trace(2000, load=0.9, seed=seed) for seed in (1, 2)}
+
+
+def test_rows_are_whole_configurations_on_the_part_and_the_loads_asked_for(logs, tmp_path):
+    methods = {
+        "mine & co": PLUS | {"estimates": History},
+        "EASY++": PLUS,
+        "plain": {"algorithm": Easy},
+    }
+    options = {"baseline": "EASY++", "split": "test", "replicates": 2, "loads": [1, 1.2]}
+    result = compare(methods, logs, **options, resume=tmp_path / "journal")
+
+    rows = result.to_frame(by_trace=True).set_index(["label", "trace", "load"])
+    jobs = logs["log_2"].part("test").with_load(1.2)
+    expected = np.mean([simulate(jobs.shaken(seed)).metrics.mean_bsld for seed in range(2)])
+    assert rows.mean_bsld["plain", "log_2", 1.2] == pytest.approx(expected)
+    overall = result.to_frame().set_index(["label", "load"])
+    assert overall.loc["mine & co", 1][["ratio", "low", "high"]].tolist() == [1, 1, 1]
+    assert overall.verdict["EASY++", 1.2] == "baseline"
+    assert 0 < overall.short_prediction_share["EASY++", 1] < 1
+
+    result.save(*(tmp_path / name for name in ("t.tex", "f.pdf", "d.json")))
+    table = (tmp_path / "t.tex").read_text()
+    assert (table.count("begin{tabular}"), table.count(r"mine \& co")) == (1, 2)
+    assert r"load & method & log\_1 & log\_2 & all" in table
+    assert json.loads((tmp_path / "d.json").read_text())["other_loads"][0]["load"] == 1.2
+    assert repr(compare(methods, logs, **options, resume=tmp_path / "journal")) == repr(result)
+
+
+def test_predictions_follow_their_jobs_into_parts_and_replicates(logs):
+    trace = logs["log_1"]
+    by_id = dict(zip(trace.job_id.tolist(), (trace.run // 2).tolist(), strict=True))
+    methods = {
+        "array": {"estimates": trace.run // 2},
+        "by id": {"estimates": lambda job: by_id[job.id]},
+    }
+    frame = compare(methods, trace, baseline="by id", split="test", replicates=3).to_frame()
+    assert frame.ratio.tolist() == [1, 1]
+
+
+def test_another_simulators_schedule_is_a_row(logs):
+    trace = logs["log_1"]
+    methods = {"theirs": {"starts": simulate(trace, "sjf").start}}
+    assert compare(methods, trace, baseline="sjf").to_frame().ratio.tolist() == [1, 1]
+    assert "also holds 1,400 other jobs" in repr(compare(methods, trace, split="test"))
+    for options, message in (
+        ({"replicates": 2}, "no replicates"),
+        ({"traces": logs}, "of one trace"),
+    ):
+        with pytest.raises(SchedbenchError, match=message):
+            compare(methods, **{"traces": trace} | options)
+
+
+@pytest.mark.parametrize(
+    ("methods", "options", "message"),
+    [
+        ({"a": {"polcy": "sjf"}}, {}, "Unknown option of a 'polcy'"),
+        ({"a": "sjf"}, {"split": "held-out"}, "Unknown split"),
+        ({"a": "sjf"}, {"loads": [120]}, "A load is a factor"),
+        ({"a": "sjf"}, {"protocol": "blind"}, "all under one protocol"),
+        (["sjf"], {}, "methods by label"),
+    ],
+)
+def test_a_mistake_is_named(logs, methods, options, message):
+    with pytest.raises(SchedbenchError, match=message):
+        compare(methods, logs, **options)
+
+
+def test_a_load_scales_the_arrivals(logs):
+    assert logs["log_1"].with_load(1.25).load == pytest.approx(1.25 * logs["log_1"].load)
+
+
+def test_resampling_moves_whole_weeks_of_one_user():
+    def weeks(trace, origin):
+        found = {}
+        for user, time, run in zip(trace.user, trace.submit - origin, trace.run, strict=True):
+            found.setdefault((user, time // WEEK), []).append((time % WEEK, run))
+        return {(user, *jobs) for (user, _), jobs in found.items()}
+
+    trace = schedbench.load_trace("synthetic").window(0, 5000)
+    first, again, other = (trace.resampled(seed) for seed in (1, 1, 2))
+    assert weeks(first, trace.submit[0]) < weeks(trace, trace.submit[0])
+    assert first.submit.tolist() == again.submit.tolist() != other.submit.tolist()
+    assert len(first) == pytest.approx(len(trace), rel=0.2)
+    assert (np.diff(first.submit) >= 0).all()
