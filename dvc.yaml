@@ -63,6 +63,7 @@ stages:
       - references/${item.trace}.json
       - benchmark/schedbench/learning/es
       - benchmark/schedbench/batch/features/evolved.py
+      - benchmark/schedbench/batch/stepper.py
       - benchmark/schedbench/learning/task.py
       - benchmark/schedbench/learning/objectives.py
       - benchmark/schedbench/batch/metrics.py
@@ -83,6 +84,7 @@ stages:
       - references/${item.trace}.json
       - benchmark/schedbench/learning/es
       - benchmark/schedbench/batch/features/evolved.py
+      - benchmark/schedbench/batch/stepper.py
       - benchmark/schedbench/learning/task.py
       - benchmark/schedbench/learning/objectives.py
       - benchmark/schedbench/batch/metrics.py
@@ -103,6 +105,7 @@ stages:
       - references/transfer.json
       - benchmark/schedbench/learning/es
       - benchmark/schedbench/batch/features/evolved.py
+      - benchmark/schedbench/batch/stepper.py
       - benchmark/schedbench/learning/task.py
       - benchmark/schedbench/learning/objectives.py
       - benchmark/schedbench/batch/metrics.py
