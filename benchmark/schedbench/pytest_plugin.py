@@ -94,6 +94,8 @@ def measure(
 
     def collect(case: Case) -> Values:
         error = _measurements[case].exception()
+        # It notices neither a skip nor a fail, and would then crash on a timing with no rounds.
+        request.getfixturevalue("benchmark").has_error = bool(error)
         if isinstance(error, MissingTraceError) and ledger.excuse(case, error):
             pytest.skip(str(error))
         if error:

@@ -87,8 +87,9 @@ def test_new_cases_and_missing_traces_change_nothing_committed(study):
     (study / "params.yaml").write_text(PARAMS % "f1, saf")
     (study / "two.swf").unlink()
 
-    code, output = run_suites()
+    code, output = run_suites("--benchmark-json", "timings.json")  # as the pipeline does
     assert code == 0
+    assert len(json.loads((study / "timings.json").read_text())["benchmarks"]) == 5
     assert "Checked 4 recorded results" in output
     assert "Could not check 4 recorded results" in output
     assert "new: one/saf/easy" in output
