@@ -63,7 +63,6 @@ stages:
       - references/${item.trace}.json
       - benchmark/schedbench/learning/es
       - benchmark/schedbench/batch/features/evolved.py
-      - benchmark/schedbench/batch/stepper.py
       - benchmark/schedbench/learning/task.py
       - benchmark/schedbench/learning/objectives.py
       - benchmark/schedbench/batch/metrics.py
@@ -84,7 +83,6 @@ stages:
       - references/${item.trace}.json
       - benchmark/schedbench/learning/es
       - benchmark/schedbench/batch/features/evolved.py
-      - benchmark/schedbench/batch/stepper.py
       - benchmark/schedbench/learning/task.py
       - benchmark/schedbench/learning/objectives.py
       - benchmark/schedbench/batch/metrics.py
@@ -105,7 +103,6 @@ stages:
       - references/transfer.json
       - benchmark/schedbench/learning/es
       - benchmark/schedbench/batch/features/evolved.py
-      - benchmark/schedbench/batch/stepper.py
       - benchmark/schedbench/learning/task.py
       - benchmark/schedbench/learning/objectives.py
       - benchmark/schedbench/batch/metrics.py

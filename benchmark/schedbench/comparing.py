@@ -99,7 +99,7 @@ def compare(
         baseline,
         rules,
         split=split,
-        loads=list(dict.fromkeys(loads)),
+        loads=loads,
         replicates=replicates,
         dask=dask,
         resume=None if resume is None else Path(resume),

@@ -98,11 +98,17 @@ class SlowSimulator:
             self.running = [job for job in self.running if job.expected_end != self.now]
             while self.future and self.future[0].submit == self.now:
                 self.arrive()
-                self.one_pass(False)
+                if self.queue[-1].need <= self.free or not self.skips_wide_arrivals():
+                    self.one_pass(False)
             for job in ending:
                 self.running = [other for other in self.running if other is not job]
                 self.finished.append(job)
                 self.one_pass(True)
+
+    def skips_wide_arrivals(self):
+        config = self.config
+        order = config.policy if config.backfill_order == "priority" else config.backfill_order
+        return order == "fcfs" and config.backfill != "conservative"
 
     def rlscheduler(self):
         while self.future or self.queue:

@@ -127,6 +127,7 @@ KINDS = {
     "predictor": {"estimates": History, "backfill_order": "sjf"},
     "one-second": {"estimates": lambda job: 1, "correction": "doubling", "policy": "saf"},
     "gaussier": {"estimates": "gaussier", "backfill_order": "sjf"},
+    "gaussier-corrected": {"estimates": "gaussier-corrected"},
     "rule": {"backfill": relaxed, "backfill_order": by_everything},
     "algorithm": {"algorithm": Easy, "estimates": History},
     "rollout": {"algorithm": Follower(policy="sjf")},
@@ -182,6 +183,22 @@ def test_gaussier_gives_its_authors_archived_slowdowns(correction, archived):
     trace = real_trace("CTC-SP2-1996-3.1-cln", "sc15")
     schedule = simulate(trace, estimates="gaussier", backfill_order="sjf", correction=correction)
     assert schedule.metrics.mean_bsld == pytest.approx(archived, rel=1e-12)
+
+
+def test_gaussier_with_true_run_times_as_features_has_the_references_slowdown():
+    trace = real_trace("CTC-SP2-1996-3.1-cln", "sc15")
+    schedule = simulate(trace, estimates="gaussier-corrected", backfill_order="sjf")
+    assert schedule.metrics.mean_bsld == pytest.approx(19.68, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    "option", [{"over_loss": "linear"}, {"under_loss": "square"}, {"loss_weight": "one"}]
+)
+def test_a_loss_changes_gaussier_and_has_no_meaning_elsewhere(trace, option):
+    usual, other = (simulate(trace, estimates="gaussier", **each) for each in ({}, option))
+    assert usual.predictions.tolist() != other.predictions.tolist()
+    with pytest.raises(SchedbenchError, match="belong to gaussier"):
+        simulate(trace, estimates="history", **option)
 
 
 def test_the_noisy_oracle_is_seeded_and_bounded(trace):

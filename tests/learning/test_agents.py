@@ -49,6 +49,18 @@ def test_an_agent_may_be_allowed_to_delay_the_head():
     assert backfilling(last_row, trace, protect_head=False) == [0, 102, 2]
 
 
+def test_a_policy_that_gives_nan_in_an_environment_is_named_with_the_job():
+    def score(job, machine):
+        return np.nan if job.width == 3 else job.submit
+
+    trace = trace_of([(0, 9, 2, 9, 1), (1, 9, 3, 9, 1)], 4)
+    env = gymnasium.make(IDS[2], traces=trace, policy=score, jobs=2)
+    with pytest.raises(
+        SchedbenchError, match=rf"test_agents.py.*job {trace.job_id[1]} the score NaN"
+    ):
+        env.reset(seed=0)
+
+
 def test_the_backfill_reward_is_the_gain_over_easy():
     env = gymnasium.make(IDS[2], jobs=300)
     check_env(env.unwrapped, skip_render_check=True)

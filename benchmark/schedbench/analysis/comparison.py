@@ -64,6 +64,7 @@ def contest(
     """`traces` are by label, and share one protocol."""
     check_choice("split", split, ("all", *PARTS))
     check_count("replicates", replicates, 0, MAX_REPLICATES)
+    loads = list(dict.fromkeys(loads))
     parts = {name: trace if split == "all" else trace.part(split) for name, trace in traces.items()}
     variants = {
         (load, name): trace if load == 1 else trace.with_load(load)

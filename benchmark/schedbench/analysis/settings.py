@@ -10,6 +10,7 @@ from typing import Any
 from schedbench.batch.policies import POLICY_NAMES
 from schedbench.batch.spec import OPTIONS, Multifactor, Scheduler, names_file
 from schedbench.errors import SchedbenchError
+from schedbench.plugins.files import split_at_commas
 from schedbench.traces.text import excerpt
 from schedbench.traces.trace import DAY, MAX_PROCS, MAX_SECONDS
 
@@ -103,7 +104,7 @@ def parse_options(options: Iterable[str], procs: int) -> dict[str, list[Any]]:
                 f"Cannot read {excerpt(option)}. Write NAME=VALUE, where NAME is one of: "
                 f"{', '.join(_PARSERS)}."
             )
-        for text in re.split(r",(?![^(]*\))", texts):
+        for text in split_at_commas(texts):
             try:
                 if key == "procs" and "%" in text:
                     text = str(max(1, round(procs * _percentage(text.strip()))))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from schedbench.batch.callbacks import Listener, facts_of
+from schedbench.batch.callbacks import Answers, facts_of
 from schedbench.batch.metrics import Metrics
 from schedbench.batch.pool.state import NEVER, Estimates, Job, Sim
 from schedbench.batch.schedule import Schedule
@@ -111,11 +111,10 @@ class View:
         return rollout
 
 
-class Deciding(Listener):
+class Deciding:
     def __init__(
         self, name: str, algorithm: Any, sim: Sim, trace: Trace, first: int, play_on: PlayOn
     ) -> None:
-        super().__init__()
         self._name, self._decide, self._view = name, algorithm.decide, View(sim, trace, play_on)
         self._sim, self._trace, self._first = sim, trace, first
         self._origin, self._arrivals = int(trace.submit[first]), facts_of(sim, trace, first, 0)
@@ -124,11 +123,17 @@ class Deciding(Listener):
         self._arrived, self._told, self._idle_calls = first, 0, 0
         self._corrected = sim.options.estimates >= Estimates.HISTORY
 
-    def answer(self, first: int, second: int, third: int) -> int:
-        """Given the time, and how many jobs have arrived and have ended."""
+    def answers(self) -> Answers:
+        now, arrived = (self._sim.state[name].data for name in ("now", "arrived"))
+        ended = yield 0
+        while True:
+            ended = yield self._decision(now[0] - self._origin, arrived[0], ended)
+
+    def _decision(self, now: int, arrived: int, ended: int) -> int:
+        """Returns how many jobs start."""
         view = self._view
-        view.now = now = first - self._origin
-        self._catch_up(second, third)
+        view.now = now
+        self._catch_up(arrived, ended)
         while view._alarms and view._alarms[0] <= now:
             heapq.heappop(view._alarms)
         try:
@@ -138,7 +143,7 @@ class Deciding(Listener):
                 f"{self._name} {'failed:' if isinstance(error, SchedbenchError) else 'raised'} "
                 f"{describe_error(error)}, at time {now}{_job_in(error, view)}."
             ) from error
-        if view._waiting and not view._running and second == len(self._run):
+        if view._waiting and not view._running and arrived == len(self._run):
             self._check_not_stuck()
         self._wake[0] = view._alarms[0] + self._origin if view._alarms else NEVER
         for index, row in enumerate(view._chosen):

@@ -11,6 +11,8 @@ import numpy as np
 from schedbench.arrays import Floats, Ints
 from schedbench.errors import SchedbenchError
 from schedbench.traces.formats import read_log
+from schedbench.traces.formats.table import header_among
+from schedbench.traces.source import OPENING_LINES
 from schedbench.traces.text import excerpt, line_error, read_blocks
 from schedbench.traces.trace import MAX_SECONDS, Trace
 
@@ -19,6 +21,7 @@ _TITLES = {
     "estimates": ("prediction", "predicted", "estimate"),
     "starts": ("start", "starting_time", "start_time"),
 }
+_IDS = ("job_id", "id")
 _GROUPED = re.compile(r"\s*[1-9]\d{0,2}\.\d{3}\s*")
 _LATEST = 20 * MAX_SECONDS
 
@@ -91,13 +94,14 @@ def read_by_job(path: Path, option: str) -> ByJob:
 
 def _read_table(path: Path, option: str) -> ByJob:
     lines = [(n, text) for block in read_blocks(path) for n, text in block.numbered()]
-    lines = [(n, text) for n, text in lines if text.strip(",;\t ")]
-    delimiter = max(",;\t", key=lines[0][1].count) if lines else ","
+    lines = [(n, text) for n, text in lines if text.strip(",;|\t ")]
+    first, delimiter = header_among(lines[:OPENING_LINES], {*_IDS, *_TITLES[option]})
+    lines = [(n, text) for n, text in lines if n >= first]
     header, *rows = [*csv.reader((text for _, text in lines), delimiter=delimiter)] or [[]]
     titles = [title.strip().lower().replace(" ", "_") for title in header]
     found = [
         next((titles.index(title) for title in choices if title in titles), None)
-        for choices in (("job_id", "id"), _TITLES[option])
+        for choices in (_IDS, _TITLES[option])
     ]
     if found[0] is None or found[1] is None or not rows:
         raise SchedbenchError(

@@ -1,8 +1,9 @@
 """Python that the engine calls while it runs, and the first such thing: a user's predictor."""
 
 import ctypes
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,58 +18,61 @@ from schedbench.plugins.files import describe_error, place_of
 from schedbench.plugins.running import NUMBERS
 from schedbench.traces.trace import MAX_SECONDS, Trace
 
-_AT_ONCE = 2**14  # jobs that are turned into Python's numbers
+_AT_ONCE = 2**12  # jobs that are turned into Python's numbers
+
+Answers = Generator[
+    int, int, None
+]  # It is sent how many jobs have ended. Its first answer is idle.
 
 
 class Listener:
-    """An exception cannot cross compiled code, so it is held until the kernel has ended."""
+    """An exception cannot cross compiled code, so it is held until the kernel has ended.
 
-    def __init__(self) -> None:
+    Resuming a generator costs far less than calling a method, and this happens for every job.
+    """
+
+    def __init__(self, answers: Answers) -> None:
         self.error: BaseException | None = None
-        self._callback = Callback(self._guarded)
+        next(guarded := self._guarded(answers))
+        self._callback = Callback(guarded.send)
         self.address = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
 
-    def answer(self, first: int, second: int, third: int) -> int:
-        raise NotImplementedError
-
-    def _guarded(self, first: int, second: int, third: int) -> int:
+    def _guarded(self, answers: Answers) -> Answers:
         try:
-            return self.answer(first, second, third)
+            yield from answers
+        except GeneratorExit:
+            raise
         except BaseException as error:
             self.error = error
-            return FAILED
+        while True:
+            yield FAILED
 
 
-class Predicting(Listener):
+def predicting(name: str, predictor: Any, sim: Sim, trace: Trace, first: int) -> Answers:
     """Ends are told just before the next prediction, which is the first that they can affect."""
-
-    def __init__(self, name: str, predictor: Any, sim: Sim, trace: Trace, first: int) -> None:
-        super().__init__()
-        self._name, self._predict = name, predictor.predict
-        self._observe = getattr(predictor, "observe", None)
-        self._arrivals = map(partial(tuple.__new__, Job), facts_of(sim, trace, first, earliest=1))
-        self._ended, self._run, self._told = sim.extras["ended"].data, sim.jobs.run.data, 0
-        self._unfinished: dict[int, Job] = {}
-
-    def answer(self, first: int, second: int, third: int) -> int:
-        """Given a job's row, and how many jobs have ended."""
-        job = arriving = next(self._arrivals)
+    predict, observe = predictor.predict, getattr(predictor, "observe", None)
+    arrivals = map(partial(tuple.__new__, Job), facts_of(sim, trace, first, earliest=1))
+    ends, run, told = sim.extras["ended"].data, sim.jobs.run.data, 0
+    unfinished: dict[int, Job] = {}
+    ended = yield 0
+    for row, arriving in enumerate(arrivals, first):
         try:
-            if self._observe:
-                for ended in self._ended[self._told : second]:
-                    if known := self._unfinished.pop(ended, None):  # Not so if it only warmed up.
-                        self._observe(job := known, self._run[ended])
-                self._told, self._unfinished[first] = second, arriving
-            seconds = self._predict(job := arriving)
+            if observe:
+                unfinished[row] = arriving
+                while told < ended:
+                    if (done := ends[told]) >= first:  # Earlier ones only warmed the machine up.
+                        observe(job := unfinished.pop(done), run[done])
+                    told += 1
+            seconds = predict(job := arriving)
         except Exception as error:
-            problem = f"{self._name} raised {describe_error(error)}, on job {job.id}."
+            problem = f"{name} raised {describe_error(error)}, on job {job.id}."
             raise SchedbenchError(problem) from error
         if not isinstance(seconds, NUMBERS) or seconds != seconds:
             raise SchedbenchError(
-                f"{self._name}{place_of(self._predict)} must predict a number of seconds, not "
-                f"{seconds!r}, on job {job.id}."
+                f"{name}{place_of(predict)} must predict a number of seconds, not {seconds!r}, on "
+                f"job {job.id}."
             )
-        return 0 if seconds < 0 else MAX_SECONDS if seconds > MAX_SECONDS else int(seconds)
+        ended = yield 0 if seconds < 0 else MAX_SECONDS if seconds > MAX_SECONDS else int(seconds)
 
 
 def facts_of(sim: Sim, trace: Trace, first: int, earliest: int) -> Iterator[tuple[Any, ...]]:
@@ -81,8 +85,10 @@ def facts_of(sim: Sim, trace: Trace, first: int, earliest: int) -> Iterator[tupl
         *(_tickets(sim.options.seed, len(jobs)), np.arange(len(jobs)), jobs.job_id, request),
         *(jobs.group, jobs.executable, jobs.memory, jobs.queue),
     )
-    for start in range(0, len(jobs), _AT_ONCE):
-        yield from zip(*(each[start : start + _AT_ONCE].tolist() for each in columns), strict=True)
+    return chain.from_iterable(
+        zip(*(each[start : start + _AT_ONCE].tolist() for each in columns), strict=True)
+        for start in range(0, len(jobs), _AT_ONCE)
+    )
 
 
 @kernel
@@ -94,8 +100,8 @@ def _tickets(seed: int, count: int) -> Floats:
 
 
 @lean_kernel
-def ask_predictor(sim: Sim, job: int) -> float:
-    seconds = call_back(sim.hooks.python_predictor, job, sim.state[0].ended, 0)
+def ask_predictor(sim: Sim, _job: int) -> float:
+    seconds = call_back(sim.hooks.python_predictor, sim.state[0].ended)
     if seconds == FAILED:
         raise CallbackError
     return float(seconds)

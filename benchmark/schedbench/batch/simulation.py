@@ -12,7 +12,7 @@ import numpy as np
 from schedbench.arrays import Ints
 from schedbench.batch.algorithm import Deciding
 from schedbench.batch.by_job import ByJob
-from schedbench.batch.callbacks import Listener, Predicting, ask_predictor
+from schedbench.batch.callbacks import Listener, ask_predictor, predicting
 from schedbench.batch.lane_proof import ALL_FACTS, LATER_FACTS
 from schedbench.batch.methods import loaded, seen_before
 from schedbench.batch.pool import gaussier, loops, state
@@ -23,7 +23,6 @@ from schedbench.batch.pool.state import NONE, Hooks, Jobs, NonsenseError, Policy
 from schedbench.batch.schedule import Schedule, check_schedule
 from schedbench.batch.scorer import RULE_SIGNATURE, SIGNATURE, Scorer, function_scorer, scorer_for
 from schedbench.batch.spec import Scheduler, Weights
-from schedbench.batch.stepper import run_algorithm
 from schedbench.console import note_once
 from schedbench.errors import SchedbenchError
 from schedbench.jit import JIT_ENABLED
@@ -34,7 +33,7 @@ from schedbench.traces.protocols import protocol_named, same_loop
 from schedbench.traces.trace import Trace
 
 _NO_NETWORK = pack([Layer(np.zeros((1, 1), np.float32), np.zeros(1, np.float32))], rows=1)
-_NOTHING_LEARNED = np.zeros((0, 0))
+_NOTHING_LEARNED = gaussier.blank(0, 0)
 _entry_points: dict[Any, Callable[..., Any]] = {}
 _hooks: dict[Any, int] = {}
 _lock = threading.Lock()
@@ -128,7 +127,8 @@ def _run(
             sim.extras["prediction"][first:] = np.floor(given)
         elif scheduler.is_own("estimates"):
             made = stack.enter_context(made_afresh(scheduler.estimates, "predict"))
-            listeners.append(Predicting(name_of(scheduler.estimates), made, sim, jobs, first))
+            answers = predicting(name_of(scheduler.estimates), made, sim, jobs, first)
+            listeners.append(Listener(answers))
             hooks |= {
                 "predict": _hook(ask_predictor, sim),
                 "python_predictor": listeners[-1].address,
@@ -139,10 +139,9 @@ def _run(
                 return made._schedule(trace, scheduler)
             if not same_loop("standard", trace.protocol):
                 raise SchedbenchError("An algorithm runs under protocol blind or standard only.")
-            listeners.append(
-                Deciding(name_of(scheduler.algorithm), made, sim, jobs, first, _play_on)
-            )
-            hooks["python_algorithm"], loop = listeners[-1].address, run_algorithm
+            deciding = Deciding(name_of(scheduler.algorithm), made, sim, jobs, first, _play_on)
+            listeners.append(Listener(deciding.answers()))
+            hooks["python_algorithm"], loop = listeners[-1].address, loops.run_algorithm
         try:
             call(
                 loop,
@@ -230,7 +229,8 @@ def assemble(
 
     stateful = _stateful(scorer, order)
     rules = _rules(trace, config, scorer, order, stateful, resumed_at)
-    own_rule, learns = config.is_own("backfill"), config.estimates == "gaussier"
+    own_rule, learns = config.is_own("backfill"), config.learns
+    learner, learned = gaussier.blank(users, count) if learns else _NOTHING_LEARNED
 
     def integers(size: int) -> Ints:
         return np.empty(size, np.int64)
@@ -261,8 +261,10 @@ def assemble(
         ),
         hooks=Hooks(),
         extras=np.empty(count, state.EXTRA),
-        learned=gaussier.blank(users, count) if learns else _NOTHING_LEARNED,
+        learner=learner,
+        learned=learned,
     )
+    sim.state["culprit"] = NONE
     if rules.reads_all:
         sim.extras["id"], sim.extras["queue"] = trace.job_id, trace.queue
     if config.estimates == "noisy":
@@ -273,7 +275,7 @@ def assemble(
 def with_hooks(sim: Sim, config: Scheduler, order: Scorer | None = None) -> Sim:
     """Addresses hold only within one process."""
     hooks = Hooks(
-        predict=_hook(gaussier.predict, sim) if config.estimates == "gaussier" else 0,
+        predict=_hook(gaussier.predict, sim) if config.learns else 0,
         backfill=_hook(own_backfill, sim) if order or config.is_own("backfill") else 0,
         order=address_of(order.compiled, SIGNATURE) if order else 0,
     )
@@ -322,6 +324,7 @@ def _rules(
         or scheduler.backfill_order == "random"
     ):
         lanes = min(lanes, state.SINGLE_JOBS)
+    tried_by = scheduler.backfill_order
     return Rules(
         procs=int(trace.procs),
         size=int(trace.nodes),
@@ -333,5 +336,6 @@ def _rules(
         stateful=stateful.kind,
         order_scorer=order.kind if order else NONE,
         caps_doubling=protocol.caps_doubling,
+        backfills_oldest_first=(scheduler.policy if tried_by == "priority" else tried_by) == "fcfs",
         resumed_at=resumed_at,
     )

@@ -16,7 +16,15 @@ from typing import Any, Literal, NamedTuple, Self
 from schedbench.batch.by_job import ByJob, is_array
 from schedbench.batch.policies import POLICY_NAMES
 from schedbench.batch.pool.backfill import Backfill, Order
-from schedbench.batch.pool.state import NEVER, Correction, Estimates, Policy, Selection
+from schedbench.batch.pool.state import (
+    NEVER,
+    Correction,
+    Estimates,
+    Loss,
+    LossWeight,
+    Policy,
+    Selection,
+)
 from schedbench.errors import SchedbenchError, check_choice, check_count
 from schedbench.nets.model_file import Model
 from schedbench.plugins.files import name_of, names_function
@@ -124,6 +132,15 @@ class Scheduler:
     noise: int = _option(
         100, "How far noisy estimates may be off, in percent.", most=10**6, label="noise {}%"
     )
+    over_loss: str = _option(
+        "square", "gaussier's loss for too long a prediction.", Loss, label="{} loss over"
+    )
+    under_loss: str = _option(
+        "linear", "gaussier's loss for too short a prediction.", Loss, label="{} loss under"
+    )
+    loss_weight: str = _option(
+        "large-area", "Which jobs gaussier learns most from.", LossWeight, label="{} weight"
+    )
     # Either of these two takes the place of the policy and the backfill.
     algorithm: Any = None
     starts: Any = None  # from another simulator
@@ -216,6 +233,11 @@ class Scheduler:
     def is_oracle(self) -> bool:
         return self.estimates in ("exact", "noisy")
 
+    @property
+    def learns(self) -> bool:
+        """Whether its estimates are SC15's, which are learned as it runs."""
+        return self.estimates in ("gaussier", "gaussier-corrected")
+
     def _parts(self) -> tuple[str, str, dict[str, Any]]:
         rest = self.described
         first, backfill = rest.pop(self.replacement or "policy"), rest.pop("backfill", "")
@@ -286,6 +308,10 @@ class Scheduler:
                 "Noise belongs to noisy estimates. Leave it out.",
             ),
             (
+                not self.learns and any(getattr(self, n) != getattr(Scheduler, n) for n in _LOSS),
+                "Losses and their weight belong to gaussier estimates. Leave them out.",
+            ),
+            (
                 conservative and (self.selection == "commit" or self.starvation_limit is not None),
                 "Conservative backfill has no head to commit to and starves no job. "
                 "Leave selection and the starvation limit out.",
@@ -295,7 +321,8 @@ class Scheduler:
 
 OPTIONS: dict[str, Option] = {f.name: f.metadata["option"] for f in fields(Scheduler) if f.metadata}
 _NAMES = {name: option.names for name, option in OPTIONS.items()}
-BESIDE_ALGORITHM = ("estimates", "correction", "noise", "warm_start", "seed")
+_LOSS = ("over_loss", "under_loss", "loss_weight")
+BESIDE_ALGORITHM = ("estimates", "correction", "noise", *_LOSS, "warm_start", "seed")
 _EASY_PLUS_PLUS = ("fcfs", "easy", {"backfill_order": "sjf", "estimates": "history"})
 
 # The same fields as numbers, for the kernels.

@@ -1,18 +1,15 @@
 """A simulation that stops for each decision: `advance` to it, `look` at it, and `start` a job.
 
-Whatever schedules from outside the engine, an environment or a user's algorithm, is driven here.
+The environments are driven here.
 """
 
 from schedbench.arrays import Floats32
 from schedbench.batch.features import picker, zones
 from schedbench.batch.pool import events
-from schedbench.batch.pool.hooks import FAILED, CallbackError, call_back
-from schedbench.batch.pool.lanes import dequeue, lane_of
 from schedbench.batch.pool.loops import await_pick, backfill_behind, schedule_pass, serve_pick
-from schedbench.batch.pool.predictions import correct_overruns
 from schedbench.batch.pool.scoring import best_lane, clear_scores, start_front, take_scores
 from schedbench.batch.pool.state import NEVER, NONE, PICKER_NETWORK, Policy, Sim
-from schedbench.jit import inlined, lean_kernel, piece
+from schedbench.jit import inlined, piece
 
 begin = events.reset
 
@@ -66,32 +63,6 @@ def blocked(sim: Sim) -> int:
 
 
 @inlined
-def start_now(sim: Sim, job: int) -> None:
-    """Start a job that fits, and has a lane to itself."""
-    dequeue(sim, lane_of(sim, job))
-    events.launch(sim, job)
-
-
-@lean_kernel
-def run_algorithm(sim: Sim, _policy: Policy, first: int) -> None:
-    """Python puts the jobs to start into `sim.scratch`, and its next alarm into `state.wake`."""
-    begin(sim, first)
-    state = sim.state[0]
-    state.wake = NEVER
-    while events.has_work(sim):
-        if state.wake < _next_event(sim):
-            state.now = state.wake
-            correct_overruns(sim)
-        else:
-            events.take_instant(sim)
-        count = call_back(sim.hooks.python_algorithm, state.now, state.arrived, state.ended)
-        if count == FAILED:
-            raise CallbackError
-        for index in range(count):
-            start_now(sim, sim.scratch[index])
-
-
-@inlined
 def prefer(sim: Sim, scores: Floats32, rows: int) -> None:
     """Backfill the visible jobs highest score first, and then the rest in arrival order."""
     clear_scores(sim)
@@ -100,20 +71,15 @@ def prefer(sim: Sim, scores: Floats32, rows: int) -> None:
 
 @inlined
 def can_idle(sim: Sim) -> bool:
-    return _next_event(sim) != NEVER
+    return events.next_event(sim) != NEVER
 
 
 @inlined
 def idle(sim: Sim, seconds: int) -> None:
     """Start nothing until the next event, or for `seconds` if that is sooner."""
-    if sim.state[0].now + seconds < _next_event(sim):
+    if sim.state[0].now + seconds < events.next_event(sim):
         sim.state[0].now += seconds
     elif sim.rules.single_events:
         events.take_event(sim)
     else:
         events.take_instant(sim)
-
-
-@inlined
-def _next_event(sim: Sim) -> int:
-    return min(events.next_arrival(sim), events.next_end(sim))

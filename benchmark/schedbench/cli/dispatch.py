@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,6 +18,7 @@ from schedbench.dispatch import (
     run_dispatch,
 )
 from schedbench.errors import SchedbenchError
+from schedbench.plugins.files import split_at_commas
 from schedbench.reporting.document import Table
 from schedbench.reporting.wording import number
 from schedbench.reporting.writers import text_table
@@ -117,7 +117,7 @@ def _listed(text: str) -> list[str]:
     """A comma may also be in a file's name, or among a function's parameters."""
     file, _, rest = text.partition(":")
     is_one = os.path.isfile(file) and "," not in rest  # noqa: PTH113 (never raises)
-    return [text] if is_one else [each.strip() for each in re.split(r",(?![^(]*\))", text)]
+    return [text] if is_one else [each.strip() for each in split_at_commas(text)]
 
 
 def _given(**options: Any) -> dict[str, Any]:

@@ -102,7 +102,7 @@ def compare(
         baseline,
         shared,
         split=split,
-        loads=list(dict.fromkeys(loads)),
+        loads=loads,
         replicates=replicates,
         dask=dask,
         resume=resume,

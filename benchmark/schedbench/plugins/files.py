@@ -74,6 +74,11 @@ def names_function(text: str) -> bool:
     return bool(_ADDRESS.fullmatch(text))
 
 
+def split_at_commas(text: str) -> list[str]:
+    """But not at those among a method's parameters."""
+    return re.split(r",(?![^(]*\))", text)
+
+
 def parts_of(text: str) -> tuple[str, str, dict[str, Any]]:
     """The file, the name and the parameters in FILE.py:NAME(KEY=VALUE, ...)."""
     file, name, call = cast(re.Match[str], _ADDRESS.fullmatch(text)).groups("")

@@ -1,7 +1,7 @@
 """What can happen to a job: it arrives, starts and ends. Every protocol is made of these."""
 
 from schedbench.batch.pool import draws, heap, users
-from schedbench.batch.pool.lanes import enqueue
+from schedbench.batch.pool.lanes import dequeue, enqueue, lane_of
 from schedbench.batch.pool.predictions import correct_overruns, predict, watch
 from schedbench.batch.pool.releases import expect
 from schedbench.batch.pool.state import NEVER, NONE, NOT_STARTED, Sim, at, natural, predicts
@@ -52,6 +52,11 @@ def next_end(sim: Sim) -> int:
 
 
 @inlined
+def next_event(sim: Sim) -> int:
+    return min(next_arrival(sim), next_end(sim))
+
+
+@inlined
 def has_work(sim: Sim) -> bool:
     """Whether any job has yet to start."""
     state = sim.state[0]
@@ -76,6 +81,13 @@ def launch(sim: Sim, job: int) -> None:
         users.note_start(sim, job)
     if predicts(sim):
         watch(sim, job, 0)
+
+
+@inlined
+def start_now(sim: Sim, job: int) -> None:
+    """Start a waiting job that fits, and has a lane to itself."""
+    dequeue(sim, lane_of(sim, job))
+    launch(sim, job)
 
 
 @inlined
@@ -126,7 +138,7 @@ def complete(sim: Sim) -> int:
 @inlined
 def advance_clock(sim: Sim) -> int:
     """Move to the next instant at which anything happens."""
-    now = sim.state[0].now = max(sim.state[0].now, min(next_arrival(sim), next_end(sim)))
+    now = sim.state[0].now = max(sim.state[0].now, next_event(sim))
     correct_overruns(sim)
     return now
 

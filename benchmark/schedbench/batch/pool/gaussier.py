@@ -1,16 +1,16 @@
 """The run-time predictor of Gaussier, Glesser, Reis and Trystram (SC15): a polynomial of 18
-features, learned online by normalised adaptive gradient, with their winning loss.
+features, learned online by normalised adaptive gradient.
 
 The learner is chaotic, so every sum is taken in the original's order, and its oddities are kept.
-`sim.learned` has a row for the totals, then one for each weight, each user and each job.
+`sim.learner` holds the weights, and `sim.learned` a row for each user and then for each job.
 """
 
 import math
 
 import numpy as np
 
-from schedbench.arrays import Floats
-from schedbench.batch.pool.state import NONE, Sim
+from schedbench.arrays import Floats, Records
+from schedbench.batch.pool.state import NONE, Estimates, Loss, LossWeight, Sim, record
 from schedbench.jit import inlined, lean_kernel, piece
 from schedbench.traces.trace import DAY, WEEK
 
@@ -18,49 +18,55 @@ FEATURES, PAIRED = 19, 16  # with the constant; those from 1 to PAIRED are multi
 TERMS = FEATURES + PAIRED * (PAIRED - 1) // 2 + FEATURES - 1
 RATE, PENALTY, TINY = 5000.0, 4e9, 1e-9
 
-NORM, STEPS, SEEN_ENDS, SEEN_STARTS = range(4)  # the totals
-WEIGHT, SCALE, SQUARES, TERM = range(4)  # a weight's row
-# A user's row. SUBMITS is three columns, the latest first, and RUNNING heads a list of jobs.
-FINISHED, RUNS, WIDTHS, LAST_END, RUNNING, SUBMITS = range(6)
+# Arrays at fixed places in one record cannot overlap, which lets their loops be vectorised.
+LEARNER = record(
+    "seen_starts seen_ends",
+    "norm steps",
+    *((name, "f8", TERMS) for name in ("terms", "weights", "scales", "squares", "shares")),
+)
+# A user's row. RUNNING heads a list of jobs, and LATEST is three finished ones, the latest first.
+FINISHED, RUNS, WIDTHS, LAST_END, RUNNING, LATEST = range(6)
 NEXT, HAS_ENDED = FEATURES, FEATURES + 1  # a job's row, after its features
 
 
-def blank(users: int, jobs: int) -> Floats:
-    learned = np.zeros((1 + TERMS + users + jobs, HAS_ENDED + 1))
-    learned[0, [NORM, STEPS]] = TINY, 1
-    learned[1 : 1 + TERMS, [SCALE, SQUARES]] = TINY
-    learned[1 + TERMS : 1 + TERMS + users, RUNNING] = NONE
-    return learned
+def blank(users: int, jobs: int) -> tuple[Records, Floats]:
+    learner, learned = np.zeros(1, LEARNER), np.zeros((users + jobs, HAS_ENDED + 1))
+    learner["norm"] = learner["scales"] = learner["squares"] = TINY
+    learner["steps"], learned[:users, RUNNING] = 1, NONE
+    return learner, learned
 
 
 @lean_kernel
 def predict(sim: Sim, job: int) -> float:
     """It first catches up with the starts and ends since the last arrival."""
-    state, totals = sim.state[0], sim.learned[0]
-    for order in range(int(totals[SEEN_STARTS]), state.started):
+    state, learner = sim.state[0], sim.learner[0]
+    for order in range(learner.seen_starts, state.started):
         started = sim.started[order]
         if started >= state.first:
             user = sim.learned[_user(sim, started)]
             sim.learned[_job(sim, started)][NEXT], user[RUNNING] = user[RUNNING], started
-    for order in range(int(totals[SEEN_ENDS]), state.ended):
+    for order in range(learner.seen_ends, state.ended):
         ended = sim.extras[order].ended
         if ended >= state.first:
             _learn(sim, ended)
             _note_end(sim, ended)
-    totals[SEEN_STARTS], totals[SEEN_ENDS] = state.started, state.ended
+    learner.seen_starts, learner.seen_ends = state.started, state.ended
     _describe(sim, job)
     _expand(sim, job)
-    return abs(_output(sim))
+    output = 0.0
+    for index in range(TERMS):
+        output += learner.weights[index] * learner.terms[index]
+    return abs(output)
 
 
 @inlined
 def _user(sim: Sim, job: int) -> int:
-    return 1 + TERMS + sim.jobs.user_index[job]
+    return sim.jobs.user_index[job]
 
 
 @inlined
 def _job(sim: Sim, job: int) -> int:
-    return 1 + TERMS + len(sim.users) + job
+    return len(sim.users) + job
 
 
 @inlined
@@ -70,8 +76,7 @@ def _note_end(sim: Sim, job: int) -> None:
     user[RUNS] += sim.jobs.run[job]
     user[WIDTHS] += sim.jobs.width[job]
     user[LAST_END] = sim.start[job] + sim.jobs.run[job]
-    user[SUBMITS + 2], user[SUBMITS + 1] = user[SUBMITS + 1], user[SUBMITS]
-    user[SUBMITS] = sim.jobs.submit[job]
+    user[LATEST + 2], user[LATEST + 1], user[LATEST] = user[LATEST + 1], user[LATEST], job
     sim.learned[_job(sim, job)][HAS_ENDED] = 1
 
 
@@ -80,8 +85,11 @@ def _describe(sim: Sim, job: int) -> None:
     x, user, now = sim.learned[_job(sim, job)], sim.learned[_user(sim, job)], sim.state[0].now
     request, width, finished = sim.jobs.request[job], sim.jobs.width[job], user[FINISHED]
     x[0], x[4], x[18] = 1, request, width
+    corrected = sim.options.estimates == Estimates.GAUSSIER_CORRECTED
     for back in range(3):  # The original means run times here, and takes times since submission.
-        x[1 + back] = min(request, now - user[SUBMITS + back]) if finished > back else request
+        done = int(user[LATEST + back])
+        length = sim.jobs.run[done] if corrected else now - sim.jobs.submit[done]
+        x[1 + back] = min(request, length) if finished > back else request
     x[5] = 0.5 * (x[1] + x[2]) if finished >= 2 else x[1]
     x[6] = 0.33 * (x[1] + x[2] + x[3]) if finished >= 3 else x[5]
     if finished:
@@ -107,7 +115,7 @@ def _describe(sim: Sim, job: int) -> None:
 
 @inlined
 def _expand(sim: Sim, job: int) -> None:
-    x, terms, count = sim.learned[_job(sim, job)], sim.learned[1:, TERM], FEATURES
+    x, terms, count = sim.learned[_job(sim, job)], sim.learner[0].terms, FEATURES
     for a in range(FEATURES):
         terms[a] = x[a]
     for a in range(1, PAIRED):
@@ -119,36 +127,39 @@ def _expand(sim: Sim, job: int) -> None:
 
 
 @inlined
-def _output(sim: Sim) -> float:
-    total = 0.0
-    for index in range(1, 1 + TERMS):
-        total += sim.learned[index, WEIGHT] * sim.learned[index, TERM]
-    return total
+def _importance(sim: Sim, job: int) -> float:
+    run, width, kind = float(sim.jobs.run[job]), sim.jobs.width[job], sim.options.loss_weight
+    if kind == LossWeight.LONG_NARROW:
+        return 5 + math.log(run / width)
+    if kind == LossWeight.SHORT_WIDE:
+        return 5 + math.log(width / run)
+    if kind == LossWeight.SMALL_AREA:
+        return 11 + math.log(1 / (run * width))
+    return 1 + math.log(width * run) if kind == LossWeight.LARGE_AREA else 1.0
 
 
 @piece
 def _learn(sim: Sim, job: int) -> None:
-    """The loss is square above the run time and linear below, and weighs large jobs more."""
-    totals, run = sim.learned[0], sim.jobs.run[job]
+    """`np.divide` makes no test for zero, which would keep a loop from being vectorised."""
     _expand(sim, job)
-    norm = 0.0
-    for index in range(1, 1 + TERMS):
-        row = sim.learned[index]
-        size = abs(row[TERM])
-        if size > row[SCALE]:
-            row[WEIGHT] *= row[SCALE] / size
-            row[SCALE] = size
-        norm += (row[TERM] * row[TERM]) / (row[SCALE] * row[SCALE])
-    totals[NORM] += norm
-    output, importance = _output(sim), 1 + math.log(float(sim.jobs.width[job]) * run)
-    for index in range(1, 1 + TERMS):
-        row, slope = sim.learned[index], 0.0
-        if output > run:
-            slope = importance * (2 * row[TERM] * (output - run))
-        elif output < run:
-            slope = -importance * row[TERM]
-        slope += PENALTY * row[WEIGHT]
-        row[SQUARES] += slope * slope
-        spread = math.sqrt(totals[NORM] * row[SQUARES] / totals[STEPS])
-        row[WEIGHT] += (-RATE * slope) / (spread * row[SCALE])
-    totals[STEPS] += 2
+    learner, run = sim.learner[0], sim.jobs.run[job]
+    x, weights, scales, squares = learner.terms, learner.weights, learner.scales, learner.squares
+    for i in range(TERMS):
+        if abs(x[i]) > scales[i]:
+            weights[i] *= scales[i] / abs(x[i])
+            scales[i] = abs(x[i])
+    for i in range(TERMS):
+        learner.shares[i] = np.divide(x[i] * x[i], scales[i] * scales[i])
+    norm = output = 0.0
+    for i in range(TERMS):
+        norm += learner.shares[i]
+        output += weights[i] * x[i]
+    norm, steps = learner.norm + norm, learner.steps
+    learner.norm, learner.steps = norm, steps + 2
+    square = (sim.options.over_loss if output > run else sim.options.under_loss) == Loss.SQUARE
+    pull, error = np.sign(output - run) * _importance(sim, job), abs(output - run)
+    for i in range(TERMS):
+        slope = pull * (2 * x[i] * error if square else x[i]) + PENALTY * weights[i]
+        squares[i] += slope * slope
+        spread = math.sqrt(np.divide(norm * squares[i], steps))
+        weights[i] += np.divide(-RATE * slope, spread * scales[i])

@@ -11,7 +11,7 @@ from numba.extending import intrinsic, overload
 
 from schedbench.jit import JIT_ENABLED
 
-Callback = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 4)
+Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 FAILED = -1  # what a callback returns when it holds an exception
 _OPTIONS = {"_nrt": False, "forceinline": True}
 _uncompiled: dict[int, Callable[..., Any]] = {}
@@ -35,8 +35,8 @@ def call_at(address: int, first: Any, second: Any) -> float:
     return float(_uncompiled[address](first, second))
 
 
-def call_back(address: int, first: int, second: int, third: int) -> int:
-    return Callback(address)(int(first), int(second), int(third))
+def call_back(address: int, number: int) -> int:
+    return Callback(address)(int(number))
 
 
 @overload(call_at, jit_options=_OPTIONS, strict=False)  # type: ignore[untyped-decorator]
@@ -46,7 +46,7 @@ def _compiled_call_at(*_types: Any) -> Any:
 
 @overload(call_back, jit_options=_OPTIONS, strict=False)  # type: ignore[untyped-decorator]
 def _compiled_call_back(*_types: Any) -> Any:
-    return lambda address, first, second, third: _call_back(address, first, second, third)
+    return lambda address, number: _call_back(address, number)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -68,9 +68,9 @@ def _call_at(_typing: Any, _address: Any, first: Any, second: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _call_back(_typing: Any, _address: Any, _first: Any, _second: Any, _third: Any) -> Any:
+def _call_back(_typing: Any, _address: Any, _number: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(ir.IntType(64), [ir.IntType(64)] * 3)
+        kind = ir.FunctionType(ir.IntType(64), [ir.IntType(64)])
         return builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), arguments[1:])
 
-    return numba.int64(*[numba.int64] * 4), emit
+    return numba.int64(numba.int64, numba.int64), emit

@@ -2,8 +2,9 @@
 
 from schedbench.batch.pool import conservative, events
 from schedbench.batch.pool.backfill import Backfill, backfill, fill
-from schedbench.batch.pool.hooks import call_at
+from schedbench.batch.pool.hooks import FAILED, CallbackError, call_at, call_back
 from schedbench.batch.pool.lanes import narrowest
+from schedbench.batch.pool.predictions import correct_overruns
 from schedbench.batch.pool.releases import shadow_of
 from schedbench.batch.pool.reservations import backfill_on_profile
 from schedbench.batch.pool.scoring import best_lane, rank, start_front, uses_network
@@ -58,7 +59,10 @@ def run_sc15(sim: Sim, policy: Policy, first: int) -> None:
         while events.next_arrival(sim) == now or done < count:
             arrival = events.next_arrival(sim) == now
             if arrival:
+                too_wide = sim.jobs.need[sim.state[0].arrived] > sim.state[0].free
                 events.arrive(sim)
+                if too_wide and sim.rules.backfills_oldest_first and not keeps_promises:
+                    continue
             else:
                 job, done = ending[done], done + 1
                 if sim.start[job] + sim.estimate[job] != now:
@@ -78,6 +82,25 @@ def run_rlscheduler(sim: Sim, policy: Policy, first: int) -> None:
     while await_pick(sim):
         rank(sim, policy)
         serve_pick(sim, policy, best_lane(sim))
+
+
+@lean_kernel
+def run_algorithm(sim: Sim, _policy: Policy, first: int) -> None:
+    """Python puts the jobs to start into `sim.scratch`, and its next alarm into `state.wake`."""
+    events.reset(sim, first)
+    state = sim.state[0]
+    state.wake = NEVER
+    while events.has_work(sim):
+        if state.wake < events.next_event(sim):
+            state.now = state.wake
+            correct_overruns(sim)
+        else:
+            events.take_instant(sim)
+        count = call_back(sim.hooks.python_algorithm, state.ended)
+        if count == FAILED:
+            raise CallbackError
+        for index in range(count):
+            events.start_now(sim, sim.scratch[index])
 
 
 @inlined

@@ -4,9 +4,8 @@ import math
 
 from schedbench.arrays import Ints
 from schedbench.batch.pool.backfill import Backfill, Order, tried_before
-from schedbench.batch.pool.events import launch
+from schedbench.batch.pool.events import start_now
 from schedbench.batch.pool.hooks import call_at
-from schedbench.batch.pool.lanes import dequeue, lane_of
 from schedbench.batch.pool.releases import shadow_of
 from schedbench.batch.pool.scoring import job_facts, machine_facts, score_with_network
 from schedbench.batch.pool.state import MULTIFACTOR, PICKER_NETWORK, Gap, NonsenseError, Sim
@@ -68,8 +67,7 @@ def _ask_rule(sim: Sim, head: int) -> None:
         answer = call_at(sim.hooks.rule, job_facts(sim, lane.job), gap)
         if answer == 1:
             extra = max(0, extra - lane.need) if lane.estimate > time_left else extra
-            dequeue(sim, lane_of(sim, lane.job))
-            launch(sim, lane.job)
+            start_now(sim, lane.job)
         elif answer != 0:
             state.culprit = lane.job
             raise NonsenseError("backfill")

@@ -10,7 +10,7 @@ from schedbench.batch.pool.users import UNKNOWN_USER
 from schedbench.jit import inlined
 
 # Added to the first prediction, each in turn. After the last, the request stands.
-_EXTENSIONS = 60 * np.array([1, 5, 15, 30, 60, 120, 300, 600, 1200, 3000, 6000])
+EXTENSIONS = 60 * np.array([1, 5, 15, 30, 60, 120, 300, 600, 1200, 3000, 6000])
 
 
 @inlined
@@ -47,8 +47,8 @@ def correct_overruns(sim: Sim) -> None:
         new = sim.jobs.request[job]
         if sim.options.correction == Correction.DOUBLING:
             new = min(new, 2 * old) if sim.rules.caps_doubling else 2 * old
-        elif sim.options.correction == Correction.INCREMENTAL and done < len(_EXTENSIONS):
-            new = min(new, old + _EXTENSIONS[done] - (_EXTENSIONS[done - 1] if done else 0))
+        elif sim.options.correction == Correction.INCREMENTAL and done < len(EXTENSIONS):
+            new = min(new, old + EXTENSIONS[done] - (EXTENSIONS[done - 1] if done else 0))
         sim.estimate[job] = new
         expect(sim, sim.start[job] + old, -sim.jobs.need[job])
         expect(sim, sim.start[job] + new, sim.jobs.need[job])

@@ -75,11 +75,19 @@ class NonsenseError(Exception):
 
 
 class Estimates(IntEnum):
-    REQUESTED, EXACT, HISTORY, GAUSSIER, NOISY, OWN = range(6)
+    REQUESTED, EXACT, HISTORY, GAUSSIER, GAUSSIER_CORRECTED, NOISY, OWN = range(7)
 
 
 class Correction(IntEnum):
     INCREMENTAL, REQUEST, DOUBLING = range(3)
+
+
+class Loss(IntEnum):
+    SQUARE, LINEAR = range(2)
+
+
+class LossWeight(IntEnum):
+    ONE, LONG_NARROW, SHORT_WIDE, SMALL_AREA, LARGE_AREA = range(5)
 
 
 class Selection(IntEnum):
@@ -99,6 +107,7 @@ class Rules(NamedTuple):
     stateful: int  # the scorer, of the policy or of the backfill order, that follows the users
     order_scorer: int
     caps_doubling: bool
+    backfills_oldest_first: bool
     resumed_at: int  # the time at which a rollout takes over, or NONE
 
 
@@ -157,15 +166,16 @@ class Sim(NamedTuple):
     # For users' methods, and predictors:
     hooks: Hooks
     extras: Records  # by job
-    learned: Floats  # see gaussier.py
+    learner: Records  # For these two, see gaussier.py.
+    learned: Floats
 
 
-def _record(integers: str, floats: str = "", *tables: Any) -> np.dtype[Any]:
+def record(integers: str, floats: str = "", *tables: Any) -> np.dtype[Any]:
     fields = [(name, "i8") for name in integers.split()] + [(name, "f8") for name in floats.split()]
     return np.dtype((np.record, [*fields, *tables]), align=True)
 
 
-STATE = _record(
+STATE = record(
     "now origin free "
     "first arrived waiting started "  # jobs before `first` only warm the machine up
     "lanes endings overruns releases steps "  # how much of each array is in use
@@ -174,16 +184,16 @@ STATE = _record(
     "pass_free pass_waiting pass_running "  # the machine as the policy saw it
     "horizon due beyond "  # see releases.py
     "next_due settled "  # see conservative.py
-    "ended culprit wake "  # the length of `extras.ended`; see NonsenseError; see stepper.py
+    "ended culprit wake "  # the length of `extras.ended`; see NonsenseError; see run_algorithm
     "users"  # how many have submitted a job
 )
-LANE = _record("job need estimate", "score")
+LANE = record("job need estimate", "score")
 # `ended` lists jobs in the order that they ended, and `key` is the score of a backfill order.
-EXTRA = _record("prediction ended id queue", "key")
-RELEASE = _record("time procs")
-STEP = _record("time free")
+EXTRA = record("prediction ended id queue", "key")
+RELEASE = record("time procs")
+STEP = record("time free")
 REMEMBERED_SHAPES = 16  # for each user; a shape is a width and a request
-USER = _record(
+USER = record(
     "submitted waiting procs finished last_run previous_run charged_at",
     "usage mean_log_run mean_log_ratio",
     ("shapes", "i8", REMEMBERED_SHAPES),

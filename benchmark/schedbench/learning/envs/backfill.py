@@ -14,9 +14,9 @@ from schedbench.batch.pool.lanes import goes_before
 from schedbench.batch.pool.releases import shadow_of
 from schedbench.batch.pool.state import NONE, SINGLE_JOBS, NonsenseError, Policy, Sim
 from schedbench.batch.scorer import SIGNATURE, function_scorer, load_policy, scorer_for
-from schedbench.batch.simulation import call, run
+from schedbench.batch.simulation import call, explained, run
 from schedbench.batch.spec import PolicyLike, Scheduler
-from schedbench.errors import SchedbenchError, check_count
+from schedbench.errors import check_count
 from schedbench.jit import inlined, kernel
 from schedbench.learning.envs.adapters import BatchedEnv, SingleEnv
 from schedbench.learning.envs.episodes import (
@@ -94,8 +94,9 @@ class BackfillEpisodes(Episodes):
                 work(self._own)
             else:
                 in_python(policy, name_of(policy), SIGNATURE, "policy", work)
-        except NonsenseError:
-            raise SchedbenchError(f"{name_of(policy)} gave a job the score NaN.") from None
+        except NonsenseError as error:
+            index = next(i for i, sim in self.sims.items() if sim.state[0]["culprit"] != NONE)
+            raise explained(error, self.sims[index], self._loaded[index], self.config) from None
         return observations
 
     def settle(self, index: int) -> tuple[float, dict[str, Any]]:
@@ -146,7 +147,7 @@ def step_all(
         if fresh:
             stepper.begin(sim, slot.first)
         elif slot.phase == PLAYING and chose:
-            stepper.start_now(sim, own[actions[index]])
+            events.start_now(sim, own[actions[index]])
         moves_on = fresh or (slot.phase == PLAYING and not chose)
         slot.rows = 1 if moves_on else _look(sim, own, observations[index], scale, protect_head)
         while slot.rows == 1 and events.has_work(sim):

@@ -126,14 +126,20 @@ def _words(line: str) -> list[str]:
     return [cell for cell in cells if re.match(r"\W*[^\W\d]", cell)]
 
 
-def _csv(source: Source, accounts: Accounts) -> tuple[Map, Iterator[Row]]:
-    named = {text.partition(":")[0].lower() for text in source.reading.columns.values()}
+def header_among(lines: Sequence[tuple[int, str]], expected: set[str]) -> tuple[int, str]:
+    """The number of the line that is most like a header with these titles, and its delimiter."""
 
     def likeness(entry: tuple[int, str]) -> tuple[int, int]:
         titles = _words(entry[1])
-        return len(named.union(NAMES).intersection(titles)), len(titles)
+        return len(expected.intersection(titles)), len(titles)
 
-    number, header = max(source.opening, key=likeness)
+    number, header = max(lines, key=likeness, default=(0, ""))
+    return number, _delimiter(header)
+
+
+def _csv(source: Source, accounts: Accounts) -> tuple[Map, Iterator[Row]]:
+    named = {text.partition(":")[0].lower() for text in source.reading.columns.values()}
+    number, delimiter = header_among(source.opening, named.union(NAMES))
     accounts.counts["dropped_above_header"] = sum(n < number for n, _ in source.opening)
     place = number
 
@@ -144,9 +150,7 @@ def _csv(source: Source, accounts: Accounts) -> tuple[Map, Iterator[Row]]:
 
     def records() -> Iterator[list[str]]:
         try:
-            yield from csv.reader(
-                lines(), delimiter=_delimiter(header), skipinitialspace=True, strict=True
-            )
+            yield from csv.reader(lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
         except csv.Error as error:
             raise accounts.error(place, f"{error}. Repair its quotes.") from None
 
