@@ -70,8 +70,8 @@ batch:
     - {policy: sjf, estimates: history}
     - {policy: sjf, estimates: exact}
 
-# Outside results to match: two papers, and other simulators. The values are in suites/expected/.
-reproduction: [rlscheduler, sc15, simulators]
+# Outside results to match: three papers, and other simulators. The values are in suites/expected/.
+reproduction: [rlscheduler, sc15, sc17, simulators]
 
 # Learned schedulers. Each trace, backfill and seed is a training stage, and changing its objective,
 # rules or settings retrains it. docs/learning.md describes the settings.

@@ -36,5 +36,6 @@ def test_a_window(benchmark, log, row):
 
 @pytest.mark.suite("rlscheduler")
 def test_rlscheduler(case, assert_recorded):
-    """The same runs against recorded/rlscheduler/, from which the report is made."""
+    """Those runs, and the trials of the released models, against recorded/rlscheduler/. Each row of
+    expected/rlscheduler_models.csv is a case too, whose windows must have the same total waits."""
     assert_recorded(case, rel=2e-9)

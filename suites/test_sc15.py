@@ -1,4 +1,4 @@
-"""Gaussier et al. (SC15): EASY and EASY++ on whole logs, as archived with their code."""
+"""Gaussier et al. (SC15): whole logs, beside the results archived with their code."""
 
 import pytest
 
@@ -31,5 +31,6 @@ def test_a_published_slowdown(benchmark, log, row, column, order, estimates):
 
 @pytest.mark.suite("sc15")
 def test_sc15(case, assert_recorded):
-    """The same runs against recorded/sc15/, from which the report is made."""
+    """Those runs, and the trials of the winner, against recorded/sc15/. Each row of
+    expected/sc15_archived.csv is a case too, which must match the archive to a relative 1e-12."""
     assert_recorded(case, rel=2e-9)

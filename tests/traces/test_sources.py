@@ -3,11 +3,12 @@ import hashlib
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 
 from schedbench.traces import download
-from schedbench.traces.catalogue import Entry, catalogue
+from schedbench.traces.catalogue import Entry, catalogue, inputs
 from schedbench.traces.caveats import caveats
 from schedbench.traces.loading import load_trace
 from schedbench.traces.sources import MissingTraceError, fetch_trace
@@ -44,6 +45,24 @@ def unpin():
 
 def cached_files(tmp_path):
     return sorted(path.name for path in (tmp_path / "cache").rglob("*") if path.is_file())
+
+
+def test_a_papers_inputs_are_verified_and_kept_apart_though_their_urls_end_alike(server):
+    models = {"one": bytes(range(256)), "two": bytes(300)}
+    entries = {
+        name: Entry(
+            *(name, False, (f"{server.url}/{name}/variables",), hashlib.sha256(data).hexdigest()),
+            saved_as=f"{name}.data",
+        )
+        for name, data in models.items()
+    }
+    with patch.dict(inputs(), entries):
+        server.answers = {"/one/variables": [Answer(models["two"])]}
+        with pytest.raises(MissingTraceError, match=r"(?s)as one\.data.*wrong checksum"):
+            fetch_trace("one")
+        server.answers = {f"/{name}/variables": [Answer(data)] for name, data in models.items()}
+        paths = {name: fetch_trace(name).path for name in models}
+        assert {name: path.read_bytes() for name, path in paths.items()} == models
 
 
 def test_a_good_file_is_downloaded_once(server, capsys):

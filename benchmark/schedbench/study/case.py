@@ -14,7 +14,7 @@ OTHER_TRAINING = "other_training"  # and what its file says was trained otherwis
 class Expected(NamedTuple):
     """A value from outside this project."""
 
-    value: float | str
+    value: float | str | list[int]
     tolerance: float = 0.0
 
     def admits(self, measured: Any) -> bool:

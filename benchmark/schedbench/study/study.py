@@ -3,24 +3,28 @@
 import csv
 import json
 import threading
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any, TypeVar
 
 from schedbench.console import note
 from schedbench.errors import SchedbenchError, check_choice
 from schedbench.host import switched_on
 from schedbench.storage import write_file
-from schedbench.study.case import Case
+from schedbench.study.case import Case, Result
 from schedbench.study.experiment import experiments
 from schedbench.study.params import TraceEntry, load_params
 from schedbench.study.records import RECORDS, read_results
-from schedbench.traces.catalogue import catalogue
-from schedbench.traces.loading import load_trace
+from schedbench.traces.catalogue import catalogue, inputs
+from schedbench.traces.loading import load_log, load_trace
+from schedbench.traces.log import Log
 from schedbench.traces.sources import DamagedTraceError, MissingTraceError, fetch_trace
 from schedbench.traces.trace import Trace
 
 MANIFEST, EXPECTED = "data/traces.json", "suites/expected"
+T = TypeVar("T")
 
 
 class Study:
@@ -30,7 +34,7 @@ class Study:
             root / "params.yaml", {e.section: e.params for e in experiments()}
         )
         self._sections = [(each, getattr(self.params, each.section)) for each in experiments()]
-        self._loaded: dict[tuple[str, str], Trace | SchedbenchError] = {}
+        self._loaded: dict[tuple[str, ...], Any] = {}
         self._lock = threading.Lock()
 
     @property
@@ -75,6 +79,10 @@ class Study:
             raise SchedbenchError(f"params.yaml asks for results that need {path}. Restore it.")
         return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
 
+    def expected_if_any(self, file: str) -> list[dict[str, str]]:
+        """For a table that the first studies lack."""
+        return self.expected(file) if (self.root / EXPECTED / file).exists() else []
+
     def is_pinned(self, name: str) -> bool:
         """Copies of a public log with no checksum may differ, so no record can be asked of it."""
         source = self.source(name)
@@ -90,13 +98,20 @@ class Study:
 
     def trace(self, name: str, protocol: str = "standard") -> Trace:
         """Loaded once, whichever thread asks. Raises MissingTraceError if it cannot be had."""
+        return self._once(self._load, name, protocol)
+
+    def log(self, name: str) -> Log:
+        """As `trace`, but as its file has it, before any cleaning."""
+        return self._once(load_log, self.source(name))
+
+    def _once(self, load: Callable[..., T], *key: str) -> T:
         with self._lock:
-            if (name, protocol) not in self._loaded:
+            if key not in self._loaded:
                 try:
-                    self._loaded[name, protocol] = self._load(name, protocol)
+                    self._loaded[key] = load(*key)
                 except SchedbenchError as error:
-                    self._loaded[name, protocol] = error
-        if isinstance(loaded := self._loaded[name, protocol], SchedbenchError):
+                    self._loaded[key] = error
+        if isinstance(loaded := self._loaded[key], SchedbenchError):
             raise loaded.with_traceback(None)
         return loaded
 
@@ -114,9 +129,14 @@ class Study:
         return trace
 
 
+def _files_of(cases: Iterable[Case | Result]) -> set[str]:
+    return {case.config.get(key, "") for case in cases for key in ("trace", "checkpoint")}
+
+
 def _fetch(study: Study) -> None:
     """Get every trace of the study, and say once which are missing or damaged."""
-    hashes: dict[str, str | None] = dict.fromkeys(study.trace_names)
+    more = sorted(_files_of(study.every_case) & inputs().keys())
+    hashes: dict[str, str | None] = dict.fromkeys(study.trace_names + more)
     lacking = {}
     for name in hashes:
         try:
@@ -127,7 +147,7 @@ def _fetch(study: Study) -> None:
     write_file(study.root / MANIFEST, json.dumps(hashes, indent=2) + "\n")
     note(f"{len(hashes) - len(lacking)} of {len(hashes)} traces are here.")
     if study.strict:
-        recorded = {r.config.get("trace") for r in read_results(study.root / RECORDS).values()}
+        recorded = _files_of(read_results(study.root / RECORDS).values())
         if needed := [f"{name} ({why})" for name, why in lacking.items() if name in recorded]:
             raise SchedbenchError(
                 f"SCHEDBENCH_STRICT is set, and these traces have records: {', '.join(needed)}. "

@@ -1,9 +1,10 @@
-"""The public logs that can be loaded by name."""
+"""The public logs that can be loaded by name, and the other files that papers need."""
 
 import csv
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from schedbench.traces.source import Reading, parse_columns
 
@@ -25,6 +26,7 @@ class Entry:
     unranked: str = ""  # why it stays out of figures that combine several logs
     size_inferred: bool = False  # from the most that its recorded jobs held at once
     reading: Reading = field(default_factory=Reading)
+    saved_as: str = ""  # where several URLs end alike
 
     @property
     def size_note(self) -> str:
@@ -36,13 +38,25 @@ class Entry:
     @property
     def file_name(self) -> str:
         """What a browser saves it as, which does not always match the log's name."""
-        return self.urls[0].rpartition("/")[2]
+        return self.saved_as or self.urls[0].rpartition("/")[2]
 
 
 @cache
 def catalogue() -> dict[str, Entry]:
-    with Path(__file__).with_suffix(".csv").open(encoding="utf-8", newline="") as file:
-        return {row["name"]: _entry(row) for row in csv.DictReader(file)}
+    return {row["name"]: _entry(row) for row in _rows("catalogue.csv")}
+
+
+@cache
+def inputs() -> dict[str, Entry]:
+    """Job lists and trained models. They are fetched and verified as logs are."""
+    return {
+        row["name"]: Entry(default=False, urls=(row.pop("url"),), **row)
+        for row in _rows("inputs.csv")
+    }
+
+
+def _rows(name: str) -> list[dict[str, Any]]:
+    return list(csv.DictReader(Path(__file__).with_name(name).read_text("utf-8").splitlines()))
 
 
 def _entry(row: dict[str, str]) -> Entry:

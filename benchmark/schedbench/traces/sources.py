@@ -13,7 +13,7 @@ from schedbench.console import note
 from schedbench.errors import SchedbenchError
 from schedbench.host import is_offline
 from schedbench.storage import WriteError, cache_dir, replacing, write_file
-from schedbench.traces.catalogue import Entry, catalogue
+from schedbench.traces.catalogue import Entry, catalogue, inputs
 from schedbench.traces.formats import read_log
 from schedbench.traces.synthetic import SYNTHETIC, synthetic_log
 from schedbench.traces.text import text_sha256
@@ -39,16 +39,16 @@ def fetch_trace(source: str | os.PathLike[str]) -> Copy:
     if source == SYNTHETIC:
         jobs = b"".join(c.astype("<i8").tobytes() for c in synthetic_log().columns.values())
         return Copy(None, hashlib.sha256(jobs).hexdigest())
-    if source in catalogue():
-        return Copy(*_fetch(catalogue()[str(source)]))
+    if entry := _entry(source):
+        return Copy(*_fetch(entry))
     path = locate(source)
     return Copy(path, text_sha256(path))
 
 
 def locate(source: str | os.PathLike[str]) -> Path:
     """The file of a catalogue name, a path, or a name in the user's folders."""
-    if source in catalogue():
-        return _fetch(catalogue()[str(source)])[0]
+    if entry := _entry(source):
+        return _fetch(entry)[0]
     name = os.fspath(source)
     # os.path answers for any string, where pathlib raises on a long name or an unknown ~user.
     for path in (os.path.expanduser(name), *map(str, _user_files(name))):  # noqa: PTH111
@@ -58,6 +58,10 @@ def locate(source: str | os.PathLike[str]) -> Path:
         f"{name!r} is neither a file nor a known trace.{suggestion(name)} "
         "Check the path, or see the names with `schedbench traces`."
     )
+
+
+def _entry(source: str | os.PathLike[str]) -> Entry | None:
+    return (catalogue().get(source) or inputs().get(source)) if isinstance(source, str) else None
 
 
 def suggestion(name: str) -> str:
@@ -100,9 +104,10 @@ def _fetch(entry: Entry) -> tuple[Path, str]:
     found, damaged = on_disk(entry, problems), bool(problems)
     if (found := found or _download(entry, problems)) is None:
         reasons = "".join(f"\n  {problem}" for problem in problems)
+        renamed = f" as {entry.saved_as}" if entry.saved_as else ""
         raise (DamagedTraceError if damaged else MissingTraceError)(
             f"{entry.name} is {'damaged' if damaged else 'not available'}. "
-            f"Save {entry.urls[0]} into {_user_folders()[0]}, "
+            f"Save {entry.urls[0]} into {_user_folders()[0]}{renamed}, "
             f"or set SCHEDBENCH_TRACE_DIR to a folder that holds it.{reasons}"
         )
     for problem in problems:
@@ -179,8 +184,9 @@ def verify(entry: Entry, path: Path, *, parse_all: bool = False) -> str:
     """Return the text's hash. With no checksum to go by, the file must at least be well-formed."""
     digest = text_sha256(path)
     if digest != entry.text_sha256:
-        # For a wrong file, "this is an HTML page" says more than "the checksum differs".
-        read_log(path, entry.reading, whole=parse_all)
+        if not entry.file_name.endswith(".data"):
+            # For a wrong file, "this is an HTML page" says more than "the checksum differs".
+            read_log(path, entry.reading, whole=parse_all)
         if entry.text_sha256:
             raise SchedbenchError(
                 f"{path} has the wrong checksum: its text's sha256 is {digest}, "

@@ -5,6 +5,7 @@ Each folder here is a suite of its name, with `cases(study)` and `part(results)`
 
 import pkgutil
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from typing import Annotated
@@ -12,6 +13,7 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from schedbench.errors import check_choice
+from schedbench.experiments.papers.referee import HEADER, Review
 from schedbench.reporting.document import Table
 from schedbench.study.case import Case, Result
 from schedbench.study.experiment import Experiment, Part, joined
@@ -42,9 +44,11 @@ def _cases(name: str, study: Study, chosen: tuple[str, ...]) -> Iterable[Case]:
 
 def _chapter(results: list[Result]) -> Part:
     own = {name: [result for result in results if result.suite == name] for name in PAPERS}
-    return joined(
-        [import_module(f"{__name__}.{name}").part(own[name]) for name in own if own[name]]
-    )
+    parts = [import_module(f"{__name__}.{name}").part(own[name]) for name in own if own[name]]
+    whole, findings = joined(parts), [part.finding for part in parts if isinstance(part, Review)]
+    caption = "Each paper's page has the evidence, and says how each column was measured."
+    opening = [Table(HEADER, findings, len(HEADER), caption)] if findings else []
+    return replace(whole, blocks=[*opening, *whole.blocks])
 
 
 EXPERIMENT = Experiment(

@@ -9,13 +9,13 @@ import numpy as np
 
 from schedbench.arrays import Ints
 from schedbench.batch.spec import Scheduler
+from schedbench.experiments.papers.rlscheduler import rl_column
 from schedbench.experiments.papers.rlscheduler.page import POLICIES
 from schedbench.experiments.papers.rlscheduler.page import part as part
 from schedbench.experiments.scheduling import checked, prepared
 from schedbench.learning.task import PAPER_STARTS, PAPER_WINDOW
 from schedbench.study.case import Case, Expected, Values, as_printed
 from schedbench.study.study import Study
-from schedbench.traces.loading import load_log
 from schedbench.traces.trace import Trace
 
 _WINDOW_METRICS = ("mean_bsld", "mean_slowdown", "utilization")
@@ -25,6 +25,7 @@ def cases(study: Study) -> Iterator[Case]:
     yield from _cells(study)
     yield from _windows(study)
     yield _never_ran(study)
+    yield from rl_column.cases(study)
 
 
 def published(study: Study) -> dict[tuple[str, str], dict[str, dict[str, str]]]:
@@ -72,7 +73,7 @@ def _never_ran(study: Study) -> Case:
     trace, config = "SDSC-SP2-1998-4.2-cln", Scheduler(policy="sjf", backfill="shadow")
 
     def inputs() -> tuple[Trace, Scheduler, Ints]:
-        columns = load_log(study.source(trace)).columns
+        columns = study.log(trace).columns
         return *prepared(study, trace, "rlscheduler", config), columns["job_id"][columns["run"] < 0]
 
     return Case(

@@ -1,12 +1,22 @@
 """RLScheduler's tables beside ours, and the faults in its code."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
 
 from schedbench.experiments.papers import agreement
+from schedbench.experiments.papers.referee import (
+    LATER,
+    REPLICATES,
+    SHAKEN,
+    Cast,
+    Paper,
+    Review,
+    trials,
+)
 from schedbench.reporting.document import Block, Heading, Items, Table, bold, code, link
 from schedbench.reporting.wording import NOTHING, short_name
 from schedbench.study.case import Result, as_printed
-from schedbench.study.experiment import Part
 
 POLICIES = {
     "fcfs": "fcfs",
@@ -17,6 +27,8 @@ POLICIES = {
     "sjf": "sjf",
     "f1": "f1",
 }
+RELEASED = "released model"
+CAST = Cast([RELEASED], ("fcfs", "wfp3-published", "unicep-published", "sjf", "f1"), "fcfs")
 _TABLES = {  # title, unit and decimals, by metric
     "mean_bsld": ("Mean bounded slowdown", 1, 2),
     "utilization": ("Utilization", 1, 3),
@@ -25,9 +37,23 @@ _TABLES = {  # title, unit and decimals, by metric
 Rows = dict[tuple[str, str], dict[str, Result]]  # by trace and backfill, then by policy
 
 
-def part(results: list[Result]) -> Part:
-    cells, windows, never_ran = (
-        [r for r in results if key in r.config] for key in ("published", "start", "never_ran")
+PAPER = Paper(
+    name="rlscheduler",
+    title="RLScheduler (Zhang et al., SC20)",
+    claim="A policy trained by PPO rivals or beats the best heuristic.",
+    unit="cells",
+    shaking="The model also draws its picks with another seed in each. The rivals are the five "
+    "published heuristics, and a slowdown is the mean over the paper's ten windows.",
+    later_jobs="The paper trains and tests on the first 10,000 jobs of each log. These are all the "
+    "whole windows of 1,024 jobs after those, which the Lublin files do not have. Our models were "
+    "trained on the same first 10,000. Intervals compare the same windows.",
+)
+
+
+def part(results: list[Result]) -> Review:
+    cells, windows, never_ran, released = (
+        [r for r in results if key in r.config]
+        for key in ("published", "start", "never_ran", "printed")
     )
     rows: Rows = defaultdict(dict)
     for result in sorted(cells, key=lambda result: result.config["backfill"]):
@@ -37,27 +63,118 @@ def part(results: list[Result]) -> Part:
         for result in cells
         for metric, text in result.config["published"].items()
     ]
-    blocks: list[Block] = [
-        Heading("RLScheduler (Zhang et al., SC20)"),
-        "Each cell is a mean over the paper's ten windows of 1,024 jobs, under protocol "
-        f"{code('rlscheduler')}: ours above, the published one below. The two corrected policies "
-        f"are not in the paper. Its RL column is on the {link('learning page', 'learning.md')}.",
+    sampled = [result for result in released if result.config["seed"] is not None]
+    both = f" and {sum(map(_matches, sampled))} of its {len(sampled)} RL cells" * bool(sampled)
+    counts = f"{sum(matches)} of its {len(matches)} heuristic cells{both} match."
+    evidence: list[Block] = [
+        f"Each cell is a mean over the paper's ten windows of 1,024 jobs, under protocol "
+        f"{code('rlscheduler')}. It matches if it is within one unit of the last printed digit.",
+        *(_rl_column(released, sampled) if sampled else ()),
+        Heading("The heuristics", 3),
+        "Ours are above, and the published ones below. The two corrected policies are not in the "
+        f"paper. Our own models' cells are on the {link('learning page', '../learning.md')}.",
+        *(_table(rows, metric) for metric in _TABLES),
+        agreement({"RLScheduler's environment, window by window": windows}),
     ]
-    for metric, (title, _, _) in _TABLES.items():
-        blocks += [Heading(title, 3), _table(rows, metric)]
-    blocks += [Heading("Window by window", 3), agreement({"RLScheduler's environment": windows})]
-    blocks += [Heading("Faults in the published code", 3), _faults(rows, never_ran)]
-    agree = sum(not window.contradicts for window in windows)
-    return Part(
-        answer=f"{sum(matches)} of RLScheduler's {len(matches)} heuristic cells match, to one unit "
-        f"of the last digit, and so do {agree} of the {len(windows)} windows behind them.",
-        blocks=blocks,
+    shaken, later = (trials(results, kind, CAST, _cell_name) for kind in (SHAKEN, LATER))
+    return PAPER.review(
+        counts,
+        evidence,
+        shaken,
+        later,
+        [Items([*_about_models(released, sampled, rows), *_faults(rows, never_ran)])],
+        answer=f"RLScheduler: {counts}",
         metrics={"reproduction.rlscheduler_cells_matched": sum(matches)},
     )
 
 
+def _cell_name(config: dict[str, Any]) -> str:
+    return f"{short_name(config['trace'])}, {config['backfill']}"
+
+
+def _value(result: Result) -> float:
+    return float(result.values[result.config["metric"]])
+
+
+def _matches(result: Result) -> bool:
+    return as_printed(result.config["printed"]).admits(_value(result))
+
+
+def _greedy_twin(result: Result, released: list[Result]) -> Result | None:
+    twin = result.id.replace("/sampled", "/greedy")
+    return next((each for each in released if each.id == twin), None)
+
+
+def _rl_column(released: list[Result], sampled: list[Result]) -> list[Block]:
+    lines = []
+    for result in sorted(sampled, key=lambda result: result.config["metric"]):
+        title, _, decimals = _TABLES[result.config["metric"]]
+        greedy, others = _greedy_twin(result, released), result.values.get("other_seeds")
+        lines.append(
+            [
+                *(
+                    _cell_name(result.config),
+                    title.lower(),
+                    "yes" if _matches(result) else bold("no"),
+                ),
+                *(result.config["printed"], f"{_value(result):.{decimals}f}"),
+                f"{min(others):.1f} to {max(others):.1f}" if others else NOTHING,
+                f"{_value(greedy):.{decimals}f}" if greedy else NOTHING,
+            ]
+        )
+    header = ["trace, backfill", "objective", "matches", "published", "measured"]
+    return [
+        Heading("The RL column", 3),
+        "These are the authors' released models, with the seeds that their saved graphs fix. The "
+        "last column takes the likeliest job in place of a draw.",
+        Table([*header, f"with {REPLICATES} other seeds", "likeliest"], lines, 3),
+        _beside_reference(sampled, [result for result in released if result not in sampled]),
+    ]
+
+
+def _beside_reference(sampled: list[Result], greedy: list[Result]) -> str:
+    def equal(results: list[Result]) -> str:
+        waits = (
+            zip(r.values["total_waits"], r.config["reference_waits"], strict=True) for r in results
+        )
+        same = [ours == theirs for pairs in waits for ours, theirs in pairs]
+        return f"{sum(same)} of {len(same)} windows"
+
+    gap = max((abs(_value(r) / r.config["reference"] - 1) for r in greedy), default=0)
+    return (
+        f"A separate program has the same total wait in {equal(sampled)} with draws, and in "
+        f"{equal(greedy)} with the likeliest job. There its cells are within {gap:.2%} of ours: on "
+        "HPC2N many jobs have equal scores, and it leaves the choice among them to rounding."
+    )
+
+
+def _about_models(released: list[Result], sampled: list[Result], rows: Rows) -> Iterator[str]:
+    for result in (each for each in sampled if not _matches(each)):
+        cells = rows[result.config["trace"], result.config["backfill"]]
+        metric = result.config["metric"]
+        rivals = (
+            f"{name} has {cells[name].values[metric]:.2f}"
+            for name in ("sjf", "f1")
+            if name in cells
+        )
+        yield (
+            f"{bold(f'The released model misses the cell for {_cell_name(result.config)}.')} "
+            f"It has {_value(result):.2f}, where the table has {result.config['printed']}; "
+            f"{' and '.join(rivals)}."
+        )
+    if drawn := [result for result in sampled if "other_seeds" in result.values]:
+        ratios = [other / _value(r) - 1 for r in drawn for other in r.values["other_seeds"]]
+        twins = [(result, _greedy_twin(result, released)) for result in drawn]
+        moves = [_value(twin) / _value(result) - 1 for result, twin in twins if twin] or [0]
+        yield (
+            f"{bold('Each cell is one draw.')} Another seed moves a slowdown by {min(ratios):+.0%} "
+            f"to {max(ratios):+.0%}, and taking the likeliest job by {min(moves):+.0%} to "
+            f"{max(moves):+.0%}."
+        )
+
+
 def _table(rows: Rows, metric: str) -> Table:
-    _, unit, decimals = _TABLES[metric]
+    title, unit, decimals = _TABLES[metric]
     lines = []
     for (trace, backfill), cells in rows.items():
         measured = {p: f"{r.values[metric] / unit:.{decimals}f}" for p, r in cells.items()}
@@ -67,10 +184,10 @@ def _table(rows: Rows, metric: str) -> Table:
         published = {policy: r.config["published"].get(metric) for policy, r in cells.items()}
         if any(published.values()):
             lines.append(["published", *(published.get(policy) or NOTHING for policy in POLICIES)])
-    return Table(["trace, backfill", *POLICIES.values()], lines)
+    return Table(["trace, backfill", *POLICIES.values()], lines, caption=f"{title}.")
 
 
-def _faults(rows: Rows, never_ran: list[Result]) -> Items:
+def _faults(rows: Rows, never_ran: list[Result]) -> list[str]:
     improved = [
         cells[policy].values["mean_bsld"] < cells[f"{policy}-published"].values["mean_bsld"]
         for cells in rows.values()
@@ -94,4 +211,4 @@ def _faults(rows: Rows, never_ran: list[Result]) -> Items:
         f"{bold('There is no held-out data.')} The test windows come from the first 10,000 jobs, "
         "and the training script sets none of those aside, so the RL column is in-sample."
     )
-    return Items(faults)
+    return faults

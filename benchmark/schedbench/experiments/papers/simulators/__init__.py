@@ -33,9 +33,8 @@ _PROGRAMS = {  # by the group of their records
 
 def cases(study: Study) -> Iterator[Case]:
     yield from _pyss(study)
-    yield from _whole_logs(study, "whole_logs.csv", "standard", "whole-logs")
-    if (study.root / EXPECTED / "blind.csv").exists():  # The first studies have none.
-        yield from _whole_logs(study, "blind.csv", "blind", "blind")
+    yield from _whole_logs(study, study.expected("whole_logs.csv"), "standard", "whole-logs")
+    yield from _whole_logs(study, study.expected_if_any("blind.csv"), "blind", "blind")
 
 
 def part(results: list[Result]) -> Part:
@@ -73,9 +72,11 @@ def _compare_starts(trace: Trace, config: Scheduler, starts: Ints) -> Values:
     return values_of(schedule, ["jobs"]) | {"other_starts": np.sum(schedule.start != starts)}
 
 
-def _whole_logs(study: Study, file: str, protocol: str, group: str) -> Iterator[Case]:
+def _whole_logs(
+    study: Study, rows: list[dict[str, str]], protocol: str, group: str
+) -> Iterator[Case]:
     named = {} if protocol == "standard" else {"protocol": protocol}
-    for row in study.expected(file):
+    for row in rows:
         rules = row.keys() & {"policy", "backfill", "backfill_order"}
         scheduler = Scheduler.from_description({name: row[name] for name in rules})
         yield Case(
