@@ -158,6 +158,29 @@ learning:
         validation_windows: 2  # of each log
         validation_jobs: 8192
 
+# Real Slurm sites, replayed node by node. Add a folder of your own from `schedbench export-site`.
+sites:
+  replays:
+    - suites/sites/A
+    - suites/sites/A-builtin
+    - suites/sites/A-default
+    - suites/sites/A-rep
+    - suites/sites/A-whole
+    - suites/sites/B
+    - suites/sites/B-fs0
+    - suites/sites/B-nolimit
+    - suites/sites/B-rep
+    - suites/sites/B-size
+    - suites/sites/C
+    - suites/sites/C-limit
+    - suites/sites/C-nodes
+    - suites/sites/C-rep
+    - suites/sites/D
+    - suites/sites/E
+  predictions:  # From the first site's jobs, the waits that the others really had.
+    suites/sites/B: [suites/sites/B-fs0, suites/sites/B-size, suites/sites/B-nolimit]
+    suites/sites/C: [suites/sites/C-limit, suites/sites/C-nodes]
+
 # Dispatch over clusters that each have several resources. See docs/dispatch.md.
 dispatch:
   shapes: [3x2, 3x4, 6x2]  # clusters x resources

@@ -35,7 +35,7 @@ def test_fifty_settings(benchmark, tmp_path):
 
     settings = {each["setting"]: each for each in answer["settings"]}
     assert len(settings) == 1 + 50
-    base = simulate(trace, "multifactor", reservations="all", depth=500)
+    base = simulate(trace, "multifactor", reservations="all", depth=500, horizon=86_400)
     assert settings["base"]["total_wait"] == base.metrics.total_wait
     cpu = after.children_user + after.children_system
     cpu -= before.children_user + before.children_system

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from schedbench.traces.catalogue import catalogue
+from tests.site.fake_slurm import put_on_path
 
 ROOT = Path(__file__).parents[1]
 PYTEST = [sys.executable, "-m", "pytest", "suites/", "--benchmark-only"]
@@ -26,6 +27,8 @@ def follow(cli, tmp_path, monkeypatch):
         elif program == "schedbench":
             result = cli(*arguments)
             assert result.code == 0, (line, result.err)
+        elif program in ("cp", "sed"):
+            subprocess.run([program, *arguments], check=True)
         elif program == "pytest":
             assert arguments == PYTEST[3:]
             subprocess.run(PYTEST, check=True)
@@ -63,9 +66,11 @@ def test_a_researchers_policy_ends_up_recorded_reported_and_tested(follow):
     assert "my.py:score/easy has changed" in checked.stdout
 
 
-def test_an_administrators_log_ends_up_in_a_report(follow):
+def test_an_administrators_site_and_log_end_up_in_reports(follow, tmp_path, monkeypatch):
+    put_on_path(tmp_path / "bin", monkeypatch)
     shutil.copytree(ROOT / "examples", ".", dirs_exist_ok=True)
     follow("your-log.md")
+    assert "sacctmgr modify qos normal" in Path("limits.md").read_text("utf-8")
     page = Path("what-if.md").read_text("utf-8")
     assert page.index("where the log recorded") < page.index("fair_share=1000 procs=160 load=120%")
     figures = re.findall(r"!\[.*\]\((.*)\)", page)

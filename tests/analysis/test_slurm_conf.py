@@ -25,10 +25,12 @@ def read(tmp_path):
 
 def test_the_example_gives_its_weights_and_lists_what_is_not_modelled():
     conf = read_slurm_conf(EXAMPLE)
-    expected = Setting(1).changed({"fair_share": 10_000, "half_life": 14 * DAY, "depth": 200})
+    expected = Setting(1).changed(
+        {"fair_share": 10_000, "half_life": 14 * DAY, "depth": 200, "horizon": 2 * DAY}
+    )
     assert Setting(1).changed(conf.changes) == expected
     assert conf.not_modelled[0].startswith("Fair Tree")
-    assert conf.not_modelled[1:] == ["bf_continue", "bf_window=2880", "PriorityWeightQOS=2000"]
+    assert conf.not_modelled[1:] == ["bf_continue", "PriorityWeightQOS=2000"]
 
 
 def test_missing_keys_have_slurms_defaults(read):

@@ -219,7 +219,7 @@ class SlowSimulator:
             self.backfill(order[0], order[1:])
 
     def backfill(self, head, others):
-        if self.config.reservations != 1:
+        if self.config.reservations != 1 or self.config.horizon is not None:
             return self.backfill_with_reservations(head, others)
         shadow, extra = self.shadow(head)
         self.shadows.append((head, shadow))
@@ -241,7 +241,8 @@ class SlowSimulator:
 
     def backfill_with_reservations(self, head, others):
         wanted = math.inf if self.config.reservations == "all" else self.config.reservations
-        reserved = {head: self.earliest(head, {})}
+        last = math.inf if self.config.horizon is None else self.now + self.config.horizon
+        reserved = {head: slot} if (slot := self.earliest(head, {})) <= last else {}
         for _ in range(len(others))[: self.config.depth]:
             reserving = len(reserved) < wanted
             job = others[0] if reserving else self.in_backfill_order(others)[0]
@@ -249,7 +250,7 @@ class SlowSimulator:
             slot = self.earliest(job, reserved)
             if slot == self.now:
                 self.start(job)
-            elif reserving:
+            elif reserving and slot <= last:
                 reserved[job] = slot
 
     def conservative(self, after_completion):

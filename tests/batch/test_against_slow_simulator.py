@@ -51,6 +51,7 @@ RULES = {
         Scheduler,
         reservations=st.sampled_from([1, 2, 3, "all"]),
         depth=st.sampled_from([None, None, 0, 1, 3, 10]),
+        horizon=st.sampled_from([None, None, 0, 5, 2000]),
         **in_a_pass,
     ),
     "conservative": st.builds(

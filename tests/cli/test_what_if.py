@@ -8,7 +8,7 @@ from schedbench import Multifactor, load_trace, simulate, trace_from_frame
 from schedbench.traces.swf_writer import write_swf
 from tests.traces.samples import SLURM_QUIRKS, THREE_JOBS
 
-SLURM = {"reservations": "all", "depth": 500}
+SLURM = {"reservations": "all", "depth": 500, "horizon": 86_400}
 
 
 @pytest.fixture(autouse=True)
@@ -95,6 +95,13 @@ def test_values_combine_unless_they_are_varied_separately(ask):
     assert [each["setting"] for each in answer["settings"]] == ["base", "age=0", "half_life=1-12"]
     assert answer["base"]["depth"] == "all"
     assert ask(*options, "--separately", "--resume=journal") == answer
+
+
+def test_bf_window_is_in_minutes_and_limits_how_far_ahead_jobs_are_reserved(ask, trace):
+    Path("slurm.conf").write_text("PriorityType=priority/basic\nSchedulerParameters=bf_window=60\n")
+    base, wider = ask("--slurm-conf=slurm.conf", "--vary=bf_window=43200")["settings"]
+    near, far = (simulate(trace, **SLURM | {"horizon": h}).metrics.total_wait for h in (3600, None))
+    assert base["total_wait"] == near != far == wider["total_wait"]
 
 
 def test_basic_priority_with_no_backfill_is_plain_fcfs(ask, trace):

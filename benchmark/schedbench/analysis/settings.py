@@ -11,12 +11,12 @@ from schedbench.batch.policies import POLICY_NAMES
 from schedbench.batch.spec import OPTIONS, Multifactor, Scheduler, names_file
 from schedbench.errors import SchedbenchError
 from schedbench.plugins.files import split_at_commas
+from schedbench.site.conf import UNLIMITED, one_of, slurm_time, whole, yes_or_no
 from schedbench.traces.text import excerpt
 from schedbench.traces.trace import DAY, MAX_PROCS, MAX_SECONDS
 
 MAX_SETTINGS = 1000
 MAX_WEIGHT = 2**32 - 1  # Slurm's own limit
-UNLIMITED = 2**32 - 1  # seconds, as Slurm keeps it
 WEIGHTS = ("age", "job_size", "fair_share")
 SLURM_NAMES = {
     "priorityweightage": "age",
@@ -26,14 +26,16 @@ SLURM_NAMES = {
     "prioritydecayhalflife": "half_life",
     "priorityfavorsmall": "favor_small",
     "bf_max_job_test": "depth",
+    "bf_window": "horizon",
 }
 
-_YES_OR_NO = {"yes": True, "no": False, "true": True, "false": False, "1": True, "0": False}
-
 Changes = dict[str, Any]
+_OF_EASY = ("reservations", "depth", "horizon")
 
 
-_SLURMS = Scheduler(policy=Multifactor(), backfill="easy", reservations="all", depth=500)
+_SLURMS = Scheduler(
+    policy=Multifactor(), backfill="easy", reservations="all", depth=500, horizon=DAY
+)
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,18 @@ class Setting:
 
     @property
     def config(self) -> Scheduler:
-        """Only easy has reservations and a depth. They are kept for when backfill is varied."""
+        """What only easy has is kept in `scheduler`, for when backfill is varied."""
         easy = self.scheduler.backfill == "easy"
-        return self.scheduler if easy else replace(self.scheduler, reservations=1, depth=None)
+        return (
+            self.scheduler
+            if easy
+            else replace(self.scheduler, reservations=1, depth=None, horizon=None)
+        )
 
     @property
     def values(self) -> Changes:
         own = self.scheduler
-        backfill = {"backfill": own.backfill, "reservations": own.reservations, "depth": own.depth}
+        backfill = {name: getattr(own, name) for name in ("backfill", *_OF_EASY)}
         options = {k: "all" if v is None else v for k, v in (backfill | own.changes).items()}
         return vars(own.policy) | options | {"procs": self.procs, "load": self.load}
 
@@ -80,6 +86,9 @@ class Setting:
 
 def parse_value(key: str, text: str) -> Any:
     """Raises ValueError with the fix, for the caller to say where the text came from."""
+    if key == "bf_window":  # in minutes
+        return 60 * whole(1, MAX_SECONDS // 60)(text.strip())
+    key = SLURM_NAMES.get(key, key)
     if key in OPTIONS and OPTIONS[key].own and names_file(text.strip()):
         return text.strip()
     return _PARSERS[key](text.strip().lower())
@@ -107,26 +116,28 @@ def parse_options(options: Iterable[str], procs: int) -> dict[str, list[Any]]:
         for text in split_at_commas(texts):
             try:
                 if key == "procs" and "%" in text:
-                    text = str(max(1, round(procs * _percentage(text.strip()))))
+                    text = str(max(1, round(procs * percentage(text.strip()))))
                 if re.fullmatch("0[0-9]{2}", text):
                     raise ValueError("must have no comma between thousands")
-                values.setdefault(key, []).append(parse_value(key, text))
+                values.setdefault(key, []).append(parse_value(name, text))
             except ValueError as error:
-                raise SchedbenchError(f"In {excerpt(option)}, {key} {error}.") from None
+                raise SchedbenchError(f"In {excerpt(option)}, {name} {error}.") from None
     return values
 
 
 def combinations(base: Setting, values: Mapping[str, Sequence[Any]]) -> list[Setting]:
-    _check_count(prod(map(len, values.values())))
+    check_setting_count(prod(map(len, values.values())))
     backfills = values.get("backfill", [base.scheduler.backfill])
-    if values.keys() & {"reservations", "depth"} and "easy" not in backfills:
-        raise SchedbenchError("Reservations and depth belong to backfill. Add --set backfill=easy.")
+    if values.keys() & _OF_EASY and "easy" not in backfills:
+        raise SchedbenchError(
+            "Reservations, depth and horizon belong to backfill. Add --set backfill=easy."
+        )
     rows = product(*values.values())
     return [base.changed(dict(zip(values, row, strict=True))) for row in rows]
 
 
 def one_at_a_time(base: Setting, values: Mapping[str, Sequence[Any]]) -> list[Setting]:
-    _check_count(sum(map(len, values.values())))
+    check_setting_count(sum(map(len, values.values())))
     return [each for key in values for each in combinations(base, {key: values[key]})]
 
 
@@ -142,7 +153,7 @@ def tour(base: Setting, narrowest_job: int) -> dict[str, list[Any]]:
     }
 
 
-def _check_count(settings: int) -> None:
+def check_setting_count(settings: int) -> None:
     if settings > MAX_SETTINGS:
         raise SchedbenchError(
             f"That is {settings:,} settings, past the limit of {MAX_SETTINGS:,}. "
@@ -150,54 +161,18 @@ def _check_count(settings: int) -> None:
         )
 
 
-def _whole(least: int, most: int, words: Mapping[str, Any] = {}) -> Callable[[str], Any]:
-    def parse(text: str) -> Any:
-        if text in words:
-            return words[text]
-        if not (re.fullmatch("[0-9]{1,18}", text) and least <= int(text) <= most):
-            other = "".join(f", or {word}" for word in words)
-            raise ValueError(f"must be a whole number from {least} to {most}{other}")
-        return int(text)
-
-    return parse
-
-
 def _option_parser(name: str) -> Callable[[str], Any]:
     option, default = OPTIONS[name], getattr(Scheduler, name)
     if option.choices:
         more = POLICY_NAMES if name == "backfill_order" else ()
-        return _one_of({each: each for each in (*option.names, *more)})
+        return one_of({each: each for each in (*option.names, *more)})
     if isinstance(default, bool):
-        return _one_of(_YES_OR_NO)
+        return yes_or_no
     unlimited = {"all": option.unlimited} if option.unlimited or default is None else {}
-    return _whole(option.least, option.most, unlimited)
+    return whole(option.least, option.most, unlimited)
 
 
-def _one_of(meanings: Mapping[str, Any]) -> Callable[[str], Any]:
-    def parse(text: str) -> Any:
-        if text not in meanings:
-            raise ValueError(f"must be one of: {', '.join(meanings)}")
-        return meanings[text]
-
-    return parse
-
-
-def _duration(text: str) -> int:
-    """Slurm's time strings: M, M:S, H:M:S, D-H, D-H:M and D-H:M:S."""
-    if text in ("unlimited", "infinite", "-1"):
-        return UNLIMITED
-    if not (match := re.fullmatch(r"(?:([0-9]{1,9})-)?([0-9]{1,9}(?::[0-9]{1,9}){0,2})", text)):
-        raise ValueError("must be a time such as 7-0 (days-hours), 12:00:00 or 90 (minutes)")
-    days, parts = match[1], match[2].split(":")
-    units = (3600, 60, 1) if days or len(parts) == 3 else (60, 1)
-    seconds = sum(int(part) * unit for part, unit in zip(parts, units, strict=False))
-    seconds += int(days or 0) * DAY
-    if seconds > MAX_SECONDS:
-        raise ValueError(f"must be at most {MAX_SECONDS:,} seconds long")
-    return seconds
-
-
-def _percentage(text: str) -> float:
+def percentage(text: str) -> float:
     if not (re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)? ?%", text) and 1 <= float(text[:-1]) <= 10_000):
         raise ValueError("must be a percentage of the log's own from 1% to 10000%, such as 120%")
     return float(text[:-1]) / 100
@@ -210,13 +185,13 @@ def _spell_duration(seconds: int) -> str:
 
 
 _PARSERS: dict[str, Callable[[str], Any]] = {
-    **dict.fromkeys(WEIGHTS, _whole(0, MAX_WEIGHT)),
-    "max_age": _duration,
-    "half_life": _duration,
-    "favor_small": _one_of(_YES_OR_NO),
+    **dict.fromkeys(WEIGHTS, whole(0, MAX_WEIGHT)),
+    "max_age": slurm_time,
+    "half_life": slurm_time,
+    "favor_small": yes_or_no,
     **{name: _option_parser(name) for name in OPTIONS},
-    "procs": _whole(1, MAX_PROCS),
-    "load": _percentage,
+    "procs": whole(1, MAX_PROCS),
+    "load": percentage,
 }
 _SPELLERS: dict[str, Callable[[Any], str]] = {
     "max_age": _spell_duration,

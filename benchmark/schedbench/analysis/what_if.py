@@ -7,11 +7,11 @@ without those jobs, so that a comparison is always between the same jobs.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from schedbench.analysis.replay import Replay, replay_of
+from schedbench.analysis.replay import NOTICED_SECONDS, Grouping, Replay, replay_of, waits_by_reason
 from schedbench.analysis.settings import Setting
 from schedbench.analysis.statistics import Interval, blocks_of, mean_interval, paired_ratio
 from schedbench.arrays import Bools, Ints
@@ -21,19 +21,16 @@ from schedbench.batch.spec import Scheduler
 from schedbench.errors import SchedbenchError
 from schedbench.parallel.sweep import sweep
 from schedbench.traces.caveats import lack_of_users
+from schedbench.traces.log import UNKNOWN, Log
 from schedbench.traces.trace import COLUMNS, Trace
 
 Totals = dict[str, Any]
 
 
+NOTICED_SHARE = 0.05  # of a mean wait
 WIDTH_CLASSES = 5
 LENGTH_LIMITS = (600, 3600, 4 * 3600, 12 * 3600)
 LENGTH_NAMES = ("to 10 min", "to 1 h", "to 4 h", "to 12 h", "longer")
-
-
-class Grouping(NamedTuple):
-    names: list[str]
-    of_job: Ints  # each job's place in `names`
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +45,12 @@ class Effect:
     @property
     def wait(self) -> float:
         return self.base_wait + self.change.value
+
+    @property
+    def is_clear(self) -> bool:
+        if self.change.low is None:
+            return abs(self.change.value) > max(NOTICED_SECONDS, NOTICED_SHARE * self.base_wait)
+        return self.change.side(0) != 0
 
 
 @dataclass(frozen=True)
@@ -77,10 +80,12 @@ class WhatIf:
     base: Setting
     replay: Replay | None  # None if the log records no waits
     cohorts: list[Cohort]  # the most jobs first
+    is_a_site: bool  # The log has several partitions, or GPUs.
 
 
 def what_if(
     trace: Trace,
+    log: Log,
     base: Setting,
     settings: Sequence[Setting],
     *,
@@ -88,7 +93,7 @@ def what_if(
     resume: Path | None = None,
 ) -> WhatIf:
     cohorts = _by_widest_job(trace, base, settings)
-    replay = replay_of(run(trace, base.config))
+    replay = _replay(trace, log, run(trace, base.config).wait)
     keys = [(widest, each) for widest, others in cohorts.items() for each in (base, *others)]
     tasks = [(trace, widest, s.procs, s.load, loaded(s.config, trace)) for widest, s in keys]
     measured = sweep(_measure, tasks, dask=dask, resume=resume, description="Simulating")
@@ -106,7 +111,21 @@ def what_if(
         wide, share = int(np.sum(~fits)), float(work[~fits].sum() / work.sum())
         return Cohort(wide, share, wide + trace.cleaning["dropped_too_wide"], first, others)
 
-    return WhatIf(trace, base, replay, [cohort(widest) for widest in sorted(cohorts, reverse=True)])
+    is_a_site = bool(len(np.unique(log["partition"].clip(0))) > 1 or (log["has_gpus"] > 0).any())
+    every = [cohort(widest) for widest in sorted(cohorts, reverse=True)]
+    return WhatIf(trace, base, replay, every, is_a_site)
+
+
+def _replay(trace: Trace, log: Log, waits: Ints) -> Replay | None:
+    groupings = {"user": _by_user(trace)}
+    if log.partition_names and (log["queue"] == UNKNOWN).all():
+        names = log.partition_names
+        groupings = {
+            "partition": Grouping.of(trace.queue, lambda n: names.get(n, "(unknown)"))
+        } | groupings
+    reasons = Grouping.of(log["reason"], lambda code: log.reason_names.get(code, ""))
+    by_reason = waits_by_reason(reasons, log["wait"])
+    return replay_of(trace.submit, trace.recorded_wait, waits, groupings, by_reason)
 
 
 def _only_about_users(setting: Setting, base: Setting) -> bool:
@@ -198,6 +217,5 @@ def _by_width(trace: Trace) -> Grouping:
 
 
 def _by_user(trace: Trace) -> Grouping:
-    users, index = np.unique(np.maximum(trace.user, -1), return_inverse=True)
     known = {-1: "(unknown)"} | trace.user_names
-    return Grouping([known.get(user, f"user {user}") for user in users.tolist()], index)
+    return Grouping.of(np.maximum(trace.user, -1), lambda user: known.get(user, f"user {user}"))

@@ -183,7 +183,7 @@ def _hook(kernel: Any, sim: Sim) -> int:
     return _hooks[kernel]
 
 
-def call(kernel: Any, sim: Sim, policy: Policy, *more: Any) -> Any:
+def call(kernel: Any, sim: Any, policy: Policy, *more: Any) -> Any:
     """Call a kernel that takes a policy, typed as any function so that one build serves them all.
 
     Each kernel must always be given the same types, which are therefore looked at only once.

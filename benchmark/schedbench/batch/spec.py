@@ -141,6 +141,9 @@ class Scheduler:
     loss_weight: str = _option(
         "large-area", "Which jobs gaussier learns most from.", LossWeight, label="{} weight"
     )
+    horizon: int | None = _option(
+        None, "easy reserves no start that is over these seconds away.", label="horizon {} s"
+    )
     # Either of these two takes the place of the policy and the backfill.
     algorithm: Any = None
     starts: Any = None  # from another simulator
@@ -288,6 +291,10 @@ class Scheduler:
             (
                 self.backfill != "easy" and (self.reservations != 1 or self.depth is not None),
                 f"Reservations and depth belong to easy backfill, not {_spelt(self.backfill)}.",
+            ),
+            (
+                self.backfill != "easy" and self.horizon is not None,
+                f"A horizon belongs to easy backfill, not {_spelt(self.backfill)}.",
             ),
             (
                 conservative and (self.policy != "fcfs" or reordered),

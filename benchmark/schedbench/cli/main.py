@@ -18,6 +18,7 @@ COMMANDS = {
     "simulate": "scheduling:simulate",
     **{name: f"methods:{name}" for name in ("compare", "tune", "check")},
     "what-if": "what_if:command",
+    **{name: f"site:{name.replace('-', '_')}" for name in ("replay", "export-site")},
     "train": "train:command",
     **{name: f"traces:{name}" for name in ("traces", "summary", "convert")},
     **{name: f"{name}:command" for name in ("place", "dispatch")},

@@ -14,6 +14,7 @@ from schedbench.storage import write_together
 
 if TYPE_CHECKING:
     from schedbench.reporting.document import Document
+    from schedbench.traces.log import Log
     from schedbench.traces.trace import Trace
 
 Command = Callable[..., None]
@@ -103,15 +104,25 @@ ResumeOption = Annotated[
 ]
 
 
-def open_trace(source: str, start: int = 0, jobs: int | None = None, **options: Any) -> "Trace":
+def open_trace(source: str, **options: Any) -> "Trace":
     """Load the trace or window that the flags name, and say on stderr what cleaning did."""
-    from schedbench.traces.caveats import caveats
-    from schedbench.traces.loading import load_trace
+    return open_log(source, **options)[1]
 
-    trace = load_trace(source, **options)
+
+def open_log(
+    source: str, protocol: str, start: int = 0, jobs: int | None = None, **options: Any
+) -> tuple["Log", "Trace"]:
+    """The same, after the log that it was made from."""
+    from schedbench.traces.caveats import caveats
+    from schedbench.traces.cleaning import clean
+    from schedbench.traces.loading import load_log
+    from schedbench.traces.protocols import protocol_named
+
+    protocol_named(protocol)  # A typing mistake should not cost a download.
+    trace = clean(log := load_log(source, **options), protocol)
     trace = trace if start == 0 and jobs is None else trace.window(start, jobs)
     note(caveats(trace))
-    return trace
+    return log, trace
 
 
 def input_files(sources: Iterable[str], methods: Iterable[object] = ()) -> list[Path]:

@@ -41,7 +41,11 @@ class Alert(NamedTuple):
     text: str
 
 
-Block = str | Heading | Table | Picture | Items | Alert  # A string is a paragraph, unless empty.
+class Code(NamedTuple):
+    lines: Sequence[str]  # to be copied, so never wrapped
+
+
+Block = str | Heading | Table | Picture | Items | Alert | Code  # A string is a paragraph, if any.
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,25 @@
 """The answer of `schedbench what-if`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from schedbench.analysis.replay import CLOSE_SECONDS, CLOSE_SHARE, Replay
+from schedbench.analysis.replay import NOTICED_SECONDS, Replay
 from schedbench.analysis.slurm_conf import SlurmConf
-from schedbench.analysis.what_if import Cohort, Effect, Outcome, WhatIf
+from schedbench.analysis.what_if import NOTICED_SHARE, Cohort, Effect, Outcome, WhatIf
 from schedbench.batch.spec import ORACLE
 from schedbench.reporting.comparison import METHOD, ratio_cells, ratio_fields
-from schedbench.reporting.document import Block, Document, Heading, Picture, Table
-from schedbench.reporting.what_if_figures import draw_effects, draw_replay, draw_settings
-from schedbench.reporting.wording import NOTHING, number
+from schedbench.reporting.document import Alert, Block, Document, Heading, Picture, Table
+from schedbench.reporting.trust import (
+    FAR_OFF,
+    NO_VERDICT,
+    is_far_off,
+    marked,
+    trust_blocks,
+    trust_data,
+)
+from schedbench.reporting.what_if_figures import MAX_ROWS, Effects, draw_effects, draw_settings
+from schedbench.reporting.wording import NOTHING, duration, number
 from schedbench.traces.caveats import caveat_figures, caveats, lack_of_users, percent
 
 LEFT_OUT = (
@@ -20,17 +28,23 @@ LEFT_OUT = (
     "jobs already running at the start", "how users would react to a change",
 )  # fmt: skip
 VOID = "cannot be judged"
-NOTICED_SHARE, NOTICED_SECONDS = 0.05, 60  # A user's mean wait must move by both to count.
+USE_A_SITE = (
+    "This log has several partitions or some GPUs, and one pool then misses most of the waiting. "
+    "If it is Slurm's, export it with `schedbench export-site DIR`, and give that folder to "
+    "`what-if`."
+)
 
 
 def what_if_document(result: WhatIf, conf: SlurmConf | None) -> Document:
     trace, replay = result.trace, result.replay
+    far_off = is_far_off(replay)
     blocks: list[Block] = [
         f"{len(trace):,} jobs, at an offered load of {trace.load:.2f}. "
         f"The base setting is {result.base.describe()}.",
         Heading("How far to trust this"),
         *_gaps_in_the_log(result),
-        *_replay_blocks(replay),
+        *trust_blocks(replay),
+        Alert(USE_A_SITE) if result.is_a_site else "",
         f"The model is one pool of processors and one queue. It leaves out {', '.join(LEFT_OUT)}.",
     ]
     not_modelled = conf.not_modelled if conf else []
@@ -42,7 +56,7 @@ def what_if_document(result: WhatIf, conf: SlurmConf | None) -> Document:
     elif not_modelled:
         blocks.append(f"Found in slurm.conf and not modelled: {'; '.join(not_modelled)}.")
     for cohort in result.cohorts:
-        blocks += _cohort_blocks(cohort)
+        blocks += _cohort_blocks(cohort, replay)
     blocks.append(
         f"{METHOD} A change in brackets is no clear difference. A user gains or loses when their "
         f"mean wait moves by over {NOTICED_SHARE:.0%} and {NOTICED_SECONDS} s; that has no "
@@ -53,26 +67,25 @@ def what_if_document(result: WhatIf, conf: SlurmConf | None) -> Document:
         title=f"What if: {trace.name}",
         blocks=blocks,
         caveats=[caveats(trace), *(conf.notes if conf else ())]
+        + [FAR_OFF] * far_off
         + [ORACLE] * any(each.setting.scheduler.is_oracle for _, each in outcomes),
-        figure=partial(draw_settings, result.cohorts),
+        figure=marked(partial(draw_settings, result.cohorts, not far_off), replay),
         data={
             "trace": trace.name,
             "cleaning": caveat_figures(trace) | trace.cleaning,
             "base": result.base.values,
-            "replay": replay and _replay_data(replay),
+            "replay": replay and trust_data(replay),
             "left_out": list(LEFT_OUT),
+            "advice": USE_A_SITE if result.is_a_site else "",
             "not_modelled": not_modelled,
-            "settings": [_overall(*pair) | _effects_data(pair[1]) for pair in outcomes],
+            "settings": [_overall(*pair, far_off) | _effects_data(pair[1]) for pair in outcomes],
         },
-        records=[record | caveat_figures(trace) for pair in outcomes for record in _records(*pair)],
+        records=[
+            record | caveat_figures(trace)
+            for pair in outcomes
+            for record in _records(*pair, far_off)
+        ],
     )
-
-
-def _duration(seconds: float, sign: str = "") -> str:
-    size = abs(seconds)
-    unit, length = ("s", 1) if size < 59.5 else ("min", 60) if size < 3570 else ("h", 3600)
-    digits = 1 if unit != "s" and size < 9.95 * length else 0
-    return f"{seconds / length:{sign},.{digits}f} {unit}" if size >= 0.5 else "0 s"
 
 
 def _gaps_in_the_log(result: WhatIf) -> Iterator[str]:
@@ -95,32 +108,8 @@ def _gaps_in_the_log(result: WhatIf) -> Iterator[str]:
     yield lack_of_users(trace)
 
 
-def _replay_blocks(replay: Replay | None) -> Iterator[Block]:
-    if replay is None:
-        yield "This log records no waits, so the replay cannot be checked against what happened."
-        return
-    spreads = replay.spreads
-    recorded, simulated = (spreads[kind]["mean"] for kind in ("recorded", "simulated"))
-    advice = "The means are close, but single jobs differ"
-    if abs(simulated - recorded) > CLOSE_SHARE * recorded:
-        advice = "That is far off: read the results as directions at most, not as forecasts"
-    elif replay.close_share == 1:
-        advice = "The replay follows the log closely"
-    yield (
-        f"Under the base setting the mean wait is {_duration(simulated)}, where the log recorded "
-        f"{_duration(recorded)}. {advice}. A job's wait is off by {_duration(replay.mean_error)} "
-        f"on average, and {replay.close_share:.0%} of waits are right to within "
-        f"{CLOSE_SECONDS // 60} minutes or {CLOSE_SHARE:.0%}."
-    )
-    yield Table(
-        ["", *spreads["recorded"]],
-        [[kind, *map(_duration, spread.values())] for kind, spread in spreads.items()],
-        caption=f"Waits of the {len(replay.recorded):,} jobs that have one in the log.",
-    )
-    yield Picture("replay", "Recorded and simulated waits", partial(draw_replay, replay))
-
-
-def _cohort_blocks(cohort: Cohort) -> Iterator[Block]:
+def _cohort_blocks(cohort: Cohort, replay: Replay | None) -> Iterator[Block]:
+    judged = not is_far_off(replay)
     jobs, outcomes = int(cohort.base.metrics["jobs"]), [cohort.base, *cohort.others]
     which = f"the {jobs:,} jobs that fit a smaller machine" if cohort.too_wide else "all the jobs"
     yield Heading(f"Settings on {which}")
@@ -134,8 +123,8 @@ def _cohort_blocks(cohort: Cohort) -> Iterator[Block]:
     rows = [
         [
             *(each.name, number(each.metrics["mean_bsld"])),
-            *([NOTHING, VOID] if each.void else ratio_cells(each.ratio, each is cohort.base)),
-            *(_duration(each.metrics[name]) for name in ("mean_wait", "p99_wait")),
+            *_verdict(each, each is cohort.base, judged),
+            *(duration(each.metrics[name]) for name in ("mean_wait", "p99_wait")),
             f"{each.metrics['utilization']:.3f}",
         ]
         for each in outcomes
@@ -143,80 +132,86 @@ def _cohort_blocks(cohort: Cohort) -> Iterator[Block]:
     yield Table([*header, "util."], rows, 1, f"Each setting against the base, on {jobs:,} jobs.")
     if cohort.others:
         ending = f"-{jobs}" if cohort.too_wide else ""
-        yield Picture(f"settings{ending}", "Slowdown by setting", partial(draw_settings, [cohort]))
-        yield _class_table(cohort, "width", "width, in processors")
-        yield _class_table(cohort, "length", "run time")
-        yield _user_table(cohort) if len(cohort.base.effects["user"]) > 1 else ""
-        yield Picture(f"effects{ending}", "Who gains and who loses", partial(draw_effects, cohort))
+        effects = {each.name: each.effects for each in cohort.others}
+        settings = marked(partial(draw_settings, [cohort], judged), replay)
+        yield Picture(f"settings{ending}", "Slowdown by setting", settings)
+        yield class_table(effects, "width", "width, in processors", judged)
+        yield class_table(effects, "length", "run time", judged)
+        yield user_table(effects) if judged and len(cohort.base.effects["user"]) > 1 else ""
+        ranked = sorted(cohort.others, key=lambda each: each.ratio.value)[:MAX_ROWS]
+        shown = {
+            name: own for name, own in effects.items() if name in {each.name for each in ranked}
+        }
+        drawing = marked(partial(draw_effects, shown, judged), replay)
+        yield Picture(f"effects{ending}", "Who gains and who loses", drawing)
 
 
-def _class_table(cohort: Cohort, kind: str, words: str) -> Table:
+def _verdict(outcome: Outcome, is_base: bool, judged: bool) -> Sequence[str]:
+    if outcome.void:
+        return NOTHING, VOID
+    ratio, verdict = ratio_cells(outcome.ratio, is_base)
+    return ratio, verdict if judged or is_base else NO_VERDICT
+
+
+def class_table(effects: Effects, kind: str, words: str, judged: bool) -> Table:
     def cell(effect: Effect) -> str:
-        change = _duration(effect.change.value, "+")
-        return change if effect.change.side(0) else f"({change})"
+        change = duration(effect.change.value, "+")
+        return change if judged and effect.is_clear else f"({change})"
 
-    classes = cohort.base.effects[kind]
+    classes = next(iter(effects.values()))[kind]
     rows = [
         ["jobs", *(number(each.jobs) for each in classes)],
-        ["base wait", *(_duration(each.base_wait) for each in classes)],
-        *([each.name, *map(cell, each.effects[kind])] for each in cohort.others),
+        ["base wait", *(duration(each.base_wait) for each in classes)],
+        *([name, *map(cell, each[kind])] for name, each in effects.items()),
     ]
     caption = f"Change in mean wait by {words}. Minus is a gain; brackets mean it is not clear."
     return Table(["", *(each.group for each in classes)], rows, 1, caption)
 
 
-def _user_table(cohort: Cohort) -> Table:
+def user_table(effects: Effects) -> Table:
     def most(users: list[Effect]) -> str:
         user = max(users, key=lambda each: abs(each.change.value) * each.jobs, default=None)
         if user is None:
             return NOTHING
-        return f"{user.group}: {_duration(user.base_wait)} to {_duration(user.wait)}"
+        return f"{user.group}: {duration(user.base_wait)} to {duration(user.wait)}"
 
     rows = []
-    for outcome in cohort.others:
-        moved = [
-            user
-            for user in outcome.effects["user"]
-            if abs(user.change.value) > max(NOTICED_SECONDS, NOTICED_SHARE * user.base_wait)
-        ]
+    for name, own in effects.items():
+        moved = [user for user in own["user"] if user.is_clear]
         gain, lose = ([u for u in moved if u.change.value * sign > 0] for sign in (-1, 1))
-        rows.append([outcome.name, most(gain), most(lose), number(len(gain)), number(len(lose))])
+        rows.append([name, most(gain), most(lose), number(len(gain)), number(len(lose))])
     caption = (
-        f"Users, of {len(cohort.base.effects['user']):,}, who gain and lose. Those whose total "
+        f"Users, of {len(own['user']):,}, who gain and lose. Those whose total "
         "wait moves most are named, with their mean wait before and after."
     )
     header = ["setting", "gains most", "loses most", "users\ngain", "users\nlose"]
     return Table(header, rows, 3, caption)
 
 
-def _replay_data(replay: Replay) -> dict[str, Any]:
-    errors = {"mean_error": replay.mean_error, "close_share": replay.close_share}
-    return {"jobs": len(replay.recorded), **replay.spreads, **errors}
-
-
 def _identity(cohort: Cohort, outcome: Outcome) -> dict[str, Any]:
     return {"setting": outcome.name, **outcome.setting.values, "too_wide": cohort.left_out}
 
 
-def _overall(cohort: Cohort, outcome: Outcome) -> dict[str, Any]:
+def _overall(cohort: Cohort, outcome: Outcome, far_off: bool) -> dict[str, Any]:
     ratio = ratio_fields(outcome.ratio, outcome is cohort.base)
+    ratio |= {"verdict": NO_VERDICT} if far_off and outcome is not cohort.base else {}
     ratio |= {"verdict": VOID} if outcome.void else {}
     return _identity(cohort, outcome) | ratio | outcome.metrics
 
 
-def _effect_data(effect: Effect) -> dict[str, Any]:
+def effect_data(effect: Effect) -> dict[str, Any]:
     waits = {"base_mean_wait": effect.base_wait, "mean_wait": effect.wait}
     change = dict(zip(("change", "change_low", "change_high"), effect.change, strict=True))
     return {"group": effect.group, "jobs": effect.jobs} | waits | change
 
 
 def _effects_data(outcome: Outcome) -> dict[str, Any]:
-    return {f"by_{kind}": [*map(_effect_data, each)] for kind, each in outcome.effects.items()}
+    return {f"by_{kind}": [*map(effect_data, each)] for kind, each in outcome.effects.items()}
 
 
-def _records(cohort: Cohort, outcome: Outcome) -> Iterator[dict[str, Any]]:
+def _records(cohort: Cohort, outcome: Outcome, far_off: bool) -> Iterator[dict[str, Any]]:
     identity = _identity(cohort, outcome)
-    yield identity | {"by": "all", "group": "all"} | _overall(cohort, outcome)
+    yield identity | {"by": "all", "group": "all"} | _overall(cohort, outcome, far_off)
     for kind, effects in outcome.effects.items():
         for effect in effects:
-            yield identity | {"by": kind} | _effect_data(effect)
+            yield identity | {"by": kind} | effect_data(effect)

@@ -23,6 +23,13 @@ def hours(seconds: float) -> str:
     return number(seconds / 3600)
 
 
+def duration(seconds: float, sign: str = "") -> str:
+    size = abs(seconds)
+    unit, length = ("s", 1) if size < 59.5 else ("min", 60) if size < 3570 else ("h", 3600)
+    digits = 1 if unit != "s" and size < 9.95 * length else 0
+    return f"{seconds / length:{sign},.{digits}f} {unit}" if size >= 0.5 else "0 s"
+
+
 def interval(estimate: Interval, digits: int = 2, neutral: float = 1.0) -> str:
     """Such as `0.61 (0.55 to 0.70)`, with as many more digits as show its side of `neutral`."""
     if estimate.low is None or estimate.high is None:

@@ -21,7 +21,16 @@ import rich.table
 
 from schedbench.console import note
 from schedbench.errors import SchedbenchError
-from schedbench.reporting.document import MARK, Alert, Document, Heading, Items, Picture, Table
+from schedbench.reporting.document import (
+    MARK,
+    Alert,
+    Code,
+    Document,
+    Heading,
+    Items,
+    Picture,
+    Table,
+)
 from schedbench.reporting.figures import FORMATS, printable, render, with_notes
 
 FORMAT_VERSION = 1
@@ -59,9 +68,15 @@ def as_markdown(document: Document, figure_files: Mapping[str, str] | None = Non
                 parts.append("\n".join(f"- {markdown(text)}" for text in texts))
             case Alert(text):
                 parts.append(f"> {markdown(text)}")
+            case Code(lines):
+                parts.append(_indented(lines))
             case str():
                 parts.append(markdown(block))
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _indented(lines: Sequence[str]) -> str:
+    return "\n".join(f"    {_plain(line)}" for line in lines)
 
 
 def markdown(text: str) -> str:
@@ -93,6 +108,8 @@ def as_text(document: Document) -> str:
                 parts += [paragraph(block.caption), text_table(block, _RULED_HEADER)]
             case Items(texts):
                 parts.append("\n".join(paragraph(f"- {text}") for text in texts))
+            case Code(lines):
+                parts.append(_indented(lines))
             case Alert(text) | (str() as text):
                 parts.append(paragraph(text))
     return "\n\n".join(filter(None, parts)) + "\n"

@@ -56,6 +56,21 @@ class Accounts:
             self._highest_id = max(self._highest_id, int(records["job_id"].max()))
             self._jobs.add(self._timed(records.keeping(keep, "")))
 
+    def records(self, columns: Mapping[str, Column], rows: Iterable[Row]) -> dict[str, Ints]:
+        """In place of `read` and `log`: the unfinished too, and each one's `place`."""
+        rows = iter(rows)
+        while batch := list(islice(rows, ROWS_AT_ONCE)):
+            arrays = self._arrays(columns, batch)
+            arrays |= {"place": np.array([row[0] for row in batch]), "submitted": arrays["submit"]}
+            drops = _not_finished_jobs(records := Log("", arrays))
+            arrays["started"] = (~drops["dropped_never_started"]).astype(np.int64)
+            arrays["held"] = ((records["eligible"] == UNKNOWN) & ("eligible" in arrays)).astype(
+                np.int64
+            )
+            arrays["recorded_end"] = records["end"]
+            self._jobs.add(self._timed(records.keeping(~drops["dropped_step"], "")))
+        return self._jobs.columns()
+
     def log(self, advice: str = "", *, ids_are_jobs: bool = True) -> Log:
         """With `ids_are_jobs`, records of one id and user are the runs of one job."""
         source, counts = self._source, self.counts
@@ -90,6 +105,9 @@ class Accounts:
             partition_names=names["partition"],
             user_names=names["user"],
             cluster_names=names["cluster"],
+            reason_names={
+                code: texts[code] for code in np.unique(log["reason"]).tolist() if code in texts
+            },
             counts={**counts, **log.counts} | {rule: n for rule, n in found.items() if n},
             notes=tuple(dict.fromkeys(self.notes)),
         ).noting(self.clock.doubt(epoch, last))

@@ -33,6 +33,7 @@ class Log:
     partition_names: dict[int, str] = field(default_factory=dict)
     user_names: dict[int, str] = field(default_factory=dict)
     cluster_names: dict[int, str] = field(default_factory=dict)  # of a further column, `cluster`
+    reason_names: dict[int, str] = field(default_factory=dict)  # of another, `reason`
     counts: dict[str, int] = field(default_factory=dict)  # what reading and filtering left out
     notes: tuple[str, ...] = ()  # sentences on what else could mislead
 

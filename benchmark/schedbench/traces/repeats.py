@@ -13,11 +13,14 @@ Columns = dict[str, Ints]
 
 def drop_copies(columns: Columns) -> int:
     """Keep one of the records that have an id and agree in all. Returns how many went."""
+    if len(copies := copies_in(columns)):
+        columns.update({name: np.delete(each, copies) for name, each in columns.items()})
+    return len(copies)
+
+
+def copies_in(columns: Columns) -> Ints:
     rows = _sharing_an_id(columns)
-    is_copy = _as_before(rows, *columns.values()) & (columns["job_id"][rows] != UNKNOWN)
-    if copies := int(is_copy.sum()):
-        columns.update({name: np.delete(each, rows[is_copy]) for name, each in columns.items()})
-    return copies
+    return rows[_as_before(rows, *columns.values()) & (columns["job_id"][rows] != UNKNOWN)]
 
 
 def separate_runs(columns: Columns) -> int:

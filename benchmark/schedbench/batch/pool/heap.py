@@ -14,7 +14,7 @@ def push(heap: Ints, size: int, time: int, ordinal: int) -> None:
     """Add to a heap that held `size` entries."""
     if time > _LAST_TIME:
         raise SchedbenchError("The schedule runs past 8,000 years. Check the log's run times.")
-    _sift_up(heap, size, time << _ORDINAL_BITS | ordinal)
+    _sift_up(heap, size, packed(time, ordinal))
 
 
 @inlined
@@ -36,6 +36,11 @@ def pop(heap: Ints, size: int) -> int:
         hole, child = child, 2 * child + 1
     _sift_up(heap, hole, last)
     return ordinal_of(first)
+
+
+@inlined
+def packed(time: int, ordinal: int) -> int:
+    return time << _ORDINAL_BITS | ordinal
 
 
 @inlined

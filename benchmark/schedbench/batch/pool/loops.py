@@ -159,7 +159,7 @@ def backfill_behind(sim: Sim, policy: Policy, head: int) -> None:
         call_at(sim.hooks.backfill, sim, head)
         if sim.options.backfill == Backfill.OWN:
             return
-    if sim.options.reservations == 1 and sim.options.depth == NEVER:
+    if sim.options.reservations == 1 and min(sim.options.depth, sim.options.horizon) == NEVER:
         backfill(sim, policy, sim.lanes[at(head)].need)
     else:
         backfill_on_profile(sim, policy, head)

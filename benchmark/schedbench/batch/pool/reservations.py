@@ -1,4 +1,4 @@
-"""EASY with several reservations or a depth limit, on a profile of free processors.
+"""EASY with several reservations, a depth or a horizon, on a profile of free processors.
 
 The pass works through `sim.spare_lanes`, a copy of the queue that holds the jobs not yet looked at.
 """
@@ -26,13 +26,15 @@ def backfill_on_profile(sim: Sim, policy: Policy, head: int) -> None:
     while to_look_at >= 0:
         lane = unseen[index]
         slot = profile.earliest_slot(sim.profile, state, lane.need, lane.estimate, state.now, NEVER)
-        profile.take(sim.profile, state, slot, slot + lane.estimate, lane.need)
+        within = slot - state.now <= sim.options.horizon
+        if within:
+            profile.take(sim.profile, state, slot, slot + lane.estimate, lane.need)
         job = lane.job
         _pass_over(sim, policy, lane)
         if slot == state.now:
             start_front(sim, policy, lane_of(sim, job))
         else:
-            to_reserve -= 1
+            to_reserve -= within
         if lane.job == NONE:
             count -= 1
             unseen[index] = unseen[count]

@@ -159,7 +159,8 @@ def _findings(logs: Logs, shaken: list[Trial]) -> Iterator[str]:
         if found := [trial for trial in shaken if trial.survival == verdict]:
             wins = (f"{trial.wins} of {len(trial.replicates)}" for trial in found)
             names = " and ".join(trial.workload for trial in found)
-            yield f"{bold(title.format(names))} The winner is best in {' and '.join(wins)} replicates."
+            heading = bold(title.format(names))
+            yield f"{heading} The winner is best in {' and '.join(wins)} replicates."
     if shaken:
         own, easy = (
             sorted(trial.methods[name]["max_wait"] / DAY for trial in shaken)

@@ -1,16 +1,18 @@
 """Read Slurm's accounting records as `sacct` prints them: delimited, or in fixed widths."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from schedbench.arrays import Ints
 from schedbench.traces.accounting import Accounts
 from schedbench.traces.formats import swf
 from schedbench.traces.formats.sacct.columns import columns_of
-from schedbench.traces.formats.sacct.layout import MESSAGE, is_row, layout_of
+from schedbench.traces.formats.sacct.layout import MESSAGE, Layout, is_row, layout_of
 from schedbench.traces.formats.sacct.rows import Table
 from schedbench.traces.log import Log
 from schedbench.traces.source import Source
 from schedbench.traces.text import excerpt
+from schedbench.traces.values import Column
 
 ADVICE = "Run sacct with --allusers and an earlier --starttime."
 _STEP_OR_HEADER = re.compile(r"\.(?:batch|extern|interactive|[0-9])|\n(?=[^\n\d]*\n)")
@@ -24,16 +26,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Log:
-    accounts = Accounts(source, _count_jobs)
-    if (layout := layout_of(source)) is None:
-        for number, line in source.opening:
-            if is_row(line):
-                problem = "no header with a JobID column comes first. Run sacct without --noheader."
-                raise accounts.error(number, problem)
-        number, line = next(each for each in source.opening if MESSAGE.match(each[1]))
-        raise accounts.error(number, f"sacct printed no jobs, only {line[:200]!r}.")
-    accounts.counts["dropped_above_header"] = sum(n < layout.line for n, _ in source.opening)
-    table = Table(layout, columns_of(layout.titles, accounts, layout.line), accounts)
+    accounts, layout, table = _table_of(source)
     accounts.read(table.columns, table.rows(_lines(source, layout.first_row, accounts)))
     log = accounts.log(ADVICE)
     names = *log.user_names.values(), *log.partition_names.values(), *log.cluster_names.values()
@@ -43,6 +36,31 @@ def read(source: Source) -> Log:
             "as one. Run it with --parsable2."
         )
     return log
+
+
+def read_records(source: Source, texts: Sequence[str]) -> tuple[Accounts, dict[str, Ints]]:
+    """Every job, finished or not. Those of the columns `texts` that it has come as codes."""
+    accounts, layout, table = _table_of(source, texts)
+    rows = table.rows(_lines(source, layout.first_row, accounts))
+    return accounts, accounts.records(table.columns, rows)
+
+
+def _table_of(source: Source, texts: Sequence[str] = ()) -> tuple[Accounts, Layout, Table]:
+    accounts = Accounts(source, _count_jobs)
+    if (layout := layout_of(source)) is None:
+        for number, line in source.opening:
+            if is_row(line):
+                problem = "no header with a JobID column comes first. Run sacct without --noheader."
+                raise accounts.error(number, problem)
+        number, line = next(each for each in source.opening if MESSAGE.match(each[1]))
+        raise accounts.error(number, f"sacct printed no jobs, only {line[:200]!r}.")
+    accounts.counts["dropped_above_header"] = sum(n < layout.line for n, _ in source.opening)
+    columns = columns_of(layout.titles, accounts, layout.line)
+    for title in (each for each in texts if each.lower() in layout.titles):
+        columns[title] = Column(
+            title, layout.titles.index(title.lower()), accounts.codes.__getitem__
+        )
+    return accounts, layout, Table(layout, columns, accounts)
 
 
 def note_error(accounts: Accounts, message: str) -> None:

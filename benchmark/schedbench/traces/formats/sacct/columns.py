@@ -73,6 +73,8 @@ def _choices(accounts: Accounts) -> dict[str, dict[str, Parser]]:
         "group": {"Account": name, "Group": name, "GID": name},
         "partition": {"Partition": name},
         "cluster": {"Cluster": name},
+        "reason": {"Reason": name},
+        "has_gpus": dict.fromkeys(("AllocTRES", "ReqTRES", "ReqGRES"), lambda t: int("gpu" in t)),
     }
 
 

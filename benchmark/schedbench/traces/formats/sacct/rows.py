@@ -31,6 +31,7 @@ _USUAL = {
     **dict.fromkeys(("uid", "gid"), r"\d*"),
     **dict.fromkeys(("alloctres", "reqtres"), r"(?!.*\b(cpu|node)=.*\b\1=)(|billing=.*|cpu=.*)"),
     "jobid": r"[^,]*|.*\]",
+    "flags": r"(Sched|Start|Clear|None|$).*",
     "state": r"\w*\+?( by \d+)?",
     "suspended": r"[\d:-]+",
     "workdir": r"(/.*)?",
@@ -44,10 +45,12 @@ class Table:
     def __init__(self, layout: Layout, columns: dict[str, Column], accounts: Accounts) -> None:
         self.columns, self._layout, self._accounts = columns, layout, accounts
         titles, lists = layout.titles, _LISTS.get(layout.delimiter)
-        self._free = [i for i, title in enumerate(titles) if title in FREE_TEXT_COLUMNS]
-        self._lists = [i for i, title in enumerate(titles) if lists and lists.fullmatch(title)]
-        self._id = min(i for i, title in enumerate(titles) if title in ID_COLUMNS)
         self._parsers = {column.position: column.parse for column in reversed(columns.values())}
+        free = [i for i, title in enumerate(titles) if title in FREE_TEXT_COLUMNS]
+        self._free = [i for i in free if i not in self._parsers]
+        self._lists = [i for i, title in enumerate(titles) if lists and lists.fullmatch(title)]
+        self._lists += [i for i in free if i in self._parsers]  # Constraints such as a|b
+        self._id = min(i for i, title in enumerate(titles) if title in ID_COLUMNS)
         accounts.counts["changed_line_joined"] = 0
 
     def rows(self, lines: Iterable[tuple[int, str]]) -> Iterator[Row]:
@@ -62,9 +65,13 @@ class Table:
         row: list[str] = []
         delimiter, repeated = self._layout.delimiter, self._layout.repeated
         for number, line in lines:
-            if line.strip() in repeated or (delimiter in ",;" and not line.strip(",; ")):
+            if line.strip() in repeated or (delimiter in ",;|" and not line.strip(",;| ")):
                 continue
-            fields = line.strip().split("|") if delimiter == "|" else self._split(line)
+            fields = (
+                line.strip().split("|")
+                if delimiter == "|" and line[0] != '"'
+                else self._split(line)
+            )
             if self._free and self._continues(row, fields):
                 if (size := size + len(line)) > MAX_LINE_LENGTH:
                     raise self._accounts.error(

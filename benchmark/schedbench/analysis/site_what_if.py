@@ -1,0 +1,157 @@
+"""A site under other settings: what changes, and for whom."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from math import prod
+from pathlib import Path
+
+import numpy as np
+
+from schedbench.analysis.settings import SLURM_NAMES, check_setting_count, percentage
+from schedbench.analysis.site_replay import (
+    Result,
+    SiteReplay,
+    Variant,
+    groupings_of,
+    replay_site,
+    results_of,
+)
+from schedbench.analysis.statistics import Interval
+from schedbench.analysis.what_if import NOTICED_SHARE, Effect
+from schedbench.arrays import Floats
+from schedbench.errors import SchedbenchError
+from schedbench.plugins.files import split_at_commas
+from schedbench.site.accounts import ASSOCIATION_LIMITS, QOS_LIMITS, limits_in
+from schedbench.site.changes import changed
+from schedbench.site.conf import UNLIMITED, Entry
+from schedbench.site.config import nodes_of
+from schedbench.site.folder import Folder
+from schedbench.site.model import Model
+from schedbench.site.rules import enforces_limits, values_of
+from schedbench.site.run import load_priority
+from schedbench.traces.text import excerpt
+
+LEAST_PHASES = 5
+MIDDLE = (10, 90)  # the percentiles of the phases that make a spread
+LEAST_SECONDS = 10  # A change must also pass this, and NOTICED_SHARE.
+_SLURM_NAME = {short: name for name, short in SLURM_NAMES.items() if short != "horizon"}
+
+
+@dataclass(frozen=True)
+class Change:
+    result: Result
+    overall: Effect
+    effects: dict[str, list[Effect]]  # by partition and user
+
+
+@dataclass(frozen=True)
+class SiteWhatIf:
+    base: SiteReplay
+    changes: list[Change]
+
+
+def parse_texts(options: Iterable[str]) -> dict[str, list[str]]:
+    """Texts of the form NAME=A,B,C."""
+    values: dict[str, list[str]] = {}
+    for option in options:
+        name, equals, texts = option.partition("=")
+        listed = [text.strip() for text in split_at_commas(texts)]
+        if not (equals and all(listed)) or any(re.fullmatch("0[0-9]{2}", text) for text in listed):
+            raise SchedbenchError(
+                f"Cannot read {excerpt(option)}. Write NAME=A,B, with no comma between thousands."
+            )
+        values.setdefault(name.strip(), []).extend(listed)
+    return values
+
+
+def varied(variant: Variant, values: Mapping[str, str]) -> Variant:
+    for name, text in values.items():
+        if name.lower() == "load":
+            variant = replace(
+                variant, load=Entry(f"{name}={text}", 0, name, text).parsed(percentage)
+            )
+        elif name.lower() == "policy":
+            variant = replace(variant, policy=load_priority(text))
+        else:
+            known = _SLURM_NAME.get(name.lower().replace("-", "_"), name)
+            variant = replace(variant, config=changed(variant.config, known, text))
+    return variant
+
+
+def combinations(
+    starts: Sequence[Variant], values: Mapping[str, list[str]], separately: bool
+) -> list[Variant]:
+    """Each of `starts` with each set of values. The base is the one with no name."""
+    counts = [len(texts) for texts in values.values()]
+    check_setting_count(len(starts) * (sum(counts) if separately else prod(counts)))
+    if separately and values:
+        rows = [{name: text} for name in values for text in values[name]]
+    else:
+        rows = [dict(zip(values, texts, strict=True)) for texts in product(*values.values())]
+    found = {}
+    for start, row in product(starts, rows):
+        name = " ".join([start.name, *(f"{key}={text}" for key, text in row.items())]).strip()
+        found[name] = replace(varied(start, row), name=name)
+    return list(found.values())
+
+
+def tour(base: Variant) -> dict[str, list[str]]:
+    """A first look: each weight off and dominant, more nodes, other limits, and other loads."""
+    config, values = base.config, values_of(base.config)
+    weights = [f"PriorityWeight{name}" for name in ("Age", "JobSize", "Fairshare")]
+    dominant = str(min(10 * max(1000, *(values[name] for name in weights)), UNLIMITED))
+    tried = {
+        name: ["0"] * bool(values[name]) + [dominant] for name in weights if values["PriorityType"]
+    }
+    rows = [*(config.qos or {}).values(), *config.associations.values()]
+    if enforces_limits(config) and any(
+        limits_in(row, key) for row in rows for key in (*QOS_LIMITS, *ASSOCIATION_LIMITS)
+    ):
+        tried["limits"] = ["200%", "none"]
+    for name in config.partitions:
+        if size := len(nodes_of(config, name)):
+            tried[f"partition.{name}.Nodes"] = [f"+{max(1, round(size / 10))}"]
+    return tried | {"load": ["90%", "110%"]}
+
+
+def site_what_if(
+    site: Folder,
+    base: Variant,
+    variants: Sequence[Variant],
+    phases: int,
+    *,
+    dask: str | None = None,
+    resume: Path | None = None,
+) -> SiteWhatIf:
+    for variant in variants:  # A value that cannot be read is refused before the long wait.
+        Model(variant.config, site.jobs.only_first())
+    replay = replay_site(site, base, phases, dask)
+    before, groupings = replay.result, groupings_of(site.jobs)
+
+    def change(after: Result) -> Change:
+        effects = {}
+        for kind, (names, of_job) in groupings.items():
+            jobs = np.bincount(of_job)
+            old, new = (each.each(kind) / jobs for each in (before, after))
+            effects[kind] = [*map(_effect, names, jobs.tolist(), old.T, new.T)]
+        waits = (each.each("mean_wait") for each in (before, after))
+        return Change(after, _effect("all", int(site.jobs.ran.sum()), *waits), effects)
+
+    results = results_of(site.jobs, variants, phases, dask=dask, resume=resume)
+    return SiteWhatIf(replay, [change(result) for result in results])
+
+
+def spread_of(waits: Floats) -> tuple[float, float]:
+    low, high = np.percentile(waits, MIDDLE).tolist()
+    return low, high
+
+
+def _effect(group: str, jobs: int, before: Floats, after: Floats) -> Effect:
+    """Its interval leaves out 0 only if the two spreads are apart."""
+    (old_low, old_high), (new_low, new_high) = spread_of(before), spread_of(after)
+    base, change = float(before.mean()), float(after.mean() - before.mean())
+    least = max(LEAST_SECONDS, NOTICED_SHARE * base)
+    low, high = min(new_low - old_high, change - least), max(new_high - old_low, change + least)
+    return Effect(group, jobs, base, Interval(change, low, high))

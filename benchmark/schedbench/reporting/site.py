@@ -1,0 +1,301 @@
+"""The answers of `schedbench replay`, and of `what-if` on a site."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from schedbench.analysis.site_replay import METRICS, Result, SiteReplay
+from schedbench.analysis.site_what_if import LEAST_SECONDS, MIDDLE, Change, SiteWhatIf, spread_of
+from schedbench.analysis.what_if import NOTICED_SHARE
+from schedbench.plugins.files import name_of
+from schedbench.reporting.comparison_figures import ROW_HEIGHT
+from schedbench.reporting.document import Block, Code, Document, Heading, Items, Picture, Table
+from schedbench.reporting.figures import COLOURS, GREY, label
+from schedbench.reporting.trust import (
+    FAR_OFF,
+    NO_VERDICT,
+    is_far_off,
+    marked,
+    trust_blocks,
+    trust_data,
+)
+from schedbench.reporting.what_if import class_table, effect_data, user_table
+from schedbench.reporting.what_if_figures import MAX_ROWS, draw_effects
+from schedbench.reporting.wording import NOTHING, counted, duration, number
+from schedbench.site.changes import lines_for
+from schedbench.site.left_out import left_out, settings_left_out
+from schedbench.site.rules import enforces_limits, ignored_weights
+from schedbench.site.run import SLURMS_OWN
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SHOWN_CAUSES = 12
+CAUSES = {
+    "TIMERS": "the schedulers' timers",
+    "PRIORITY": "priority",
+    "CPUS": "CPUs",
+    "WHOLE_NODES": "whole nodes",
+    "MEMORY": "memory",
+    "GPUS": "GPUs",
+    "MAINTENANCE": "maintenance",
+}
+_MEANINGS = (
+    "A job waits for priority when it would fit, but others are ahead of it or backfill has yet to "
+    "come round; and for whole nodes when enough CPUs are free, but not where it needs them."
+)
+
+
+def replay_document(replayed: SiteReplay, with_jobs: bool) -> Document:
+    site, result, replay = replayed.site, replayed.result, replayed.replay
+    jobs, not_modelled = site.jobs, left_out(site.config, site.jobs)
+    ran, notes = int(jobs.ran.sum()), _assumptions(replayed)
+    low, high = spread_of(result.each("mean_wait"))
+    waiting = f" Another {len(jobs) - ran:,} never started, and only stand in the queue." * (
+        len(jobs) > ran
+    )
+    policy = result.variant.policy
+    own = (
+        ""
+        if policy == SLURMS_OWN
+        else f" {policy if isinstance(policy, str) else name_of(policy)} orders the queue."
+    )
+    phases = (
+        f"Each figure is a mean over {len(result.phases)} phases of Slurm's timers. In the middle "
+        f"{MIDDLE[1] - MIDDLE[0]}% of those, the mean wait is from {duration(low)} to "
+        f"{duration(high)}."
+    )
+    blocks: list[Block] = [
+        f"{counted(ran, 'job')} on {counted(len(site.config.nodes), 'node')} in "
+        f"{counted(len(site.config.partitions), 'partition')}.{waiting}{own} "
+        + (phases if len(result.phases) > 1 else "This is one run; --phases gives its spread."),
+        Heading("How far to trust this"),
+        *trust_blocks(replay),
+        *(("What is assumed:", Items(notes)) if notes else ()),
+        *(("Not modelled, the most important first:", Items(not_modelled)) if not_modelled else ()),
+        Heading("Why jobs wait"),
+        *_causes(result),
+    ]
+    document = Document(f"Replay: {site.name}", blocks, caveats=[FAR_OFF] * is_far_off(replay))
+    trust = trust_data(replay) if replay else {"correlation": None, "far_off": False}
+    data = {
+        "site": site.name,
+        **trust,
+        **_metrics(result),
+        "jobs": ran,
+        "never_started": len(jobs) - ran,
+    }
+    data["recorded_mean_wait"] = float(replay.recorded.mean()) if replay else None
+    return replace(
+        document,
+        figure=next((picture.draw for picture in document.pictures), None),
+        data=data | {"phases": len(result.phases), "assumed": notes, "not_modelled": not_modelled},
+        records=[*_job_records(replayed)] if with_jobs else (),
+    )
+
+
+def _assumptions(replayed: SiteReplay) -> list[str]:
+    config, notes = replayed.site.config, []
+    ignored = [
+        config.settings.get(f"priorityweight{name.lower()}") for name in ignored_weights(config)
+    ]
+    if weights := [entry.key for entry in ignored if entry and entry.value != "0"]:
+        notes.append(
+            f"Without slurmdbd, Slurm ignores {' and '.join(weights)}, and so does the replay."
+        )
+    rows = [*(config.qos or {}).values(), *config.associations.values()]
+    if not enforces_limits(config) and any(
+        e.value for r in rows for k, e in r.items() if k.startswith(("grp", "max"))
+    ):
+        notes.append("AccountingStorageEnforce has no `limits`, so none of the limits binds.")
+    if config.associations and not any("parname" in row for row in config.associations.values()):
+        notes.append("assoc.txt has no ParentName, so every account is a child of the root.")
+    return [
+        *filter(None, (*config.notes, *replayed.site.jobs.notes, *replayed.result.notes, *notes))
+    ]
+
+
+def _shares(result: Result) -> dict[str, float]:
+    return {CAUSES.get(name, name): share for name, share in result.causes.items()}
+
+
+def _causes(result: Result) -> Iterator[Block]:
+    rows = [(name, f"{share:.0%}") for name, share in _shares(result).items() if share >= 0.005]
+    yield (
+        Table(("in the replay, jobs wait for", "share"), rows[:SHOWN_CAUSES])
+        if rows
+        else "None does."
+    )
+    yield _MEANINGS * bool(rows)
+
+
+def _metrics(result: Result) -> dict[str, Any]:
+    low, high = spread_of(result.each("mean_wait"))
+    spread = {"mean_wait_low": low, "mean_wait_high": high, "why": _shares(result)}
+    return {name: result.mean(name) for name in METRICS} | spread
+
+
+def _job_records(replayed: SiteReplay) -> Iterator[dict[str, Any]]:
+    jobs, first = replayed.site.jobs, replayed.result.phases[0]
+    named = "JobID" if "JobID" in jobs.columns else None
+    ids = jobs.names(named) if named else jobs["job_id"].tolist()
+    rows = jobs.ran.nonzero()[0].tolist()
+    users, partitions, recorded = jobs.names("user"), jobs.names("partition"), jobs["wait"].tolist()
+    columns = replayed.waits.tolist(), replayed.nodes(), replayed.why(), first["wait"].tolist()
+    for row, wait, nodes, why, once in zip(rows, *columns, strict=True):
+        yield {
+            "job": ids[row],
+            "wait": round(wait),
+            "recorded_wait": recorded[row] if recorded[row] >= 0 else None,
+            "nodes": nodes,
+            "why": CAUSES.get(why, why),
+            "first_phase_wait": once,
+            "user": users[row],
+            "partition": partitions[row],
+        }
+
+
+def site_what_if_document(answer: SiteWhatIf) -> Document:
+    base, replay = replay_document(answer.base, with_jobs=False), answer.base.replay
+    before, judged = answer.base.result, not is_far_off(replay)
+    best = sorted(answer.changes, key=lambda each: each.overall.change.value)[:MAX_ROWS]
+    shown = [each for each in answer.changes if any(each is other for other in best)]
+    effects = {each.result.variant.name: each.effects for each in answer.changes}
+    figure = marked(partial(_draw_waits, before, shown, judged), replay)
+    drawn = {each.result.variant.name: each.effects for each in shown}
+    header = (
+        "setting",
+        "verdict",
+        "mean wait\n(spread)",
+        "change",
+        "p95\nwait",
+        "longest\nwait",
+        "slowdown",
+        "util.",
+    )
+    rows = [
+        _row(before, "", ""),
+        *(_row(c.result, _verdict(c, judged), _share(c)) for c in answer.changes),
+    ]
+    blocks: list[Block] = [
+        *base.blocks,
+        Heading("What changes"),
+        Table(header, rows, 2, "Each setting against the base, on the same jobs."),
+        Picture("settings", "Mean wait by setting", figure),
+        class_table(effects, "partition", "partition", judged),
+        user_table(effects) if judged else "",
+        Picture(
+            "effects",
+            "Who gains and who loses",
+            marked(partial(draw_effects, drawn, judged), replay),
+        ),
+        f"A spread is the middle {MIDDLE[1] - MIDDLE[0]}% of the phases. A change is clear only if "
+        f"the two spreads are apart, and it is over {NOTICED_SHARE:.0%} and {LEAST_SECONDS} s. The "
+        "same jobs are replayed each time: users may react to a change, and that is not modelled.",
+        Heading("How to make the change"),
+        *(block for change in answer.changes for block in _instructions(before, change.result)),
+    ]
+    settings = [{"setting": "base", "verdict": "baseline"} | _metrics(before)]
+    settings += [_setting_data(before, each, judged) for each in answer.changes]
+    return replace(
+        base,
+        title=f"What if: {answer.base.site.name}",
+        blocks=blocks,
+        figure=figure,
+        data={
+            "site": answer.base.site.name,
+            "replay": base.data,
+            "not_modelled": base.data["not_modelled"],
+            "settings": settings,
+        },
+        records=[record for setting in settings for record in _setting_records(setting)],
+    )
+
+
+def _verdict(change: Change, judged: bool) -> str:
+    words = ("better", "no clear difference", "worse")
+    return words[change.overall.change.side(0) + 1] if judged else NO_VERDICT
+
+
+def _share(change: Change) -> str:
+    base = change.overall.base_wait
+    return f"{change.overall.change.value / base:+.0%}" if base >= 1 else NOTHING
+
+
+def _row(result: Result, verdict: str, change: str) -> list[str]:
+    low, high = map(duration, spread_of(result.each("mean_wait")))
+    low = low.removesuffix(high[high.index(" ") :])
+    return [
+        *(
+            result.variant.name or "base",
+            verdict,
+            f"{duration(result.mean('mean_wait'))} ({low} to {high})",
+        ),
+        *(change, duration(result.mean("p95_wait")), duration(result.mean("max_wait"))),
+        *(number(result.mean("mean_bsld")), f"{result.mean('utilization'):.3f}"),
+    ]
+
+
+def _warnings(before: Result, after: Result) -> list[str]:
+    old, new = ([*settings_left_out(each.variant.config)] for each in (before, after))
+    ignored = [each for each in new if each not in old] + [
+        f"no {each}" for each in old if each not in new
+    ]
+    notes = [note for note in after.notes if note not in before.notes]
+    times = ([each[1:] for each in side.variant.config.absences] for side in (before, after))
+    notes += ["Its reservations or events differ too."] * (next(times) != next(times))
+    return notes + [f"It also has {'; '.join(ignored)}, which is not modelled."] * bool(ignored)
+
+
+def _instructions(before: Result, after: Result) -> Iterator[Block]:
+    variant, lines = after.variant, lines_for(before.variant.config, after.variant.config)
+    own = (
+        []
+        if variant.policy == before.variant.policy
+        else ["Slurm needs a priority plugin for such a policy."]
+    )
+    nothing = [] if lines or own else ["There is nothing to change in Slurm."]
+    yield " ".join([f"{variant.name}:", *own, *nothing, *_warnings(before, after)])
+    yield Code(lines) if lines else ""
+
+
+def _setting_data(before: Result, change: Change, judged: bool) -> dict[str, Any]:
+    after, base = change.result, change.overall.base_wait
+    return {
+        "setting": after.variant.name,
+        "verdict": _verdict(change, judged),
+        **_metrics(after),
+        "ratio": change.overall.wait / base if base else None,
+        **{
+            f"by_{kind}": [effect_data(e) | {"clear": judged and e.is_clear} for e in own]
+            for kind, own in change.effects.items()
+        },
+        "lines": lines_for(before.variant.config, after.variant.config),
+        "notes": _warnings(before, after),
+    }
+
+
+def _setting_records(setting: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    plain = {name: value for name, value in setting.items() if not isinstance(value, list | dict)}
+    yield {"setting": setting["setting"], "by": "all", "group": "all"} | plain
+    for kind in ("partition", "user"):
+        for effect in setting.get(f"by_{kind}", ()):
+            yield {"setting": setting["setting"], "by": kind} | effect
+
+
+def _draw_waits(before: Result, changes: list[Change], judged: bool, figure: "Figure") -> None:
+    figure.set_figheight(1.3 + ROW_HEIGHT * len(changes))
+    axes = figure.subplots()
+    low, high = spread_of(before.each("mean_wait") / 60)
+    axes.axvspan(low, high, color=GREY, alpha=0.2, linewidth=0)
+    axes.axvline(before.mean("mean_wait") / 60, color=GREY, linestyle="--", linewidth=1)
+    for row, change in enumerate(changes):
+        colour = (COLOURS[0], GREY, COLOURS[1])[1 + judged * change.overall.change.side(0)]
+        axes.plot(spread_of(change.result.each("mean_wait") / 60), [row, row], color=colour)
+        axes.plot(change.overall.wait / 60, row, "o", color=colour)
+    axes.set_yticks(
+        range(len(changes)), [label(each.result.variant.name, lines=2) for each in changes]
+    )
+    axes.set(ylim=(len(changes) - 0.5, -0.5), xlim=(0, None))
+    axes.set_xlabel("Mean wait in minutes, with its spread over the phases. The band is the base.")

@@ -1,0 +1,147 @@
+"""How far a replay can be trusted: said first, and in the same way for a log and for a site."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from schedbench.analysis.replay import CLOSE_SECONDS, CLOSE_SHARE, Replay
+from schedbench.reporting.document import Alert, Block, Picture, Table, bold
+from schedbench.reporting.figures import COLOURS, Drawing
+from schedbench.reporting.what_if_figures import draw_replay
+from schedbench.reporting.wording import NOTHING, duration
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+NO_VERDICT = "no verdict"
+FAR_OFF = "The replay is far off the recorded waits, so no verdicts are given."
+SHOWN_GROUPS = 10
+_POINTERS = {  # from Slurm's Reason to what a replay lacks
+    "Dependency|BeginTime|JobHeld|JobArrayTaskLimit": "dependencies and holds: export Eligible",
+    "QOS|Assoc|Max.*Per|Limit": "limits: a site's qos.txt, assoc.txt and AccountingStorageEnforce",
+    "NotAvail|Reservation|Down|Inactive": "maintenance: a site's reservations.txt and events.txt",
+    "Licenses|BurstBuffer": "licences or burst buffers, which are not modelled",
+    "": "busy nodes: check the partitions, and their memory and GPUs",
+}
+
+
+def is_far_off(replay: Replay | None) -> bool:
+    return replay is not None and replay.is_far_off
+
+
+def marked(draw: Drawing, replay: Replay | None) -> Drawing:
+    def draw_marked(figure: "Figure") -> None:
+        draw(figure)
+        figure.set_figheight(figure.get_figheight() + 0.3)
+        figure.suptitle(FAR_OFF, color=COLOURS[1], fontweight="bold", fontsize=11)
+
+    return draw_marked if is_far_off(replay) else draw
+
+
+def trust_blocks(replay: Replay | None) -> Iterator[Block]:
+    if replay is None:
+        yield "This log records no waits, so the replay cannot be checked against what happened."
+        return
+    spreads, nobody, correlation = replay.spreads, replay.if_nobody_waits, replay.correlation
+    if replay.is_far_off:
+        why = (
+            f"Its mean wait is off by over {CLOSE_SHARE:.0%}."
+            if replay.misses_the_mean
+            else "Job by job it is no closer than saying that nobody waits."
+        )
+        yield Alert(f"{bold(FAR_OFF)} {why}")
+    yield (
+        f"In the replay the mean wait is {duration(spreads['simulated']['mean'])}, where the log "
+        f"recorded {duration(spreads['recorded']['mean'])}. A job's wait is off by "
+        f"{duration(replay.mean_error)} on average, where saying that nobody waits would be off by "
+        f"{duration(nobody.mean_error)}. That would get {nobody.close_share:.0%} of the waits "
+        f"right to within {CLOSE_SECONDS // 60} minutes or {CLOSE_SHARE:.0%}, and the replay gets "
+        f"{replay.close_share:.0%}."
+        + ("" if correlation is None else f" The two sets of waits correlate at {correlation:.2f}.")
+    )
+    yield Table(
+        ["", *spreads["recorded"]],
+        [[kind, *map(duration, spread.values())] for kind, spread in spreads.items()],
+        caption=f"Waits of the {len(replay.recorded):,} jobs that have one in the log.",
+    )
+    yield from (
+        _by_group(replay, kind) for kind, each in replay.groupings.items() if len(each.names) > 1
+    )
+    yield Picture(
+        "replay", "Recorded and simulated waits", marked(partial(draw_replay, replay), replay)
+    )
+    if replay.is_far_off:
+        yield _reasons(replay)
+
+
+def _by_group(replay: Replay, kind: str) -> Table:
+    groups, rows = replay.by(kind), []
+    for name, own in list(groups.items())[:SHOWN_GROUPS]:
+        recorded, simulated = own.recorded.mean(), own.simulated.mean()
+        rows.append(
+            [
+                *(name, f"{len(own.recorded):,}", duration(recorded), duration(simulated)),
+                f"{simulated / recorded - 1:+.0%}" if recorded >= 1 else NOTHING,
+                *(duration(each.mean_error) for each in (own, own.if_nobody_waits)),
+            ]
+        )
+    header = [
+        kind,
+        "jobs",
+        "recorded\nmean wait",
+        "replayed",
+        "error",
+        "error for\neach job",
+        "if nobody\nwaits",
+    ]
+    which = f": the {SHOWN_GROUPS} of {len(groups):,} that waited most" * (
+        len(groups) > SHOWN_GROUPS
+    )
+    return Table(header, rows, caption=f"By {kind}{which}.")
+
+
+def _reasons(replay: Replay) -> Block:
+    if not replay.reasons:
+        return "The log has no Reason column, which would show what the replay lacks."
+    total, ranked = (
+        sum(replay.reasons.values()),
+        sorted(replay.reasons.items(), key=lambda e: -e[1]),
+    )
+    rows = [
+        (
+            name or "None",
+            next(v for k, v in _POINTERS.items() if re.search(k, name)),
+            f"{wait / total:.0%}",
+        )
+        for name, wait in ranked[:SHOWN_GROUPS]
+    ]
+    caption = "The recorded waiting, by the last Reason that Slurm gave each job."
+    return Table(("Reason", "it points to", "share"), rows, 2, caption)
+
+
+def trust_data(replay: Replay) -> dict[str, Any]:
+    def errors(own: Replay) -> dict[str, Any]:
+        nobody = own.if_nobody_waits
+        return {
+            "jobs": len(own.recorded),
+            "mean_error": own.mean_error,
+            "close_share": own.close_share,
+            "if_nobody_waits": {"mean_error": nobody.mean_error, "close_share": nobody.close_share},
+        }
+
+    groups = {
+        f"by_{kind}": [
+            {"group": name, "mean_wait": float(own.simulated.mean())}
+            | {"recorded_mean_wait": float(own.recorded.mean())}
+            | errors(own)
+            for name, own in replay.by(kind).items()
+        ]
+        for kind in replay.groupings
+    }
+    whole = {
+        "correlation": replay.correlation,
+        "far_off": replay.is_far_off,
+        "reasons": replay.reasons,
+    }
+    return errors(replay) | replay.spreads | whole | groups

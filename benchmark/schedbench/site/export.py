@@ -1,0 +1,88 @@
+"""Making a site's folder with Slurm's own commands. They only read."""
+
+import os
+import re
+import shlex
+import subprocess
+from datetime import datetime
+from itertools import groupby
+from pathlib import Path
+
+from schedbench.console import note
+from schedbench.errors import SchedbenchError
+from schedbench.site.conf import read_conf
+from schedbench.storage import write_together
+
+JOB_COLUMNS = (
+    "JobID,JobIDRaw,User,Account,Partition,Submit,Eligible,Start,End,ElapsedRaw,TimelimitRaw,NCPUS,"
+    "ReqCPUS,State,QOS,ReqTRES,AllocTRES,ReqMem,NNodes,ReqNodes,NodeList,Constraints,Flags,Reason,"
+    "Suspended,Reservation"
+)
+_GROUP_LIMITS = "GrpJobs,GrpTRES,GrpTRESRunMins,GrpTRESMins,GrpWall,GrpJobsAccrue"
+_TABLES = {  # what sacctmgr is to show, and its format
+    "qos.txt": (
+        "qos",
+        f"Name,Priority,Flags,UsageFactor,UsageThreshold,Preempt,PreemptMode,{_GROUP_LIMITS},"
+        "MaxJobsPU,MaxTRESPU,MaxJobsPA,MaxTRESPA,MaxJobsAccruePU,MaxJobsAccruePA,MinPrioThreshold",
+    ),
+    "assoc.txt": (
+        "assoc",
+        f"Cluster,Account,User,Partition,ParentName,Share,Priority,{_GROUP_LIMITS},MaxJobs,"
+        "MaxJobsAccrue,DefaultQOS",
+    ),
+    "reservations.txt": ("reservation", "Cluster,Name,TimeStart,TimeEnd,NodeName"),
+    "events.txt": ("event", "Cluster,NodeName,TimeStart,TimeEnd,State"),
+}
+
+
+def export_site(folder: Path, since: datetime, until: datetime) -> list[Path]:
+    """Nothing is written unless every command succeeds."""
+    files = [folder / name for name in ("jobs.txt", "slurm.conf", *_TABLES)]
+    if present := [path for path in files if path.exists()]:
+        raise SchedbenchError(f"{present[0]} is there already. Export to a new folder.")
+    if since >= until:
+        raise SchedbenchError("--since must be before --until.")
+    shown = _output(["scontrol", "show", "config"]).decode(errors="replace")
+    settings = dict(re.findall(r"^(SLURM_CONF|ClusterName) *= *(.*?) *$", shown, re.MULTILINE))
+    if len(settings) < 2:
+        raise SchedbenchError("`scontrol show config` names no SLURM_CONF or no ClusterName.")
+    start, end = (f"{moment:%Y-%m-%dT%H:%M:%S}" for moment in (since, until))
+    sacct = ["sacct", "--allusers", "--allocations", "--duplicates", "--parsable2", "--noconvert"]
+    sacct += ["--starttime", start, "--endtime", end, "--format", JOB_COLUMNS]
+    contents = [_output(sacct), _flattened(Path(settings["SLURM_CONF"]))]
+    for what, columns in _TABLES.values():
+        where = [f"cluster={settings['ClusterName']}"] * ("Cluster" in columns)
+        where += [f"start={start}", f"end={end}"] * ("TimeStart" in columns)
+        contents.append(
+            _output(["sacctmgr", "--readonly", "-P", "show", what, *where, f"format={columns}"])
+        )
+    write_together(dict(zip(files, contents, strict=True)))
+    return files
+
+
+def _output(command: list[str]) -> bytes:
+    note(shlex.join(command))
+    try:
+        done = subprocess.run(
+            command, capture_output=True, env=os.environ | {"SLURM_TIME_FORMAT": "%s"}
+        )
+    except FileNotFoundError:
+        raise SchedbenchError(
+            f"There is no {command[0]} here. Run this on one of the cluster's login nodes."
+        ) from None
+    problem = " ".join(done.stderr.decode(errors="replace").split())[:500]
+    if done.returncode or "error" in problem.lower():
+        raise SchedbenchError(
+            f"{command[0]} failed, so nothing was written: {problem or done.returncode}"
+        )
+    return done.stdout
+
+
+def _flattened(path: Path) -> bytes:
+    """With its Includes spelt out, and without its comments and passwords."""
+    entries = [entry for entry in read_conf(path).entries if not entry.key.lower().endswith("pass")]
+    lines = (
+        " ".join(f'{e.key}="{e.value}"' if re.search(r"\s|^$", e.value) else str(e) for e in line)
+        for _, line in groupby(entries, lambda entry: (entry.path, entry.line))
+    )
+    return "".join(f"{line}\n" for line in lines).encode()

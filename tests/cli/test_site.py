@@ -1,0 +1,264 @@
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.site.fake_slurm import SITES, put_on_path
+from tests.traces.samples import SLURM_QUIRKS
+
+FAST = "--phases=5"
+
+
+@pytest.fixture(autouse=True)
+def site(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Path(shutil.copytree(SITES / "C", "site"))
+
+
+@pytest.fixture
+def ask(cli):
+    def ask(*arguments):
+        result = cli(*arguments, "--json", FAST)
+        assert result.code == 0, result.err
+        return json.loads(result.out)
+
+    return ask
+
+
+def edit(path, old, new, count=1):
+    text = Path(path).read_text()
+    assert old in text
+    Path(path).write_text(text.replace(old, new, count))
+
+
+def test_a_replay_gives_each_jobs_wait_nodes_and_cause(ask):
+    answer = ask("replay", "site", "--out=jobs.csv", "--out=page.md")
+    jobs, log = pd.read_csv("jobs.csv"), pd.read_csv("site/jobs.txt", sep="|").set_index("JobID")
+    assert jobs.recorded_wait.tolist() == (log.Start - log.Eligible)[jobs.job].tolist()
+    assert (answer["jobs"], answer["far_off"], answer["not_modelled"]) == (len(log), False, [])
+    assert answer["mean_wait"] == pytest.approx(jobs.wait.mean(), abs=0.1)
+    assert answer["correlation"] == pytest.approx(jobs.wait.corr(jobs.recorded_wait), abs=1e-4)
+    assert sum(answer["why"].values()) == pytest.approx(1)
+    assert set(jobs.nodes[jobs.partition == "gpu"]) == {"a1", "a2"}
+    assert {"GPUs", "maintenance", "MaxJobsPU of QOS normal"} <= set(jobs.why)
+    assert answer["if_nobody_waits"]["mean_error"] == answer["recorded_mean_wait"]
+    assert Path("page-replay.svg").is_file()
+
+
+def test_no_recorded_start_priority_or_reason_reaches_the_replay(ask):
+    before, log = (
+        ask("replay", "site"),
+        pd.read_csv("site/jobs.txt", sep="|", keep_default_na=False),
+    )
+    log = log.assign(Start=log.Start + 5000, End=log.End + 5000, Priority=1, Reason="Licenses")
+    log.to_csv("site/jobs.txt", sep="|", index=False)
+    after = ask("replay", "site")
+    assert (after["mean_wait"], after["far_off"]) == (before["mean_wait"], True)
+    assert list(after["reasons"]) == ["Licenses"]
+
+
+def test_a_replay_that_is_far_off_gives_no_verdicts_and_says_where_to_look(cli, site):
+    shutil.copy(SITES / "B/jobs.txt", site)
+    shutil.copy(SITES / "B/slurm.conf", site)
+    for name in ("qos", "assoc", "events", "reservations"):
+        (site / f"{name}.txt").unlink()
+    text = cli("what-if", site, "--vary=load=50%", FAST, "--out=a.md", "--out=a.json").out
+    assert json.loads(Path("a.json").read_text())["settings"][1]["verdict"] == "no verdict"
+    assert "With no qos.txt" in text
+    assert any("QOSMaxJobs" in line and "qos.txt" in line for line in text.splitlines())
+    assert all("far off" in figure.read_text() for figure in Path().glob("a-*.svg"))
+    assert "gains most" not in text
+
+
+def test_more_nodes_beat_higher_limits_and_the_lines_to_make_each_are_given(ask):
+    changes = [f"--change={SITES / name}" for name in ("C-limit", "C-nodes")]
+    base, limits, nodes = ask("what-if", "site", *changes)["settings"]
+    assert nodes["mean_wait_high"] < limits["mean_wait_low"] < base["mean_wait"]
+    assert nodes["verdict"] == "better"
+    assert "sacctmgr modify account where name=phys set GrpTRES=cpu=384" in limits["lines"]
+    assert "NodeName=s[9-11] CPUs=32 RealMemory=128000 Features=std Weight=1" in nodes["lines"]
+
+    same = "--vary=partition.batch.Nodes=+3", "--vary=partition.gpu.Nodes=150%"
+    varied = ask("what-if", "site", *same)["settings"][1]
+    assert varied["lines"] == nodes["lines"]
+    assert varied["mean_wait"] == pytest.approx(nodes["mean_wait"], rel=0.05)
+    assert (varied["notes"], nodes["notes"]) == ([], ["Its reservations or events differ too."])
+    same = "qos.normal.MaxJobsPerUser=20", "qos.normal.MaxTRESPU=cpu=320"
+    same += "qos.pgpu.MaxTRESPU=gres/gpu=12", "account.phys.GrpTRES=cpu=384"
+    varied = ask("what-if", "site", *(f"--vary={each}" for each in same))["settings"][1]
+    assert varied["lines"] == limits["lines"]
+    assert varied["mean_wait"] == pytest.approx(limits["mean_wait"], rel=0.05)
+
+
+def test_a_change_that_changes_nothing_is_no_gain_and_what_is_ignored_is_said(ask):
+    shutil.copytree("site", "copy")
+    edit("copy/slurm.conf", "MaxTime=15", "MaxTime=15 PreemptMode=REQUEUE")
+    base, copy = ask("what-if", "site", "--change=copy")["settings"]
+    assert (copy["mean_wait"], copy["verdict"]) == (base["mean_wait"], "no clear difference")
+    assert "PreemptMode=REQUEUE of partition short" in copy["notes"][0]
+
+
+def test_a_policy_and_limits_vary_together_and_resume(ask, cli):
+    Path("my.py").write_text("def score(job, machine):\n    return job.estimate")
+    options = "what-if", "site", "--vary=policy=my.py:score,sjf", "--vary=limits=100%,none"
+    answer = ask(*options, "--resume=journal")
+    base, mine, mine_free, sjf, sjf_free = (each["mean_wait"] for each in answer["settings"])
+    assert base != mine == sjf != sjf_free == mine_free
+    assert ask(*options, "--resume=journal") == answer
+    assert "Resuming" in cli(*options, "--resume=journal", FAST).err
+    assert ask("replay", "site", "--policy=my.py")["mean_wait"] == mine
+
+
+def test_settings_that_are_not_modelled_are_listed_by_importance_but_defaults_are_not(ask):
+    edit("site/slurm.conf", "bf_continue", "bf_continue,bf_busy_nodes,max_sched_time=2")
+    more = "TopologyPlugin=topology/tree PreemptType=preempt/qos\nLicenses= \nCompleteWait=0\n"
+    edit("site/slurm.conf", "GresTypes", f"{more}PriorityFlags=MAX_TRES,INCR_ONLY\nGresTypes")
+    edit("site/qos.txt", "cpu=160", "cpu=160,license/a=3")
+    assert ask("replay", "site")["not_modelled"] == [
+        *("PreemptType=preempt/qos", "TopologyPlugin=topology/tree"),
+        *("MaxTRESPU license/a of QOS normal", "PriorityFlags=INCR_ONLY", "bf_busy_nodes"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        (
+            "slurm.conf",
+            "s[1-8],f",
+            "s[1-9],f",
+            "slurm.conf, line 31: node s9 is unknown. Give it a",
+        ),
+        ("slurm.conf", "s[1-8],f", "s[8-1],f", "line 31: Nodes must have rising ranges"),
+        ("slurm.conf", "CPUs=32", "CPUs=many", "line 19: CPUs must be a whole number"),
+        ("slurm.conf", "CPUs=32", "CPUs 32", "line 19: cannot read"),
+        ("slurm.conf", "NodeName=s2", "NodeName=s1", "line 20: 's1' is defined twice"),
+        ("slurm.conf", "QOS=pgpu", "QOS=gone", "line 33: QOS 'gone' is unknown. Export qos.txt"),
+        ("slurm.conf", "bf_interval=30", "bf_interval=soon", "line 9: bf_interval must be"),
+        ("jobs.txt", "|normal|", "|gold|", "jobs.txt, line 2: QOS 'gold' is unknown. Export"),
+        (
+            "jobs.txt",
+            "|short|",
+            "|long|",
+            "jobs.txt, line 2: partition must be one of slurm.conf's",
+        ),
+        ("jobs.txt", "|2000M|1|1|s1|", "|2000M|1|1|s[1|", "jobs.txt, line 2: NodeList must be"),
+        ("jobs.txt", "mem=2000M", "mem=lots", "jobs.txt, line 2: ReqTRES must be"),
+        ("jobs.txt", "mem=2000M", "mem=2000G", "line 2: no nodes of partition short can hold"),
+        ("jobs.txt", "|std|", "|std&fat|", "line 3: no nodes of partition batch can hold"),
+        ("jobs.txt", "|std|", "|std&(|", "line 3: Constraints must be"),
+        ("qos.txt", "cpu=160", "cpu", "qos.txt, line 2: MaxTRESPU must be a list such as"),
+        ("qos.txt", "high|100|", "high|", "qos.txt, line 3: expected 26 fields but found 25"),
+        ("assoc.txt", "|20|", "|lots|", "assoc.txt, line 4: Share must be"),
+        ("reservations.txt", "|NodeName", "|Nodes", "line 1: there is no column NodeName. Add it"),
+        ("reservations.txt", "s[1-4]", "x1", "reservations.txt, line 2: node x1 is unknown"),
+        ("events.txt", "|a1|1798215944", "|a1|noon", "events.txt, line 3: TimeStart must be"),
+    ],
+)
+def test_a_fault_is_named_with_its_file_line_and_fix(cli, site, file, old, new, message):
+    edit(site / file, old, new)
+    result = cli("replay", site, FAST)
+    assert (result.code, result.out) == (1, "")
+    assert message in result.err
+
+
+@pytest.mark.parametrize("name", ["jobs.txt", "slurm.conf"])
+def test_a_missing_file_is_named(cli, site, name):
+    (site / name).unlink()
+    assert f"There is no {site / name}. " in cli("replay", site).err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--vary=PreemptType=x", "Cannot vary 'PreemptType' on a site"),
+        ("--vary=PriorityWeightAge=10,000", "no comma between thousands"),
+        ("--vary=bf_window=0", "In bf_window=0, bf_window must be"),
+        ("--vary=qos.gold.MaxJobsPU=1", "qos.txt has no qos 'gold'"),
+        ("--vary=qos.normal.GrpWall=1", "GrpWall is not modelled"),
+        ("--vary=partition.gpu.Nodes=0", "must keep a node"),
+        ("--vary=partition.short.Nodes=2", "Under partition.short.Nodes=2: site/jobs.txt, line"),
+        ("--vary=policy=fastest", "Unknown policy"),
+        ("--set=age=1,2", "one value"),
+        ("--procs=4", "--procs is for a log"),
+        ("--change=nowhere", "There is no nowhere/slurm.conf"),
+        ("--out=site/../site/jobs.txt", "end its name in"),
+    ],
+)
+def test_a_mistaken_change_is_named(cli, options, message):
+    result = cli("what-if", "site", *options.split(), FAST)
+    assert (result.code, result.out) == (1, "")
+    assert message in result.err
+
+
+def test_a_constraint_may_hold_the_delimiter(ask):
+    before = ask("replay", "site")["mean_wait"]
+    edit("site/jobs.txt", "|std|", "|std|none|", -1)
+    assert ask("replay", "site")["mean_wait"] == before
+    edit("site/jobs.txt", "|std|none|", "|none|fat|std|", -1)
+    assert ask("replay", "site")["mean_wait"] != before
+
+
+def test_defaults_includes_threads_and_node_sets_describe_the_same_site(ask, site):
+    before, lines = ask("replay", site), (site / "slurm.conf").read_text().splitlines()
+    (site / "nodes.conf").write_text(
+        "NodeName=DEFAULT Sockets=2 CoresPerSocket=8 ThreadsPerCore=2 RealMemory=128000\n"
+        "nodename=s[5-8],s[1-4] Feature=std # the usual\n"
+        "NodeName=f[1,2] RealMemory=512000 \\\n Features=fat Weight=5\n"
+        "NodeName=a[1-2] Procs=24 RealMemory=192000 Gres=gpu:a100:4(S:0-1)\n"
+        "NodeSet=usual Feature=std\n"
+    )
+    rest = "\n".join(line for line in lines if not line.startswith("NodeName"))
+    (site / "slurm.conf").write_text(f"Include nodes.conf\n{rest.replace('s[1-8]', 'usual')}")
+    assert ask("replay", site) == before
+
+
+def test_an_export_with_every_quirk_is_replayed(ask, site):
+    shutil.rmtree(site)
+    site.mkdir()
+    shutil.copy(SLURM_QUIRKS.with_name("slurm_22.txt"), site / "jobs.txt")
+    conf = "NodeName=n[1-4] CPUs=8\n" + "".join(
+        f"PartitionName={p} Nodes=ALL\n" for p in ("main", "inf", "scav")
+    )
+    (site / "slurm.conf").write_text(conf)
+    answer = ask("replay", site, "--out=jobs.csv")
+    jobs = pd.read_csv("jobs.csv").job.tolist()
+    assert (answer["jobs"], answer["never_started"]) == (37, 3)
+    assert (jobs.count("12"), "24+1" in jobs, "20" in jobs) == (2, True, False)
+    assert answer["not_modelled"][0].startswith("Preempted runs")
+
+
+def test_export_site_only_reads_and_writes_a_site(cli, ask, tmp_path, monkeypatch):
+    edit(
+        "site/slurm.conf", "GresTypes", "AccountingStoragePass=secret\nInclude more.conf\nGresTypes"
+    )
+    Path("site/more.conf").write_text("PriorityFavorSmall=yes")
+    calls = put_on_path(tmp_path / "bin", monkeypatch, tmp_path / "site")
+    assert cli("export-site", "out", "--since=2025-01-01", "--until=2025-02-01").code == 0
+    assert ask("replay", "out")["mean_wait"] == ask("replay", "site")["mean_wait"]
+    assert "secret" not in Path("out/slurm.conf").read_text()
+    _, sacct, *others = calls.read_text().splitlines()
+    assert "--duplicates" in sacct
+    assert "--starttime 2025-01-01T00:00:00" in sacct
+    assert [line.startswith("sacctmgr --readonly -P show") for line in others] == [True] * 4
+    assert "is there already" in cli("export-site", "out").err
+
+    Path("site/events.txt").unlink()
+    assert "sacctmgr failed, so nothing was written" in cli("export-site", "again").err
+    assert not Path("again").exists()
+    monkeypatch.setenv("PATH", "")
+    assert "login nodes" in cli("export-site", "again").err
+
+
+def test_a_log_of_a_site_points_to_the_site_replay_and_gets_no_verdict_when_far_off(cli):
+    result = cli("what-if", SITES / "B/jobs.txt", "--procs=208", "--vary=age=0", "--out=a.json")
+    answer = json.loads(Path("a.json").read_text())
+    assert "schedbench export-site" in " ".join(result.out.split())
+    assert (answer["replay"]["far_off"], answer["settings"][1]["verdict"]) == (True, "no verdict")
+    assert {each["group"] for each in answer["replay"]["by_partition"]} == {"cpu", "gpu"}
+    assert "QOSMaxJobsPerUserLimit" in answer["replay"]["reasons"]
+    assert (
+        "export-site" not in cli("what-if", SITES / "A/jobs.txt", "--procs=64", "--vary=age=0").out
+    )

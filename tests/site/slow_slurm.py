@@ -1,0 +1,248 @@
+"""Slurm's rules written plainly, second by second, and a check of any schedule."""
+
+import math
+from collections import Counter
+from itertools import count
+
+SHARES = {"lab": (3, {"ann": 1, "bob": 2}), "shop": (1, {"cy": 1, "di": 1})}
+
+
+def breaks_a_limit(site, job, cpus, running):
+    """`running` holds each running job's CPUs on each node."""
+    own = [sum(shares.values()) for other, shares in running.items() if other.user == job.user]
+    lab = [sum(shares.values()) for other, shares in running.items() if other.account == "lab"]
+    most = {"user_jobs": math.inf, "user_cpus": math.inf, "lab_cpus": math.inf} | site.limits
+    return (
+        len(own) >= most["user_jobs"]
+        or sum(own) + cpus > most["user_cpus"]
+        or (job.account == "lab" and sum(lab) + cpus > most["lab_cpus"])
+    )
+
+
+def suits(site, job, node):
+    return node in site.partitions[job.partition][0] and (
+        job.feature != "big" or node.feature == "big"
+    )
+
+
+def check(site, results):
+    """No node is overfilled or taken while it is away, and no limit is broken."""
+    nodes, ran = {node.name: node for node in site.nodes}, [j for j in site.jobs if not j.cancelled]
+    running, ends = {}, {}
+    for job, (start, shares) in sorted(zip(ran, results, strict=True), key=lambda each: each[1][0]):
+        running = {other: own for other, own in running.items() if ends[other] > start}
+        assert start >= job.submit
+        assert not breaks_a_limit(site, job, sum(shares.values()), running)
+        assert len(shares) == (job.nodes or len(shares))
+        assert sum(shares.values()) >= job.cpus
+        running[job], ends[job] = shares, start + job.run
+        for node in map(nodes.get, shares):
+            here = {other: own[node.name] for other, own in running.items() if node.name in own}
+            assert suits(site, job, node)
+            assert sum(here.values()) <= node.cpus
+            assert sum(other.memory * cpus for other, cpus in here.items()) <= node.memory
+            assert sum(other.gpus for other in here) <= node.gpus
+            assert len(here) == 1 or not any(other.exclusive for other in here)
+            assert not any(n is node and a <= start < b for n, a, b in site.down)
+            assert not any(
+                n is node and a - 60 * job.minutes < start < b for n, a, b in site.reserved
+            )
+
+
+class SlowSlurm:
+    def __init__(self, site):
+        self.site, self.option = site, site.parameters
+        self.nodes = sorted(site.nodes, key=lambda node: node.weight)
+        self.queue, self.running, self.starts, self.shares = [], {}, {}, {}
+        self.usage, self.fresh, self.priority = Counter(), Counter(), {}
+        self.claims, self.withdrawn = [], set()
+
+    def run(self):
+        future, next_cycle, poll, last_poll, changed = list(self.site.jobs), 0, None, -99, False
+        edges = {time for _, *times in self.site.down for time in times} | {
+            b for *_, b in self.site.reserved
+        }
+        for self.now in count():
+            if not (future or self.queue):
+                return [
+                    (self.starts[job], self.shares[job])
+                    for job in self.site.jobs
+                    if job in self.starts
+                ]
+            if self.now % 60 == 0:
+                changed |= self.recalculate()
+            ended = [job for job in self.running if self.starts[job] + job.run == self.now]
+            ended += [
+                job for job in self.site.jobs if job.cancelled and job.submit + job.run == self.now
+            ]
+            self.running = {job: shares for job, shares in self.running.items() if job not in ended}
+            self.queue = [job for job in self.queue if job not in ended]
+            while future and future[0].submit == self.now:
+                self.queue.append(job := future.pop(0))
+                self.priority[job] = self.priority_of(job)
+                poll, changed = max(self.now, last_poll + self.option["batch_sched_delay"]), True
+            self.queue.sort(key=self.place_of)
+            depth = self.option["default_queue_depth"] + 1 if ended or poll == self.now else 0
+            last_poll = self.now if poll == self.now else last_poll
+            changed |= bool(ended) or self.now in edges
+            backfills, before = changed and self.now >= next_cycle, len(self.starts)
+            self.main_pass(None if self.now % 60 == 0 else depth)
+            if backfills:
+                changed, next_cycle, before = (
+                    False,
+                    self.now + self.option["bf_interval"],
+                    len(self.starts),
+                )
+                self.backfill()
+            changed |= len(self.starts) > before
+            for job, shares in self.running.items():
+                self.fresh[job.user] += sum(shares.values())
+
+    # Priority
+
+    def recalculate(self):
+        for user in {*self.usage, *self.fresh}:
+            self.usage[user] = self.usage[user] * 0.5 ** (1 / 20) + self.fresh.pop(user, 0)
+        self.priority = {job: self.priority_of(job) for job in self.queue}
+        return bool(self.queue and self.site.weights["Age"] + self.site.weights["Fairshare"])
+
+    def fair_share(self, user):
+        def standing(share, shares, used, all_used):
+            return share / shares / (used / all_used) if used else math.inf
+
+        used = {name: sum(self.usage[u] for u in users) for name, (_, users) in SHARES.items()}
+        keys = {
+            name: (
+                standing(share, 4, used[account], sum(used.values())),
+                standing(own, sum(users.values()), self.usage[name], used[account]),
+            )
+            for account, (share, users) in SHARES.items()
+            for name, own in users.items()
+        }
+        return sum(key <= keys[user] for key in keys.values()) / len(keys)
+
+    def priority_of(self, job):
+        weights, cpus = self.site.weights, sum(node.cpus for node in self.nodes)
+        size = (max(job.nodes, 1) / len(self.nodes) + job.cpus / cpus) / 2
+        age = min(1, (self.now - job.submit) / 1800)
+        total = weights["JobSize"] * size + weights["Age"] * age
+        return max(1, int(total + weights["Fairshare"] * self.fair_share(job.user)))
+
+    def place_of(self, job):
+        return (
+            -self.site.partitions[job.partition][1],
+            -self.priority[job],
+            self.site.jobs.index(job),
+        )
+
+    # Nodes
+
+    def expected_end(self, job):
+        return self.starts[job] + 60 * job.minutes
+
+    def is_open(self, job, node, time):
+        end = time + 60 * job.minutes
+        return (
+            suits(self.site, job, node)
+            and node not in self.withdrawn
+            and not any(n is node and a <= self.now < b for n, a, b in self.site.down)
+            and not any(n is node and a < end and time < b for n, a, b in self.site.reserved)
+            and not any(name == node.name and a <= end and time < b for name, a, b in self.claims)
+        )
+
+    def choose(self, job, time, empty=False):
+        staying = [
+            j
+            for j in self.running
+            if not empty and (time == self.now or self.expected_end(j) > time)
+        ]
+        shares, left = {}, job.cpus
+        for node in (each for each in self.nodes if self.is_open(job, each, time)):
+            here = {
+                other: self.running[other][node.name]
+                for other in staying
+                if node.name in self.running[other]
+            }
+            memory = node.memory - sum(other.memory * cpus for other, cpus in here.items())
+            cpus = min(node.cpus - sum(here.values()), memory // job.memory if job.memory else 99)
+            least = math.ceil(job.cpus / job.nodes) if job.nodes else 1
+            if (
+                cpus >= least
+                and job.gpus + sum(o.gpus for o in here) <= node.gpus
+                and not (job.exclusive and here)
+            ):
+                taken = (
+                    math.ceil(left / (job.nodes - len(shares))) if job.nodes else min(cpus, left)
+                )
+                shares[node.name], left = node.cpus if job.exclusive else taken, left - taken
+                if left == 0:
+                    return shares
+        return None
+
+    def is_limited(self, job, shares=None):
+        return breaks_a_limit(
+            self.site, job, sum(shares.values()) if shares else job.cpus, self.running
+        )
+
+    def start(self, job, shares):
+        self.queue.remove(job)
+        if not job.cancelled:
+            self.starts[job], self.running[job], self.shares[job] = self.now, shares, shares
+
+    # The two schedulers
+
+    def main_pass(self, depth):
+        blocked = set()
+        for job in self.queue[:depth]:
+            if job.partition in blocked or self.is_limited(job):
+                continue
+            own = self.site.partitions[job.partition][0]
+            down = {node for node, a, b in self.site.down if a <= self.now < b}
+            if shares := self.choose(job, self.now):
+                if not self.is_limited(job, shares):
+                    self.start(job, shares)
+            elif self.choose(job, self.now, True) or len({*own} - down - self.withdrawn) < max(
+                1, job.nodes
+            ):
+                blocked.add(job.partition)
+                self.withdrawn |= set(own)
+        self.withdrawn = set()
+
+    def backfill(self):
+        tested, step = [], self.option["bf_resolution"]
+        for job in self.queue:
+            if sum(other.user == job.user for other in tested) < self.option["bf_max_job_user"]:
+                tested += [] if self.is_limited(job) else [job]
+        for job in tested[: self.option["bf_max_job_test"]]:
+            if self.is_limited(job) or (time := self.earliest(job, self.now)) is None:
+                continue
+            if time > self.now:
+                time = self.earliest(job, self.end_of_batch(job, time))
+            if time is None or self.is_limited(job, shares := self.choose(job, time)):
+                continue
+            start, end = (each // step * step for each in (time, time + 60 * job.minutes))
+            if time == self.now:
+                self.start(job, shares)
+            elif start < end:
+                self.claims += [(name, start, end) for name in shares]
+        self.claims = []
+
+    def earliest(self, job, first):
+        times = {first, self.now + 1, *map(self.expected_end, self.running)}
+        times |= {end for *_, end in self.claims + self.site.reserved}
+        within = sorted(
+            time for time in times if first <= time <= self.now + 60 * self.option["bf_window"]
+        )
+        return next((time for time in within if self.choose(job, time)), None)
+
+    def end_of_batch(self, job, time):
+        names = {node.name for node in self.nodes if self.is_open(job, node, time)}
+        ends = sorted(
+            self.expected_end(other) for other in self.running if names & {*self.running[other]}
+        )
+        span = 30
+        while ends and ends[0] <= time:
+            if ends[0] + span >= time:
+                return max(time, *(end for end in ends if end <= ends[0] + span))
+            ends, span = [end for end in ends if end > ends[0] + span], 2 * span
+        return time
