@@ -121,7 +121,7 @@ class Model:
         jobs["least"] = np.where(jobs["nodes"], -(-jobs["cpus"] // np.maximum(jobs["nodes"], 1)), 1)
         widest = np.array([max((kind[0][0] for kind in each), default=0) for each in self._sizes])
         jobs["whole"] = jobs["exclusive"] | (jobs["least"] >= widest[jobs["choices"]])
-        jobs["shape"] = distinct(index, jobs["limit"])[1]
+        jobs["form"] = distinct(index, jobs["limit"])[1]
         nodes, amounts = np.maximum(jobs["nodes"], 1), jobs["amounts"]
         amounts[:, Resource.JOBS], amounts[:, Resource.CPUS] = 1, jobs["cpus"]
         amounts[:, Resource.MEMORY] = jobs["cpus"] * jobs["cpu_memory"] + nodes * (

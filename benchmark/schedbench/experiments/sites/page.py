@@ -13,7 +13,7 @@ from schedbench.study.experiment import Part
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-ACROSS = 5
+ACROSS = 6
 
 
 def chapter(results: list[Result]) -> Part:
@@ -98,7 +98,7 @@ def _replay_row(result: Result) -> list[str]:
 
 def _draw(replays: list[Result], figure: "Figure") -> None:
     rows = -(-len(replays) // ACROSS)
-    figure.set_figheight(0.6 + 1.75 * rows)
+    figure.set_figheight(0.6 + 1.5 * rows)
     for index, result in enumerate(replays):
         axes = figure.add_subplot(rows, min(ACROSS, len(replays)), index + 1)
         recorded, replayed = (
@@ -107,7 +107,7 @@ def _draw(replays: list[Result], figure: "Figure") -> None:
         top = 1.05 * max(1, *recorded, *replayed)
         axes.plot([0, top], [0, top], color=GREY, linewidth=0.8)
         axes.plot(recorded, replayed, ".", color=COLOURS[0], markersize=3.5, alpha=0.7)
-        axes.set(xlim=(0, top), ylim=(0, top), title=label(result.id, 1.3))
+        axes.set(xlim=(0, top), ylim=(0, top), title=label(result.id, 1.1))
         axes.locator_params(nbins=3)
     figure.supxlabel("Wait under Slurm, in minutes, for a sample of each site's jobs", fontsize=10)
     figure.supylabel("Wait in the replay", fontsize=10)

@@ -22,7 +22,7 @@ def backfill_cycle(site: Site) -> None:
     state, rules = site.state[0], site.rules
     count, hopeful, started, slices = _to_test(site), 0, 0, 1
     for index in range(count):
-        site.not_before[site.jobs[site.tested[index]].shape] = state.now
+        site.not_before[site.jobs[site.tested[index]].form] = state.now
     for index in range(count):
         hopeful = max(hopeful, index)
         while hopeful < count and not _can_start(site, site.jobs[site.tested[hopeful]]):
@@ -79,10 +79,10 @@ def _to_test(site: Site) -> int:
 def _can_start(site: Site, job: Any) -> bool:
     """Room only shrinks in a cycle, so what is true of a shape stays so."""
     now = site.state[0].now
-    if site.not_before[job.shape] > now or limit_on(site, job, 0) != NONE:
+    if site.not_before[job.form] > now or limit_on(site, job, 0) != NONE:
         return False
-    site.not_before[job.shape] += not nodes.has_room(site, job, 0)
-    return site.not_before[job.shape] == now
+    site.not_before[job.form] += not nodes.has_room(site, job, 0)
+    return site.not_before[job.form] == now
 
 
 @piece
@@ -91,8 +91,8 @@ def _claim(site: Site, job: Any, slices: int) -> int:
     state, rules = site.state[0], site.rules
     if not job.reserves or site.counts[job.partition] >= rules.bf_job_part_count_reserve:
         return slices
-    time, shares = _earliest(site, job, site.not_before[job.shape])
-    site.not_before[job.shape] = time
+    time, shares = _earliest(site, job, site.not_before[job.form])
+    site.not_before[job.form] = time
     late = _end_of_batch(site, job, time) if shares else time
     if late > time:
         shares = nodes.choose(site, job, late)

@@ -65,7 +65,7 @@ JOB = record(
     "line "  # the partition or the reservation, which it blocks when it has to wait
     "tier rank reserves "  # Some QOS make no claims.
     "association limits "  # `limits` is its list of them
-    "shape "  # Jobs of one shape fit in the same places.
+    "form "  # Jobs of one shape have one, and fit in the same places.
     "start first_share shares "
     "cause since next_look main_cause main_seconds stretch "  # see jobs.py
     "user group id",  # for a policy
@@ -84,9 +84,8 @@ BLOCK = record("start end reservation")
 EDGE = record("time node change")  # an outage begins or ends; a change of 0 only wakes backfill
 SHARE = record("node cpus")
 LIMIT = record("counter most cause")
-COUNTER = record(
-    "resource timed used due row"
-)  # `due` sums amount x end, and `row` is in `node_uses`
+# `due` sums amount x end, and `row` is in `node_uses`.
+COUNTER = record("resource timed used due row")
 ASSOCIATION = record(
     "parent is_user first_child children charged_at tied",  # Siblings follow each other.
     "share norm_share rate fresh usage total standing factor",  # `share` is of its siblings'
