@@ -78,7 +78,7 @@ stages:
     matrix:
       trace: ${learning.held_out.traces}
       seed: ${learning.held_out.seeds}
-    cmd: schedbench stage train models/standard/${item.trace}/es-${learning.held_out.rules.backfill}-seed${item.seed}.safetensors
+    cmd: schedbench stage train models/${learning.held_out.protocol}/${item.trace}/es-${learning.held_out.rules.backfill}-seed${item.seed}.safetensors
     deps:
       - references/${item.trace}.json
       - benchmark/schedbench/learning/es
@@ -92,13 +92,13 @@ stages:
       - learning.held_out.rules
       - learning.held_out.settings
     outs:
-      - models/standard/${item.trace}/es-${learning.held_out.rules.backfill}-seed${item.seed}.safetensors: *committed
+      - models/${learning.held_out.protocol}/${item.trace}/es-${learning.held_out.rules.backfill}-seed${item.seed}.safetensors: *committed
 
   train-transfer:
     desc: Evolution on several logs.
     matrix:
       seed: ${learning.transfer.es.seeds}
-    cmd: schedbench stage train models/transfer/es-${learning.transfer.es.rules.backfill}-seed${item.seed}.safetensors
+    cmd: schedbench stage train models/blind/transfer/es-${learning.transfer.es.rules.backfill}-seed${item.seed}.safetensors
     deps:
       - references/transfer.json
       - benchmark/schedbench/learning/es
@@ -108,17 +108,41 @@ stages:
       - benchmark/schedbench/batch/metrics.py
       - benchmark/schedbench/experiments/learning/training.py
     params:
+      - learning.transfer.protocol
       - learning.transfer.es.objective
       - learning.transfer.es.rules
       - learning.transfer.es.settings
     outs:
-      - models/transfer/es-${learning.transfer.es.rules.backfill}-seed${item.seed}.safetensors: *committed
+      - models/blind/transfer/es-${learning.transfer.es.rules.backfill}-seed${item.seed}.safetensors: *committed
+
+  train-forecast:
+    desc: A forecaster and its evolved policy, on several logs. The package ships it as `learned`.
+    matrix:
+      seed: ${learning.transfer.forecast.seeds}
+    cmd: schedbench stage train models/blind/transfer/forecast-${learning.transfer.forecast.rules.backfill}-seed${item.seed}.safetensors
+    deps:
+      - references/transfer.json
+      - benchmark/schedbench/learning/forecast
+      - benchmark/schedbench/learning/es
+      - benchmark/schedbench/learning/torch_networks.py
+      - benchmark/schedbench/batch/features/forecast
+      - benchmark/schedbench/learning/task.py
+      - benchmark/schedbench/learning/objectives.py
+      - benchmark/schedbench/batch/metrics.py
+      - benchmark/schedbench/experiments/learning/training.py
+    params:
+      - learning.transfer.protocol
+      - learning.transfer.forecast.objective
+      - learning.transfer.forecast.rules
+      - learning.transfer.forecast.settings
+    outs:
+      - models/blind/transfer/forecast-${learning.transfer.forecast.rules.backfill}-seed${item.seed}.safetensors: *committed
 
   train-zones:
     desc: PPO on the Zones environment, over several logs.
     matrix:
       seed: ${learning.transfer.zones.seeds}
-    cmd: schedbench stage train models/zones/ppo-next-release-seed${item.seed}.safetensors
+    cmd: schedbench stage train models/blind/zones/ppo-next-release-seed${item.seed}.safetensors
     deps:
       - references/transfer.json
       - benchmark/schedbench/learning/ppo
@@ -132,10 +156,11 @@ stages:
       - benchmark/schedbench/batch/metrics.py
       - benchmark/schedbench/experiments/learning/training.py
     params:
+      - learning.transfer.protocol
       - learning.transfer.zones.objective
       - learning.transfer.zones.settings
     outs:
-      - models/zones/ppo-next-release-seed${item.seed}.safetensors: *committed
+      - models/blind/zones/ppo-next-release-seed${item.seed}.safetensors: *committed
 
   train-dispatch:
     foreach: ${dispatch.shapes}

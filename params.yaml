@@ -30,6 +30,38 @@ traces:
   - SDSC-Par-1995-3.1-cln
   - SHARCNET-Whale-2005-2
 
+# The leaderboard, under the rules of bench-v1. An entry is one line: the options of `simulate`, a
+# name and a credit. docs/leaderboard.md says how to enter.
+leaderboard:
+  entries:
+    - {name: learned, policy: learned, credit: schedbench}
+    - {name: "learned, untrained", policy: learned, untrained: true, credit: schedbench}
+    - {name: "learned, told true run times", policy: learned, estimates: exact, credit: schedbench}
+    - {name: evolved, policy: models/blind/transfer/es-easy-seed0.safetensors, credit: schedbench}
+    - {name: "evolved, untrained", policy: models/blind/transfer/es-easy-seed0.safetensors, untrained: true, credit: schedbench}
+    - {name: Zones, policy: models/blind/zones/ppo-next-release-seed0.safetensors, backfill: next-release, selection: commit, credit: "after rlskedge"}
+    - {name: look-ahead, algorithm: lookahead, credit: schedbench}
+    - {name: FCFS, policy: fcfs, credit: "EASY: Lifka, 1995"}
+    - {name: EASY++, backfill_order: sjf, estimates: history, credit: "Tsafrir, Etsion and Feitelson, 2007"}
+    - {name: conservative, backfill: conservative, credit: "Mu'alem and Feitelson, 2001"}
+    - {name: SC15, backfill_order: sjf, estimates: gaussier, credit: "Gaussier, Glesser, Reis and Trystram, 2015"}
+    - {name: SJF, policy: sjf}
+    - {name: smallest, policy: smallest}
+    - {name: SAF, policy: saf, credit: "Carastan-Santos, de Camargo, Trystram and Zrigui, 2019"}
+    - {name: "SAF, guard 2 days", policy: saf, starvation_limit: 172800, credit: "Carastan-Santos, de Camargo, Trystram and Zrigui, 2019"}
+    - {name: WFP3, policy: wfp3, credit: "Tang, Lan, Desai and Buettner, 2009"}
+    - {name: UNICEP, policy: unicep, credit: "Tang, Lan, Desai and Buettner, 2009"}
+    - {name: F1, policy: f1, credit: "Carastan-Santos and de Camargo, 2017"}
+    - {name: F2, policy: f2, credit: "Carastan-Santos and de Camargo, 2017"}
+    - {name: F3, policy: f3, credit: "Carastan-Santos and de Camargo, 2017"}
+    - {name: F4, policy: f4, credit: "Carastan-Santos and de Camargo, 2017"}
+    - {name: multifactor, policy: multifactor, credit: "after Slurm"}
+    - {name: "multifactor, guard 5 days", policy: multifactor, starvation_limit: 432000, credit: "after Slurm"}
+    - {name: example policy, policy: "examples/my.py:score", credit: schedbench}
+    - {name: example rule, backfill: "examples/relaxed.py:backfill", credit: "after Ward, Mahood and West, 2002"}
+    - {name: example predictor, estimates: "examples/predictor.py:Predictor", backfill_order: sjf, credit: schedbench}
+    - {name: example inspector, algorithm: "examples/inspector.py:Algorithm", credit: "after Zhang, Dai and Xie, 2022"}
+
 # Each scheduler runs on each whole trace. An entry is a policy, or the arguments of `simulate`
 # (by default policy fcfs and backfill easy). Add your own as `- my.py:score`.
 batch:
@@ -108,6 +140,8 @@ learning:
 
   # Evolution on the first 60% of each log, tested on the last 30%.
   held_out:
+    protocol: blind
+    replicates: 4
     traces:
       - CTC-SP2-1996-3.1-cln
       - HPC2N-2002-2.2-cln
@@ -123,22 +157,20 @@ learning:
       backfill_orders: [priority, sjf]
       estimates: [requested, history]
 
-  # One policy of each kind for many logs, tested on logs that it never saw.
+  # One policy of each kind for many logs. The leaderboard tests them on logs that they never saw.
   transfer:
+    protocol: blind
     train:
       - CTC-SP2-1996-3.1-cln
       - HPC2N-2002-2.2-cln
       - KTH-SP2-1996-2.1-cln
       - SDSC-BLUE-2000-4.2-cln
       - SDSC-SP2-1998-4.2-cln
-    test:
-      - synthetic
-      - CEA-Curie-2011-2.1-cln
-      - LANL-CM5-1994-4.1-cln
-      - LLNL-Thunder-2007-1.1-cln
-      - LPC-EGEE-2004-1.2-cln
-      - Sandia-Ross-2001-1.1-cln
-      - SDSC-DS-2004-2.1-cln
+    forecast:  # Its first seed is the policy `learned`.
+      seeds: [0]
+      objective: mean_bsld
+      rules: {backfill: easy}
+      settings: {generations: 3000, window_jobs: 6144, hidden: 3, learning_rate: 0.2, validations: 3}
     es:
       seeds: [0]
       objective: mean_bsld
@@ -177,6 +209,7 @@ sites:
     - suites/sites/C-rep
     - suites/sites/D
     - suites/sites/E
+    - suites/sites/F
   predictions:  # From the first site's jobs, the waits that the others really had.
     suites/sites/B: [suites/sites/B-fs0, suites/sites/B-size, suites/sites/B-nolimit]
     suites/sites/C: [suites/sites/C-limit, suites/sites/C-nodes]

@@ -1,5 +1,7 @@
 """How fast the engine is. Ratios are taken within one run, and no time is ever asserted."""
 
+import json
+import os
 import subprocess
 import sys
 import time
@@ -8,13 +10,14 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from schedbench import check_schedule, load_trace, simulate
+from schedbench import check_schedule, load_trace, simulate, trace_from_frame
 from schedbench.batch.policies import FORMULAS
 from schedbench.plugins.files import load_function
 from schedbench.traces.catalogue import catalogue
-from schedbench.traces.sources import MissingTraceError
+from schedbench.traces.sources import MissingTraceError, locate
 from schedbench.traces.synthetic import synthetic_trace
 
 pytestmark = pytest.mark.speed
@@ -123,28 +126,100 @@ def test_two_threads(benchmark):
     benchmark.extra_info["speed_up"] = round(float(np.median(ratios)), 2)
 
 
-def test_many_reservations_over_a_deep_queue(benchmark):
-    trace, options = load(RICC), {"policy": "multifactor", "reservations": 4, "depth": 100}
+@pytest.mark.parametrize("depth", [None, 100])
+def test_many_reservations_over_a_deep_queue(benchmark, depth):
+    trace, options = load(RICC), {"policy": "multifactor", "reservations": 4, "depth": depth}
     simulate(trace.window(0, 100), **options)
     schedule = benchmark.pedantic(partial(simulate, trace, **options))
     check_schedule(trace, schedule.start)
-    share = seconds(partial(simulate, trace)) / benchmark.stats.stats.min
-    benchmark.extra_info["share_of_the_fcfs_rate"] = round(share, 3)
+    benchmark.extra_info |= {
+        "million_jobs_per_second": round(len(trace) / benchmark.stats.stats.min / 1e6, 2),
+        "share_of_the_fcfs_rate": round(
+            seconds(partial(simulate, trace)) / benchmark.stats.stats.min, 3
+        ),
+    }
+
+
+def deep_queue(kind, count):
+    """On 1,024 processors: one array of identical requests, or a flood of distinct jobs."""
+    random, jobs = np.random.default_rng(0), np.arange(count)
+    columns = {"submit": 0, "run": random.integers(100, 3001, count), "width": 1, "estimate": 3600}
+    if kind == "distinct":
+        run, width = random.integers([100, 1], [20_001, 257], (count, 2)).T
+        columns = {"submit": jobs, "run": run, "width": width, "estimate": 20_000 + jobs}
+    return trace_from_frame(pd.DataFrame(columns), 1024)
+
+
+@pytest.mark.parametrize(
+    ("kind", "count", "factor", "options"),
+    [
+        ("array", 10_000, 2, {"backfill": "conservative"}),
+        ("distinct", 2000, 2, {"backfill": "conservative"}),
+        ("distinct", 4000, 2, {"reservations": "all"}),
+        ("distinct", 32_000, 10, {"policy": "fcfs"}),
+        ("distinct", 32_000, 10, {"policy": "saf"}),
+    ],
+    ids=str,
+)
+def test_a_deep_queue_and_a_deeper_one(benchmark, kind, count, factor, options):
+    small, large = deep_queue(kind, count), deep_queue(kind, factor * count)
+    schedule, taken = timed(benchmark, partial(simulate, small, **options))
+    check_schedule(small, schedule.start)
+    longer = seconds(partial(simulate, large, **options), 1)
+    benchmark.extra_info |= {
+        "seconds": [round(taken, 3), round(longer, 3)],
+        "time_per_job_ratio": round(longer / taken / factor, 2),
+    }
 
 
 @pytest.mark.parametrize("name", ["CEA-Curie-2011-2.1-cln", RICC])
-def test_parsing(benchmark, name):
+def test_loading(benchmark, name, tmp_path, monkeypatch):
+    load(name)
+    monkeypatch.setenv("SCHEDBENCH_TRACE_DIR", str(locate(name).parent))
+    monkeypatch.setenv("SCHEDBENCH_CACHE_DIR", str(tmp_path))
+    began = time.perf_counter()
+    first = len(load(name)), time.perf_counter() - began
     trace, taken = timed(benchmark, partial(load, name))
-    assert len(trace) == catalogue()[name].jobs_kept
-    benchmark.extra_info["seconds_per_300k_jobs"] = round(taken * 300_000 / len(trace), 2)
+    assert len(trace) == first[0] == catalogue()[name].jobs_kept
+    benchmark.extra_info |= {"first_seconds": round(first[1], 2), "later": round(taken, 3)}
+
+
+def schedbench(*arguments, **how):
+    command = [Path(sys.executable).with_name("schedbench"), *arguments]
+    return subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL, **how)
 
 
 def test_whole_command(benchmark):
-    jobs = len(load(KTH))
-    command = [Path(sys.executable).with_name("schedbench"), "simulate", KTH, "--json"]
-    output, taken = timed(benchmark, partial(subprocess.check_output, command, text=True))
+    jobs, work = len(load(KTH)), partial(schedbench, "simulate", KTH, "--json")
+    output, taken = timed(benchmark, work)
     assert f'"jobs": {jobs}' in output
-    benchmark.extra_info["seconds"] = round(taken, 2)
+    numba = partial(subprocess.check_call, [sys.executable, "-c", "import numba"])
+    ratio = np.median([seconds(work, 1) / seconds(numba, 1) for _ in range(5)])
+    benchmark.extra_info |= {"seconds": round(taken, 2), "over_numba": round(float(ratio), 2)}
+
+
+@pytest.mark.parametrize("command", [("simulate", "synthetic"), ("compile",)], ids=" ".join)
+def test_the_first_command_after_an_install(benchmark, command, tmp_path):
+    fresh = os.environ | {"SCHEDBENCH_CACHE_DIR": str(tmp_path)}
+    benchmark.pedantic(schedbench, command, {"env": fresh})
+    assert any(tmp_path.glob("kernels/*/*.nbc"))
+    benchmark.extra_info["seconds"] = round(benchmark.stats.stats.min, 1)
+
+
+@pytest.mark.parametrize(
+    "method",
+    [("--policy", "saf"), ("--policy", "learned"), ("--algorithm", "lookahead")],
+    ids=" ".join,
+)
+def test_bench(benchmark, method):
+    load(KTH)
+    schedbench("simulate", "synthetic", "--jobs", "9", *method)
+    found = json.loads(benchmark.pedantic(schedbench, ("bench", "--json", *method)))
+    assert KTH in found["logs"]
+    benchmark.extra_info |= {
+        "seconds": round(benchmark.stats.stats.min),
+        "cpu_microseconds_per_job": round(found["cpu_microseconds_per_job"], 2),
+    }
 
 
 def test_ten_times_the_largest_log(benchmark):

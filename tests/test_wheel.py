@@ -34,7 +34,11 @@ def source(tmp_path_factory):
     """A copy, since building leaves files behind."""
     copy = tmp_path_factory.mktemp("source")
     leftovers = shutil.ignore_patterns("__pycache__", "*.egg-info")
-    shutil.copytree(CHECKOUT / "benchmark", copy / "benchmark", ignore=leftovers)
+    shutil.copytree(CHECKOUT / "benchmark", copy / "benchmark", symlinks=True, ignore=leftovers)
+    for link in (CHECKOUT / "benchmark/schedbench/shipped").iterdir():
+        target = copy / link.resolve().relative_to(CHECKOUT.resolve())
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(link, target)
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(CHECKOUT / name, copy)
     for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Copy"]):
@@ -94,6 +98,10 @@ def test_it_stands_alone(installed):
 def test_the_plain_commands_need_no_extra(installed, cli):
     simulate = ("simulate", "synthetic", "--policy", "f1", "--jobs", "500", "--json")
     assert json.loads(installed("schedbench", *simulate).stdout) == json.loads(cli(*simulate).out)
+    learned = ("simulate", "synthetic", "--policy", "learned", "--jobs", "500", "--json")
+    assert installed("schedbench", *learned).stdout == cli(*learned).out
+    entries = "from schedbench.analysis.bench import recorded_entries as e; print(len(e()) > 9)"
+    assert installed("python", "-c", entries).stdout == "True\n"
     assert "sjf" in installed("schedbench", *COMPARE).stdout
     assert "SDSC-SP2" in installed("schedbench", "traces").stdout
     assert "'study' extra" in installed("schedbench", "init", "study").stderr

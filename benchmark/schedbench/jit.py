@@ -11,18 +11,23 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numba
-from numba.core import caching
+from llvmlite import binding as llvm  # type: ignore[import-untyped]
+from numba.core import caching, codegen, compiler
 from numba.core.runtime import rtsys
 
 from schedbench.console import note_once
 from schedbench.storage import cache_dir
 
+if TYPE_CHECKING:  # This puts it into the key of every kernel that could be given a pinned tuple.
+    from schedbench import pinning  # noqa: F401
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 JIT_ENABLED = not numba.config.DISABLE_JIT
+INLINE = {"_nrt": False, "forceinline": True}  # for an overload that pieces call
 
 
 def kernel(function: F) -> F:
@@ -55,7 +60,36 @@ def inlined(function: F) -> F:
     return cast(F, numba.njit(**_PIECE, forceinline=True)(function))
 
 
-_PIECE = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+class _PieceLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """A piece only ever runs as part of a kernel. Numba would also optimise it and make machine
+    code of it by itself, and again within each caller, which is most of the time of compiling."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        # Numba writes to a function's environment as soon as it is compiled, so that must exist.
+        names = [each.name for each in self._final_module.global_variables]
+        lines = [f'@"{name}" = common global i8* null' for name in names if "NumbaEnv" in name]
+        self._codegen._add_module(llvm.parse_assembly("\n".join(lines)))
+        self._finalize_dynamic_globals()
+        self._finalized = True
+
+
+class _PieceCompiler(compiler.Compiler):  # type: ignore[misc]
+    def __init__(self, typing: Any, target: Any, _library: Any, *rest: Any) -> None:
+        super().__init__(typing, target, _PieceLibrary(target.codegen(), "piece"), *rest)
+
+
+_PIECE = {
+    "_nrt": False,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "pipeline_class": _PieceCompiler,
+}
 
 
 def imported_sources(source: Path, package: Path) -> set[Path]:
@@ -90,6 +124,40 @@ def _source_digest(module: str) -> str:
     return digest.hexdigest()[:24]
 
 
+# What the user is told is being compiled, by the start of a kernel's full name.
+_PARTS = {
+    "pinning": "",
+    "batch.policies": "policy {}",
+    "batch.allocation": "the numbering of nodes",
+    "batch.callbacks": "the calls to Python methods",
+    "batch.features.forecast": "the forecasting policy",
+    "batch.lookahead": "the look-ahead",
+    "batch.pool.deep": "the engine for very deep queues",
+    "batch.pool.gaussier": "SC15's predictor",
+    "batch.pool.loops.run_algorithm": "the engine for whole schedulers",
+    "batch.pool.loops.run_conservative": "conservative backfilling",
+    "batch.pool.loops.run_rlscheduler": "protocol rlscheduler",
+    "batch.pool.loops.run_sc15": "protocol sc15",
+    "batch.pool.loops": "the batch engine",
+    "batch.pool.networks": "the scoring networks",
+    "batch.pool.own_backfill": "backfill rules and orders",
+    "dispatch": "the dispatch engine",
+    "experiments.papers": "a paper's own simulator",
+    "learning": "the environments and learners",
+    "placement": "the placement methods",
+    "site": "the site replay",
+}
+
+
+def _announce(function: Any, signature: Any) -> None:
+    name = f"{function.__module__.partition('.')[2]}.{function.__name__}"
+    part = next((text for start, text in _PARTS.items() if name.startswith(start)), "{}")
+    if part == _PARTS["batch.pool.loops"] and signature[0].constants:
+        part += " for plain EASY"
+    if part:
+        note_once(f"Compiling {part.format(function.__name__)}, to be kept for later runs.")
+
+
 class _Locator(caching._CacheLocator):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
         self._py_file = function.__code__.co_filename
@@ -121,6 +189,7 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         self.prepare(context)
+        self._choose_files(signature)
         try:
             loaded = self._load_overload(signature, context)
         except Exception:  # A damaged pickle can raise anything; the cure is always to rebuild.
@@ -128,10 +197,20 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
                 self.flush()
             loaded = None
         if loaded is None:
-            note_once("Compiling for this machine. This happens once; later runs start at once.")
+            _announce(self._py_func, signature)
         return loaded
 
+    def _choose_files(self, signature: Any) -> None:
+        """Each build has its own, or two processes that save at once could mix theirs up."""
+        build = hashlib.sha256(str(signature).encode()).hexdigest()[:12]
+        self._cache_file = caching.IndexDataCacheFile(
+            self._cache_path,
+            f"{self._impl.filename_base}-{build}",
+            self._impl.locator.get_source_stamp(),
+        )
+
     def save_overload(self, signature: Any, compiled: Any) -> None:
+        self._choose_files(signature)
         try:
             self._save_overload(signature, compiled)
         except OSError as error:

@@ -41,6 +41,7 @@ _clock = _CaseClock()
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--speed", action="store_true", help="Also run the heavy speed benchmarks.")
+    parser.addoption("--thorough", action="store_true", help="Play every replicate of every case.")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -81,7 +82,10 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
 @pytest.fixture(scope="session")
 def _measurements(request: pytest.FixtureRequest) -> Iterator[dict[Case, Future[Measurement]]]:
-    with measuring(_cases_of(request.session.items)) as futures:
+    records = (
+        {} if request.config.getoption("--thorough") else request.config.stash[_LEDGER].records
+    )
+    with measuring(_cases_of(request.session.items), records) as futures:
         yield futures
 
 
@@ -104,6 +108,8 @@ def measure(
             pytest.fail(str(error), pytrace=False)
         measurement = _measurements[case].result()
         _clock.seconds += measurement.seconds
+        if measurement.sampled:
+            ledger.note_sampled()
         return measurement.result.values
 
     return collect

@@ -1,14 +1,16 @@
 """The engine gives the slow simulator's start times, job for job."""
 
+import numpy as np
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from schedbench import Multifactor, check_schedule
+from schedbench.batch import simulation
 from schedbench.batch.policies import FORMULAS
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import OPTIONS, Scheduler
-from tests.batch.made_up import traces
+from tests.batch.made_up import trace_of, traces
 from tests.batch.slow_simulator import SlowSimulator
 
 
@@ -77,6 +79,41 @@ def compare(whole, config):
 @given(data=st.data())
 def test_protocols_with_passes(protocol, rules, data):
     compare(data.draw(traces(protocol)), data.draw(RULES[rules]))
+
+
+@settings(max_examples=300)
+@given(
+    traces(),
+    st.builds(
+        Scheduler,
+        **in_a_pass
+        | {
+            "policy": st.sampled_from(["fcfs", "saf", "f1", "random", newest_first, by_user]),
+            "backfill": st.sampled_from(["easy", "easy", "shadow", "next-release"]),
+            "backfill_order": st.sampled_from(["priority", "fcfs", "sjf"]),
+            "starvation_limit": st.none(),
+        },
+    ),
+    st.sampled_from([0, 30]),
+)
+def test_the_tree_that_takes_over_a_deep_queue(trace, config, scans):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(simulation, "LEAST_SCANS", scans)
+        patch.setattr(simulation, "SCANS_FOR_EACH_JOB", 0)
+        compare(trace, config)
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(
+    "rules", [{"backfill": "conservative"}, {"policy": "saf", "reservations": "all"}], ids=str
+)
+def test_a_queue_so_deep_that_searches_start_from_earlier_ones(rules, seed):
+    random, jobs = np.random.RandomState(seed), []
+    while len(jobs) < 90:
+        estimate, width = random.choice([30, 100, 100, 400]), random.choice([1, 2, 3, 5, 9, 13])
+        for _ in range(random.choice([1, 1, 1, 1, 3])):
+            jobs.append((len(jobs) // 3, random.randint(1, estimate + 1), width, estimate))
+    compare(trace_of(jobs, 16, "sc15" if seed == 0 else "standard"), Scheduler(**rules))
 
 
 @settings(max_examples=400)

@@ -62,7 +62,7 @@ def test_each_log_is_tested_beside_sjf_and_fcfs(cli):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("--learner dqn", "Choose from: es, ppo"),
+        ("--learner dqn", "Choose from: es, forecast, ppo"),
         ("--objective jobs", "Unknown objective 'jobs'"),
         ("--set steps=5", "Unknown es setting 'steps'"),
         ("--set generations=0", "Cannot set generations to 0"),

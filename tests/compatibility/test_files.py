@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from schedbench import check_schedule, load_trace, simulate
 from schedbench.nets.model_file import load_model
 
 V1 = Path(__file__).with_name("v1")
@@ -85,7 +86,8 @@ def assert_holds(old, new, key=None):
     "command",
     [
         ("compare", "--policy=study/policies.py"),
-        ("what-if", "--vary=load=120%"),
+        # The first what-if wrongly reserved beyond Slurm's bf_window.
+        ("what-if", "--vary=load=120%", "--set=horizon=all"),
         ("simulate",),
         ("summary",),
     ],
@@ -94,3 +96,12 @@ def assert_holds(old, new, key=None):
 def test_json_keeps_its_keys_and_values(cli, command):
     result = cli(command[0], "log.swf.gz", *command[1:], "--json")
     assert_holds(json.loads(Path(f"{command[0]}.json").read_text()), json.loads(result.out))
+
+
+@pytest.mark.parametrize(("folder", "count"), [("standard", 15), ("transfer", 1), ("zones", 1)])
+def test_the_released_models_stay_where_they_were(folder, count):
+    paths = sorted((Path(__file__).parents[2] / "models" / folder).rglob("*.safetensors"))
+    trace = load_trace("synthetic", "blind").window(0, 200)
+    assert len(paths) == count
+    for path in paths:
+        check_schedule(trace, simulate(trace, path).start)

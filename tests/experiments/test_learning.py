@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import pytest
 
+from schedbench import load_trace, simulate
 from schedbench.learning.es.learner import first_genome, layers_of
-from schedbench.nets.model_file import load_model, save_model
+from schedbench.nets.model_file import Model, load_model, save_model
 from schedbench.study.gate import faults
 from schedbench.study.records import RECORDS, read_results, result_of
 from schedbench.study.study import Study
@@ -59,6 +60,25 @@ def test_trained_models_reach_the_report(study, cli):
     page = (study / "reports/learning.md").read_text()
     for text in ("one, none | ppo, seed 0", "evolved, seed 1", "Zones + next-release, sjf order"):
         assert text in page
+
+
+def test_under_blind_the_untrained_network_and_the_best_heuristic_are_rivals(study, cli):
+    blind = "    protocol: blind\n    replicates: 2\n"
+    params = PARAMS.partition("    zones:")[0].replace("seeds: [0, 1]\n", f"seeds: [0]\n{blind}")
+    (study / "params.yaml").write_text(params + blind)
+    for folder in ("one", "transfer"):
+        assert cli("stage", "train", f"models/blind/{folder}/es-easy-seed0.safetensors").code == 0
+    assert [cli("record", "-k", trial).code for trial in ("held-out", "transfer")] == [0, 0]
+
+    page = (study / "reports/learning.md").read_text()
+    rivals = ("evolved, untrained", "evolved + easy, untrained", "| best heuristic in hindsight")
+    assert all(text in page for text in (*rivals, "2 shaken replicates"))
+    assert "standard" not in page
+    first = Model(layers_of(first_genome(4, backfills=True)), "evolved-v0", "blind", 0)
+    test = load_trace("one.swf", "blind").part("test")
+    slowdowns = [simulate(test.shaken(seed), first).metrics.mean_bsld for seed in range(2)]
+    record = read_results(study / RECORDS)["learning", "held-out/one/es/easy/untrained"]
+    assert record.values["mean_bsld"] == pytest.approx(sum(slowdowns) / 2)
 
 
 def test_a_missing_trace_leaves_its_summary_and_weights_alone(study, cli):

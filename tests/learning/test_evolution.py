@@ -13,6 +13,7 @@ from schedbench.batch.spec import Scheduler
 from schedbench.jit import JIT_ENABLED
 from schedbench.learning.es import train as evolution
 from schedbench.learning.es.learner import EvolutionSettings, first_genome, layers_of
+from schedbench.learning.es.search import Search
 from schedbench.learning.es.train import train_evolution
 from schedbench.learning.task import held_out_task, paper_task
 from schedbench.nets.model_file import load_model, save_model
@@ -85,15 +86,15 @@ def test_one_seed_gives_one_result_on_any_number_of_cores(task, monkeypatch):
 
 def test_an_interrupted_run_resumes_to_the_same_result(task, tmp_path, monkeypatch, windows_run):
     whole, work = outcome(train_evolution(task, BRIEF)), len(windows_run)
-    checkpoint, draw = tmp_path / "checkpoint", evolution._training_windows
+    checkpoint, draw = tmp_path / "checkpoint", Search._windows
 
-    def interrupted(task, settings, generation, *more):
+    def interrupted(search, generation, *more):
         if generation == 5:
             raise KeyboardInterrupt
-        return draw(task, settings, generation, *more)
+        return draw(search, generation, *more)
 
     with monkeypatch.context() as patch:
-        patch.setattr(evolution, "_training_windows", interrupted)
+        patch.setattr(Search, "_windows", interrupted)
         with pytest.raises(KeyboardInterrupt):
             train_evolution(task, BRIEF, checkpoint=checkpoint)
     windows_run.clear()

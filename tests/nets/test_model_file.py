@@ -50,7 +50,7 @@ def test_damage_is_a_clear_error(path, damage):
 def test_a_later_format_asks_for_an_upgrade(path, monkeypatch):
     with monkeypatch.context() as later:
         later.setattr(model_file, "FORMAT_VERSION", 99)
-        save_model(SHORTEST_FIRST, path)
+        save_model(replace(SHORTEST_FIRST, forecaster=SHORTEST_FIRST.layers), path)
     with pytest.raises(SchedbenchError, match="Upgrade"):
         load_model(path)
 

@@ -16,7 +16,7 @@ STAGES = {
 }
 EXCEPTIONS = {
     # They are exact, and the records hold them: a change that matters turns the suites red.
-    "the engine": ("batch/", "nets/", "plugins/", "jit.py"),
+    "the engine": ("batch/", "nets/", "plugins/", "jit.py", "pinning.py"),
     "the jobs, whose summary in references/ the stage depends on": ("traces/",),
     "no arithmetic": (
         "__init__.py", "arrays.py", "console.py", "errors.py", "host.py", "storage.py",
@@ -25,6 +25,7 @@ EXCEPTIONS = {
 }  # fmt: skip
 NOT_ENGINE = ("batch/metrics.py", "batch/stepper.py")  # These shape rewards and episodes.
 FEATURES = {"train-paper-ppo": "picker", "train-zones": "zones", "train-dispatch": None}
+FEATURES["train-forecast"] = "forecast/view"
 
 
 def files_imported_by(folder):

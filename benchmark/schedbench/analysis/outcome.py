@@ -22,7 +22,7 @@ SHARES = ("top_user_share", "top_week_share", "put_off_share")
 PREDICTIONS = ("prediction_accuracy", "short_prediction_share")  # where there are any
 _FEWEST_GROUPS = 3  # Of two users or weeks, one always makes half.
 
-_shaken = lru_cache(maxsize=16)(shaken)
+replicate_of = lru_cache(maxsize=16)(shaken)
 
 
 def outcome_of(
@@ -32,7 +32,7 @@ def outcome_of(
     simulate: Callable[[Trace, Scheduler], Schedule] = run,
 ) -> Outcome:
     """On the jobs as recorded, or else the means over so many shaken replicates."""
-    variants = (_shaken(trace, seed) for seed in range(replicates)) if replicates else [trace]
+    variants = (replicate_of(trace, seed) for seed in range(replicates)) if replicates else [trace]
     return outcome_from(trace, [simulate(variant, config) for variant in variants])
 
 

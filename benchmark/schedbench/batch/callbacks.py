@@ -20,9 +20,8 @@ from schedbench.traces.trace import MAX_SECONDS, Trace
 
 _AT_ONCE = 2**12  # jobs that are turned into Python's numbers
 
-Answers = Generator[
-    int, int, None
-]  # It is sent how many jobs have ended. Its first answer is idle.
+# It is sent how many jobs have ended. Its first answer is idle.
+Answers = Generator[int, int, None]
 
 
 class Listener:

@@ -8,8 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from schedbench.batch import lookahead
 from schedbench.batch.by_job import ByJob, read_by_job
-from schedbench.batch.scorer import load_policy
+from schedbench.batch.scorer import load_policy, model_of
 from schedbench.batch.spec import Scheduler
 from schedbench.errors import SchedbenchError
 from schedbench.nets.model_file import Model
@@ -65,7 +66,10 @@ def _load(scheduler: Scheduler, name: str, trace: Trace, folder: Path) -> Any:
             return load_function(text, METHODS[name], folder)
         if name in ("estimates", "starts"):
             return read_by_job(folder / text.replace(EACH_TRACE, trace.name), name)
-        raise SchedbenchError(f"Unknown {name} {text!r}. Give FILE.py:NAME.")
+        if (name, text) == ("algorithm", lookahead.NAME):
+            return lookahead.Lookahead
+        built_in = f", or {lookahead.NAME}" * (name == "algorithm")
+        raise SchedbenchError(f"Unknown {name} {text!r}. Give FILE.py:NAME{built_in}.")
     return method.tied_to(trace) if isinstance(method, ByJob) else method
 
 
@@ -88,6 +92,7 @@ def check_fits(scheduler: Scheduler, traces: int, altered: bool) -> None:
 
 def seen_before(method: Any, trace: Trace) -> str:
     """A sentence, if a model or an agent learned from some of these jobs."""
+    method = model_of(method) or method
     training = getattr(method, "training", None)
     if not isinstance(training, dict) or trace.name not in training.get("jobs", {}):
         return ""

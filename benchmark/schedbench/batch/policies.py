@@ -79,4 +79,5 @@ FORMULAS: dict[str, Policy] = {
         *(wfp3_published, unicep_published),
     )
 }
-POLICY_NAMES = (*FORMULAS, "multifactor")
+LEARNED = "learned"  # the model that comes with the package
+POLICY_NAMES = (*FORMULAS, "multifactor", LEARNED)

@@ -1,5 +1,6 @@
 """The answer to a simulation, and a check of it that shares no code with the engine."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -61,6 +62,11 @@ class Schedule:
         outcomes = {name: getattr(self, name) for name in ("start", "end", "wait", "bsld")}
         predicted = {} if self.predictions is None else {"prediction": self.predictions}
         return pd.DataFrame(columns | outcomes | predicted)
+
+
+def starts_digest(start: Ints) -> str:
+    """Changes if any one job moves."""
+    return hashlib.sha256(start.astype("<i8").tobytes()).hexdigest()[:12]
 
 
 def check_schedule(trace: Trace, start: ArrayLike) -> None:

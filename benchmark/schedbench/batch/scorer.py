@@ -2,22 +2,25 @@
 
 import os
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numba
 
+from schedbench.batch import lookahead
 from schedbench.batch.features import evolved, picker, zones
+from schedbench.batch.features.forecast import view as forecast
 from schedbench.batch.lane_proof import (
     ALL_FACTS,
     FIXED_FACTS,
     facts_read,
     serves_oldest_first,
 )
-from schedbench.batch.policies import FORMULAS, POLICY_NAMES
-from schedbench.batch.pool import state
+from schedbench.batch.policies import FORMULAS, LEARNED, POLICY_NAMES
+from schedbench.batch.pool import networks, state
 from schedbench.batch.pool.state import Gap, Job, Machine, Policy
 from schedbench.batch.spec import Multifactor, PolicyLike
 from schedbench.errors import SchedbenchError
@@ -26,6 +29,7 @@ from schedbench.nets.model_file import Model, load_model
 from schedbench.plugins.files import load_function, names_function
 from schedbench.plugins.running import Compiled
 from schedbench.traces.protocols import same_loop
+from schedbench.traces.trace import Trace
 
 _JOB = Job(0.0, 0.0, 0.0, 0.0, 0, 0.0)
 SIGNATURE = numba.float64(numba.typeof(_JOB), numba.typeof(Machine(0.0, 0.0, 0.0, 0.0, 0.0)))
@@ -43,6 +47,16 @@ class Scorer:
     model: Model | None = None
     rows: int = 0  # how many jobs the network sees at once
     scales: tuple[float, ...] = ()
+    memory: Callable[[Trace], Any] | None = None  # makes what `apart` keeps during a run
+
+    @property
+    def apart(self) -> Any:
+        """The kernel that scores the whole queue, if there is one."""
+        if self.kind == state.FORECAST_NETWORK:
+            return forecast.score
+        if self.kind == state.LOOKAHEAD:
+            return lookahead.score
+        return networks.score if self.model else None
 
     @property
     def compiled(self) -> Policy:
@@ -65,8 +79,8 @@ def load_policy(policy: PolicyLike, protocol: str, folder: Path = Path()) -> Pol
 
 def scorer_for(policy: PolicyLike, protocol: str) -> Scorer:
     """For a loaded policy that is not a user's function."""
-    if isinstance(policy, Model):
-        return _for_model(policy, "The model", protocol)
+    if model := model_of(policy):
+        return _for_model(model, "The model", protocol)
     if isinstance(policy, Multifactor):
         return Scorer(state.MULTIFACTOR, state.SAME_SHAPE_AND_USER, weights=policy)
     name = str(policy)
@@ -78,6 +92,23 @@ def scorer_for(policy: PolicyLike, protocol: str) -> Scorer:
         f"Unknown policy {name!r}. Give FILE.py:FUNCTION, a model file, or one of: "
         f"{', '.join(POLICY_NAMES)}."
     )
+
+
+def lookahead_scorer(algorithm: Any) -> Scorer | None:
+    """If that is what a loaded algorithm is. The engine follows the plan that it chooses."""
+    if getattr(algorithm, "func", algorithm) is not lookahead.Lookahead:
+        return None
+    return Scorer(state.LOOKAHEAD, state.SINGLE_JOBS, memory=algorithm().blank)
+
+
+def model_of(policy: PolicyLike) -> Model | None:
+    """Of a loaded policy."""
+    return _shipped() if policy == LEARNED else policy if isinstance(policy, Model) else None
+
+
+@cache
+def _shipped() -> Model:
+    return load_model(Path(__file__).parents[1] / f"shipped/{LEARNED}.safetensors")
 
 
 def built_in(name: str) -> Policy:
@@ -114,6 +145,7 @@ def function_scorer(compiled: Compiled) -> Scorer:
 
 def _for_model(model: Model, name: str, protocol: str) -> Scorer:
     scales: tuple[str, ...] = ()
+    memory = None
     if model.features == picker.NAME:
         kind, lanes, rows = state.PICKER_NETWORK, state.ARRIVAL_ORDER, picker.ROWS
         scales, fits = picker.SCALES, model.inputs == picker.FEATURES
@@ -123,11 +155,15 @@ def _for_model(model: Model, name: str, protocol: str) -> Scorer:
     elif model.features == evolved.NAME:
         kind, lanes, rows = state.EVOLVED_NETWORK, state.SAME_SHAPE_AND_USER, evolved.ROWS
         fits = model.inputs == evolved.FEATURES
+    elif model.features == forecast.NAME:
+        kind, lanes, rows = state.FORECAST_NETWORK, state.SAME_SHAPE_AND_USER, forecast.ROWS
+        scales, fits, memory = forecast.SCALES, forecast.fits(model), partial(forecast.blank, model)
     else:
         raise SchedbenchError(
             f"{name} reads features {model.features!r}, so it is not a batch scheduling policy."
         )
-    if not fits or model.outputs != 1 or any(model.scales.get(key, 0) <= 0 for key in scales):
+    fits &= model.outputs == 1 or kind == state.FORECAST_NETWORK
+    if not fits or any(model.scales.get(key, 0) <= 0 for key in scales):
         raise SchedbenchError(
             f"{name} does not match its features, {model.features}: it has {model.inputs} inputs, "
             f"{model.outputs} outputs and scales {model.scales}. Train it again."
@@ -138,4 +174,5 @@ def _for_model(model: Model, name: str, protocol: str) -> Scorer:
             f"{protocol}. Load the trace with protocol {model.protocol}."
         )
     values = tuple(model.scales[key] for key in scales)
-    return Scorer(kind, lanes, model=model, rows=int(model.scales.get("rows", rows)), scales=values)
+    rows = int(model.scales.get("rows", rows))
+    return Scorer(kind, lanes, model=model, rows=rows, scales=values, memory=memory)

@@ -4,6 +4,7 @@ import inspect
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numba
@@ -15,18 +16,26 @@ from schedbench.batch.by_job import ByJob
 from schedbench.batch.callbacks import Listener, ask_predictor, predicting
 from schedbench.batch.lane_proof import ALL_FACTS, LATER_FACTS
 from schedbench.batch.methods import loaded, seen_before
-from schedbench.batch.pool import gaussier, loops, state
+from schedbench.batch.pool import deep, gaussier, loops, state
 from schedbench.batch.pool.hooks import CallbackError, address_of
 from schedbench.batch.pool.lanes import SHAPE_SLOTS
 from schedbench.batch.pool.own_backfill import own_backfill
 from schedbench.batch.pool.state import NONE, Hooks, Jobs, NonsenseError, Policy, Rules, Sim
 from schedbench.batch.schedule import Schedule, check_schedule
-from schedbench.batch.scorer import RULE_SIGNATURE, SIGNATURE, Scorer, function_scorer, scorer_for
+from schedbench.batch.scorer import (
+    RULE_SIGNATURE,
+    SIGNATURE,
+    Scorer,
+    function_scorer,
+    lookahead_scorer,
+    scorer_for,
+)
 from schedbench.batch.spec import Scheduler, Weights
-from schedbench.console import note_once
+from schedbench.console import note_once, watching
 from schedbench.errors import SchedbenchError
 from schedbench.jit import JIT_ENABLED
 from schedbench.nets.network import Layer, pack
+from schedbench.pinning import Pinned, pinned, type_of
 from schedbench.plugins.files import name_of, place_of
 from schedbench.plugins.running import Compiled, made_afresh, run_with
 from schedbench.traces.protocols import protocol_named, same_loop
@@ -37,6 +46,22 @@ _NOTHING_LEARNED = gaussier.blank(0, 0)
 _entry_points: dict[Any, Callable[..., Any]] = {}
 _hooks: dict[Any, int] = {}
 _lock = threading.Lock()
+
+# EASY with a fixed score, and nothing else, is most runs. It has a leaner build of its own.
+_PLAIN = (
+    *((f"hooks.{name}", 0) for name in Hooks._fields),
+    *((f"rules.{name}", 0) for name in ("single_events", "draws_tickets", "reads_all")),
+    *((f"rules.{name}", state.FIXED_FUNCTION) for name in ("scorer", "stateful")),
+    ("rules.lanes", state.SAME_SHAPE),
+    ("rules.resumed_at", NONE),
+    *(
+        (f"options.{name}", value)
+        for name, value in Scheduler().under("standard").options._asdict().items()
+        if name != "seed"
+    ),
+)
+_plain_fields, _PLAIN_VALUES = attrgetter(*dict(_PLAIN)), tuple(dict(_PLAIN).values())
+SCANS_FOR_EACH_JOB, LEAST_SCANS = 300, 5_000_000  # Past these, a tree is worth its cost.
 
 
 def simulate(trace: Trace, *arguments: Any, **options: Any) -> Schedule:
@@ -111,7 +136,8 @@ def _run(
             return function_scorer(own[role])
         return scorer_for(getattr(scheduler, role), trace.protocol)
 
-    protocol, scorer = protocol_named(trace.protocol), scorer_of("policy")
+    protocol, searching = protocol_named(trace.protocol), lookahead_scorer(scheduler.algorithm)
+    scorer = searching or scorer_of("policy")
     name = protocol.conservative_loop if scheduler.backfill == "conservative" else protocol.loop
     loop, listeners = getattr(loops, name), list[Listener]()
     jobs = with_warm_up(trace, scheduler)
@@ -133,22 +159,23 @@ def _run(
                 "predict": _hook(ask_predictor, sim),
                 "python_predictor": listeners[-1].address,
             }
-        if scheduler.algorithm:
+        if searching:
+            _check_loop(trace)
+        elif scheduler.algorithm:
             made = stack.enter_context(made_afresh(scheduler.algorithm, "decide"))
             if hasattr(made, "_schedule"):  # an agent, which brings its environment
                 return made._schedule(trace, scheduler)
-            if not same_loop("standard", trace.protocol):
-                raise SchedbenchError("An algorithm runs under protocol blind or standard only.")
+            _check_loop(trace)
             deciding = Deciding(name_of(scheduler.algorithm), made, sim, jobs, first, _play_on)
             listeners.append(Listener(deciding.answers()))
             hooks["python_algorithm"], loop = listeners[-1].address, loops.run_algorithm
+        sim = sim._replace(hooks=sim.hooks._replace(**hooks)) if hooks else sim
         try:
-            call(
-                loop,
-                sim._replace(hooks=sim.hooks._replace(**hooks)) if hooks else sim,
-                scorer.compiled,
-                first,
-            )
+            with watching("Simulating", len(jobs), sim.state["started"].item):
+                call(loop, sim, scorer.compiled, first)
+                if sim.state[0]["started"] < len(jobs) and sim.rules.scan_limit != state.NEVER:
+                    index = pinned(deep.blank(sim.jobs, sim.options.backfill_order))
+                    call(deep.run_deep, sim, scorer.compiled, index)
         except CallbackError:
             error = next(each.error for each in listeners if each.error)
             raise error from error.__cause__
@@ -159,6 +186,11 @@ def _run(
     seen = (seen_before(getattr(scheduler, role), trace) for role in ("policy", "backfill_order"))
     trace = trace.window(first) if present else trace
     return Schedule(trace, sim.start[first:], predictions, tuple(filter(None, seen)))
+
+
+def _check_loop(trace: Trace) -> None:
+    if not same_loop("standard", trace.protocol):
+        raise SchedbenchError("An algorithm runs under protocol blind or standard only.")
 
 
 def _play_on(trace: Trace, scheduler: Scheduler, running: int, now: int) -> Schedule:
@@ -175,10 +207,11 @@ def explained(error: NonsenseError, sim: Sim, jobs: Trace, scheduler: Scheduler)
     return SchedbenchError(f"{name_of(method)}{place_of(method)} {problem}.")
 
 
-def _hook(kernel: Any, sim: Sim) -> int:
+def _hook(kernel: Any, sim: Sim, memory: Any = 0) -> int:
     with _lock:
         if kernel not in _hooks:
-            signature = numba.float64(numba.typeof(sim), numba.int64) if JIT_ENABLED else None
+            second = type_of(memory) if memory and JIT_ENABLED else numba.int64
+            signature = numba.float64(type_of(sim), second) if JIT_ENABLED else None
             _hooks[kernel] = address_of(kernel, signature)
     return _hooks[kernel]
 
@@ -186,15 +219,20 @@ def _hook(kernel: Any, sim: Sim) -> int:
 def call(kernel: Any, sim: Any, policy: Policy, *more: Any) -> Any:
     """Call a kernel that takes a policy, typed as any function so that one build serves them all.
 
-    Each kernel must always be given the same types, which are therefore looked at only once.
+    `sim` is one simulation, or a pinned row of them. Each kernel must always be given the same
+    types, which are therefore looked at only once.
     """
     if not JIT_ENABLED:
         return kernel(sim, policy, *more)
+    plain = kernel is loops.run_standard and _plain_fields(sim) == _PLAIN_VALUES
     with _lock:
-        if kernel not in _entry_points:
-            types = numba.typeof(sim), numba.types.FunctionType(SIGNATURE), *map(numba.typeof, more)
-            _entry_points[kernel] = kernel.compile(types)
-    return _entry_points[kernel](sim, policy, *more)
+        if (kernel, plain) not in _entry_points:
+            first = type_of(sim, _PLAIN if plain else ()), numba.types.FunctionType(SIGNATURE)
+            rest = (type_of(x) if isinstance(x, Pinned) else numba.typeof(x) for x in more)
+            _entry_points[kernel, plain] = kernel.compile((*first, *rest))
+    return _entry_points[kernel, plain](
+        sim if isinstance(sim, Pinned) else pinned(sim), policy, *more
+    )
 
 
 def with_warm_up(trace: Trace, config: Scheduler) -> Trace:
@@ -225,7 +263,7 @@ def assemble(
     """`config` must be `under` the trace's protocol. Untouched pages cost no memory."""
     jobs, count = jobs_of(trace, config), len(trace)
     running = min(count, trace.nodes) + 1
-    users = int(jobs.user_index.max()) + 2
+    users = trace._whole._users + 1
 
     stateful = _stateful(scorer, order)
     rules = _rules(trace, config, scorer, order, stateful, resumed_at)
@@ -245,38 +283,45 @@ def assemble(
         follower=integers(count),
         lanes=np.empty(count, state.LANE),
         spare_lanes=np.empty(count, state.LANE),
+        turns=integers(count),
         lane_tails=integers(max(SHAPE_SLOTS, users)),
         started=integers(count),
         endings=integers(running),
         overruns=integers(running),
         releases=np.zeros(running, state.RELEASE),
         profile=np.empty(2 * count + 5, state.STEP),
+        floors=np.zeros(1, state.FLOOR),
+        openings=np.empty(count, state.OPENING),
         users=np.zeros(users, state.USER),
         weights=Weights(*map(float, vars(stateful.weights).values())),
         network=pack(stateful.model.layers, stateful.rows) if stateful.model else _NO_NETWORK,
         scales=np.array(stateful.scales, np.float64),
         visible=integers(stateful.rows),
-        scratch=integers(
-            3 * count if stateful.kind == state.PICKER_NETWORK or own_rule else running
-        ),
+        scratch=integers(3 * count if stateful.kind == state.PICKER_NETWORK else running),
         hooks=Hooks(),
         extras=np.empty(count, state.EXTRA),
         learner=learner,
         learned=learned,
     )
-    sim.state["culprit"] = NONE
+    sim.state["culprit"], sim.state["stop"] = NONE, count
     if rules.reads_all:
         sim.extras["id"], sim.extras["queue"] = trace.job_id, trace.queue
     if config.estimates == "noisy":
         sim.extras["prediction"] = _noisy(trace, config)
-    return with_hooks(sim, config, order) if order or own_rule or learns else sim
+    if stateful.apart:
+        memory = pinned(stateful.memory(trace)) if stateful.memory else 0
+        sim = sim._replace(hooks=Hooks(memory=memory))
+    hooked = order or own_rule or learns or stateful.apart
+    return with_hooks(sim, config, stateful, order) if hooked else sim
 
 
-def with_hooks(sim: Sim, config: Scheduler, order: Scorer | None = None) -> Sim:
+def with_hooks(sim: Sim, config: Scheduler, scorer: Scorer, order: Scorer | None = None) -> Sim:
     """Addresses hold only within one process."""
     hooks = Hooks(
         predict=_hook(gaussier.predict, sim) if config.learns else 0,
         backfill=_hook(own_backfill, sim) if order or config.is_own("backfill") else 0,
+        score=_hook(scorer.apart, sim, sim.hooks.memory) if scorer.apart else 0,
+        memory=sim.hooks.memory,
         order=address_of(order.compiled, SIGNATURE) if order else 0,
     )
     return sim._replace(hooks=hooks)
@@ -325,6 +370,14 @@ def _rules(
     ):
         lanes = min(lanes, state.SINGLE_JOBS)
     tried_by = scheduler.backfill_order
+    indexable = (
+        scorer.kind == state.FIXED_FUNCTION
+        and (protocol.loop, scheduler.algorithm) == ("run_standard", None)
+        and scheduler.backfill in ("none", "easy", "shadow", "next-release")
+        and tried_by in ("priority", "fcfs", "sjf")
+        and scheduler.reservations == 1
+        and {scheduler.depth, scheduler.horizon, scheduler.starvation_limit} == {None}
+    )
     return Rules(
         procs=int(trace.procs),
         size=int(trace.nodes),
@@ -337,5 +390,6 @@ def _rules(
         order_scorer=order.kind if order else NONE,
         caps_doubling=protocol.caps_doubling,
         backfills_oldest_first=(scheduler.policy if tried_by == "priority" else tried_by) == "fcfs",
+        scan_limit=LEAST_SCANS + SCANS_FOR_EACH_JOB * len(trace) if indexable else state.NEVER,
         resumed_at=resumed_at,
     )

@@ -1,5 +1,7 @@
 """The command line's entry point: it finds the commands and turns mistakes into messages."""
 
+import atexit
+import gc
 import pkgutil
 import sys
 from collections.abc import Iterable
@@ -10,18 +12,19 @@ import typer
 
 from schedbench import __version__
 from schedbench.cli.interrupt import stopping_at_once
-from schedbench.console import note
+from schedbench.console import note, watched
 from schedbench.errors import SchedbenchError
 from schedbench.storage import WriteError, writing
 
 COMMANDS = {
     "simulate": "scheduling:simulate",
     **{name: f"methods:{name}" for name in ("compare", "tune", "check")},
+    "bench": "bench:command",
     "what-if": "what_if:command",
     **{name: f"site:{name.replace('-', '_')}" for name in ("replay", "export-site")},
     "train": "train:command",
     **{name: f"traces:{name}" for name in ("traces", "summary", "convert")},
-    **{name: f"{name}:command" for name in ("place", "dispatch")},
+    **{name: f"{name}:command" for name in ("place", "dispatch", "compile")},
     **{name: f"study:{name}" for name in ("init", "stage", "record", "review")},
 }
 EXTRA_OF_MODULE = {
@@ -60,8 +63,13 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:
+        # Imports make many objects that last. Looking them over, as they come and again at exit,
+        # would be a fifth of a short command's time.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     try:
-        with stopping_at_once(), redirect_stdout(cast(TextIO, _Results())):
+        with stopping_at_once(), watched(), redirect_stdout(cast(TextIO, _Results())):
             # Only the command that is asked for is imported, so that it starts sooner.
             asked = set((sys.argv[1:] if arguments is None else arguments)[:1])
             names = COMMANDS.keys() & asked or COMMANDS

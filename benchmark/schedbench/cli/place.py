@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from schedbench.console import note
+from schedbench.console import note, watching
 from schedbench.placement import GaSettings, Placement, load_instance, place
 from schedbench.placement.instance import Costs
 from schedbench.reporting.document import Table
@@ -59,13 +59,14 @@ def command(
 
         figure_format(draw)
     prices = dict(zip(Costs.model_fields, costs, strict=True)) if costs else None
-    placement = place(
-        load_instance(instance, costs=prices, load_weight=load_weight),
-        method=method,
-        seed=seed,
-        settings=GaSettings(population=population, patience=patience),
-        time_limit=time_limit,
-    )
+    with watching("Placing"):
+        placement = place(
+            load_instance(instance, costs=prices, load_weight=load_weight),
+            method=method,
+            seed=seed,
+            settings=GaSettings(population=population, patience=patience),
+            time_limit=time_limit,
+        )
     print(json.dumps(placement.to_dict()) if as_json else _describe(placement))
     if draw:
         draw_placement(placement, draw)

@@ -22,12 +22,12 @@ def _flag(name: str) -> inspect.Parameter:
 
 
 RULE_FLAGS = [_flag(name) for name in OPTIONS]
-_POLICIES = "fcfs, sjf, smallest, saf, wfp3, unicep, f1 to f4, random, multifactor"
+_POLICIES = "fcfs, sjf, smallest, saf, wfp3, unicep, f1 to f4, random, multifactor, learned"
 SCHEDULER_FLAGS = [
     flag("policy", str, "fcfs", f"{_POLICIES}, FILE.py:FUNCTION or a model file.", "Scheduler"),
     *RULE_FLAGS,
     flag(
-        "algorithm", str | None, None, "A whole scheduler or an agent: FILE.py:NAME.", "Scheduler"
+        "algorithm", str | None, None, "A whole scheduler: lookahead, or FILE.py:NAME.", "Scheduler"
     ),
 ]
 _STARTS = "Another simulator's start times, to check and measure: a CSV by job_id, or SWF."

@@ -50,10 +50,13 @@ def record(
     prune: Annotated[
         bool, typer.Option("--prune", help="Drop the records that params.yaml no longer asks for.")
     ] = False,
+    thorough: Annotated[
+        bool, typer.Option("--thorough", help="Play every replicate of the leaderboard's records.")
+    ] = False,
 ) -> None:
     """Measure the study's cases and accept the results as its records."""
     drawn = latest_results(Path.cwd()) if match else None
-    outcomes = ledger.record(Study(Path.cwd()), match, prune)
+    outcomes = ledger.record(Study(Path.cwd()), match, prune, thorough)
     write_reports(Path.cwd(), drawn)
     print(", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items()) + ".")
     print("Review suites/recorded/ and reports/, and give the reason for any change in the commit.")

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from schedbench.console import watching
 from schedbench.dispatch import engine
 from schedbench.dispatch.engine import DISPATCHERS, Rule
 from schedbench.dispatch.learned import check_model
@@ -57,7 +58,8 @@ def run_dispatch(
         state = run_function(idle, dispatcher)
     else:
         state = idle()
-        engine.run_rule(state, _rule(dispatcher, state, seed))
+        with watching("Dispatching", len(workload), lambda: state.counts[STARTED]):
+            engine.run_rule(state, _rule(dispatcher, state, seed))
     if state.counts[STARTED] < len(workload):
         raise SchedbenchError(
             f"Jobs were still waiting at step {state.counts[CLOCK]:,}, past the limit of "

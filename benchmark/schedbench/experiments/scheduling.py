@@ -1,11 +1,9 @@
 """What the batch scheduling suites share: checked schedules and their values."""
 
-import hashlib
 from collections.abc import Sequence
 
-from schedbench.arrays import Ints
 from schedbench.batch.methods import loaded
-from schedbench.batch.schedule import Schedule, check_schedule
+from schedbench.batch.schedule import Schedule, check_schedule, starts_digest
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
 from schedbench.study.case import Values
@@ -32,8 +30,3 @@ def checked(trace: Trace, config: Scheduler) -> Schedule:
 def values_of(schedule: Schedule, metrics: Sequence[str]) -> Values:
     values = {name: getattr(schedule.metrics, name) for name in metrics}
     return values | {"starts": starts_digest(schedule.start)}
-
-
-def starts_digest(start: Ints) -> str:
-    """Changes if any one job moves."""
-    return hashlib.sha256(start.astype("<i8").tobytes()).hexdigest()[:12]

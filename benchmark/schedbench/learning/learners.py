@@ -7,13 +7,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from schedbench import learning
+from schedbench.batch.scorer import model_of
 from schedbench.batch.spec import Scheduler
-from schedbench.errors import check_choice
+from schedbench.errors import SchedbenchError, check_choice
 from schedbench.learning.task import Task
 from schedbench.nets.model_file import Model
+from schedbench.nets.network import Layer
 
 
 class Settings(BaseModel):
@@ -30,7 +33,13 @@ class Learner:
     steps: str = "steps"  # what its curve is counted in
     rules: Mapping[str, str] = field(default_factory=dict)  # its defaults under blind and standard
     window: Callable[[Any], int] | None = None  # if it takes `references=`, their windows' length
-    is_untrained: Callable[[Model], bool] = lambda _: False  # by its weights, if they can tell
+    # If it begins from a fixed network, that one's layers, for rules with a backfill or with none.
+    first_layers: Callable[[Model, bool], tuple[Layer, ...]] | None = None
+
+    def is_untrained(self, model: Model) -> bool:
+        """By its weights, if they can tell."""
+        starts = [self.first_layers(model, each) for each in (True, False) if self.first_layers]
+        return any(np.array_equal(model.layers[0].weight, start[0].weight) for start in starts)
 
     def playing(self, rules: Scheduler) -> Scheduler:
         """With this learner's defaults where `rules` leaves the choice open."""
@@ -53,3 +62,13 @@ def learners() -> dict[str, Learner]:
 def learner_named(name: str) -> Learner:
     check_choice("learner", name, learners())
     return learners()[name]
+
+
+def untrained(scheduler: Scheduler) -> Scheduler:
+    """With its model, which must be loaded, as that was before evolution."""
+    model = model_of(scheduler.policy)
+    learner = model and learners().get(model.training.get("learner", ""))
+    if not (model and learner and learner.first_layers):
+        raise SchedbenchError("Only an evolved model can be run untrained.")
+    layers = learner.first_layers(model, scheduler.backfill != "none")
+    return replace(scheduler, policy=replace(model, layers=layers))

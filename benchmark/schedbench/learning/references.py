@@ -7,11 +7,11 @@ import numpy as np
 from schedbench.arrays import Floats
 from schedbench.batch.metrics import SLOWDOWN_BOUND
 from schedbench.batch.pool.loops import run_rlscheduler
-from schedbench.batch.pool.state import Jobs, Policy, Sim
+from schedbench.batch.pool.state import Policy, Sim
 from schedbench.batch.scorer import scorer_for
 from schedbench.batch.simulation import assemble, call, run, with_warm_up
 from schedbench.batch.spec import Scheduler
-from schedbench.jit import kernel
+from schedbench.jit import lean_kernel
 from schedbench.traces.protocols import protocol_named
 from schedbench.traces.trace import Trace
 
@@ -33,27 +33,13 @@ def window_references(trace: Trace, config: Scheduler, jobs: int = WINDOW) -> Fl
     return references
 
 
-@kernel
+@lean_kernel
 def _fill(sim: Sim, policy: Policy, jobs: int, references: Floats) -> None:
     for index in range(len(references)):
-        stop = len(sim.start) - len(references) + index + 1
-        warm_up = min(stop - jobs, sim.rules.size) if sim.options.warm_start else 0
-        window = _cut(sim, stop - jobs - warm_up, stop)
-        run_rlscheduler(window, policy, warm_up)
+        stop = sim.state[0].stop = len(sim.start) - len(references) + index + 1
+        run_rlscheduler(sim, policy, stop - jobs)
         total = 0.0
-        for job in range(warm_up, warm_up + jobs):
-            wait, length = window.start[job] - window.jobs.submit[job], window.jobs.run[job]
+        for job in range(stop - jobs, stop):
+            wait, length = sim.start[job] - sim.jobs.submit[job], sim.jobs.run[job]
             total += max(1.0, (wait + length) / max(length, SLOWDOWN_BOUND))
         references[index] = total / jobs
-
-
-@kernel
-def _cut(sim: Sim, first: int, stop: int) -> Sim:
-    """The same machine and scratch space, with only some of the jobs."""
-    jobs, cut = sim.jobs, slice(first, stop)
-    kept = Jobs(
-        jobs.submit[cut], jobs.run[cut], jobs.width[cut], jobs.need[cut], jobs.request[cut],
-        jobs.user_index[cut], jobs.user[cut], jobs.group[cut], jobs.executable[cut],
-        jobs.memory[cut],
-    )  # fmt: skip
-    return Sim(kept, sim.rules, sim.options, sim.state, sim.start[: stop - first], *sim[5:])

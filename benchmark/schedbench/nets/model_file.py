@@ -16,7 +16,8 @@ from schedbench.errors import SchedbenchError
 from schedbench.nets.network import Layer
 from schedbench.storage import write_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # A model with no forecaster is written as 1, which earlier releases read.
+_FORECASTER = "forecaster."
 # One key, because safetensors writes several in an order that changes from run to run.
 _METADATA_KEY = "schedbench"
 _DESCRIPTION = ("features", "protocol", "seed", "scales", "training")
@@ -30,6 +31,7 @@ class Model:
     seed: int
     scales: dict[str, float] = field(default_factory=dict)  # frozen from the training jobs
     training: dict[str, Any] = field(default_factory=dict)  # learner, jobs, settings, curve
+    forecaster: tuple[Layer, ...] = ()  # a second network, whose outputs are among the features
 
     @property
     def inputs(self) -> int:
@@ -50,7 +52,10 @@ class Model:
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     description = {key: getattr(model, key) for key in _DESCRIPTION}
-    description |= {"format_version": FORMAT_VERSION, "digest": model.digest}
+    description |= {
+        "format_version": FORMAT_VERSION if model.forecaster else 1,
+        "digest": model.digest,
+    }
     metadata = {_METADATA_KEY: json.dumps(description, sort_keys=True)}
     write_file(Path(path), safetensors.numpy.save(_tensors(model), metadata))
 
@@ -77,24 +82,35 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 
 def _tensors(model: Model) -> dict[str, np.ndarray]:
     return {
-        f"{index}.{part}": np.ascontiguousarray(tensor, dtype="<f4")
-        for index, layer in enumerate(model.layers)
+        f"{prefix}{index}.{part}": np.ascontiguousarray(tensor, dtype="<f4")
+        for prefix, layers in (("", model.layers), (_FORECASTER, model.forecaster))
+        for index, layer in enumerate(layers)
         for part, tensor in layer._asdict().items()
     }
 
 
 def _read(file: Any, description: dict[str, Any]) -> Model:
-    layers = tuple(
-        Layer(*(file.get_tensor(f"{index}.{part}") for part in Layer._fields))
-        for index in range(max(1, len(file.keys()) // 2))
+    def layers(prefix: str, tensors: int) -> tuple[Layer, ...]:
+        return tuple(
+            Layer(*(file.get_tensor(f"{prefix}{index}.{part}") for part in Layer._fields))
+            for index in range(tensors // 2)
+        )
+
+    names = file.keys()
+    second = sum(name.startswith(_FORECASTER) for name in names)
+    return Model(
+        layers("", max(2, len(names) - second)),
+        **{key: description[key] for key in _DESCRIPTION},
+        forecaster=layers(_FORECASTER, second),
     )
-    return Model(layers, **{key: description[key] for key in _DESCRIPTION})
 
 
 def _verified(model: Model, digest: str) -> Model:
     if model.digest != digest:
         raise ValueError("its weights do not match their hash")
     check_layers(model.layers)
+    if model.forecaster:
+        check_layers(model.forecaster)
     return model
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,7 +35,7 @@ def pack(layers: Sequence[Layer], rows: int) -> Network:
 @piece
 def forward(network: Network, rows: int) -> None:
     """Evaluate the first `rows` columns of `network.units`. Every CPU gives the same bits."""
-    weights, sizes, units = network
+    weights, sizes, units = network.weights, network.sizes, network.units
     cursor = first_input = 0
     for layer in range(1, len(sizes)):
         inputs = sizes[layer - 1]
@@ -49,7 +49,14 @@ def forward(network: Network, rows: int) -> None:
 
 
 @inlined
-def rough_log2(value: float) -> np.float32:
+def rough_log2(value: Any) -> np.float32:
     """log2(max(value, 1)) to within 0.09, read off the float's bits: the same on every CPU."""
     bits = np.float32(max(value, 1)).view(np.int32)
     return np.float32(np.int32(bits - (127 << 23))) * np.float32(2.0**-23)
+
+
+@inlined
+def rough_exp2(value: float) -> np.float32:
+    """The inverse of `rough_log2`, for values from 0 to 60."""
+    bits = np.int32(np.float32(min(max(value, 0), 60)) * np.float32(2.0**23)) + (127 << 23)
+    return np.int32(bits).view(np.float32)

@@ -13,9 +13,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from schedbench.arrays import Floats32
+from schedbench.jit import INLINE
 
 BLOCK = 16  # rows
-_OPTIONS = {"_nrt": False, "forceinline": True}
 
 
 def fire(
@@ -32,7 +32,7 @@ def fire(
     block[unit] = np.maximum(total, np.float32(floor))
 
 
-@overload(fire, jit_options=_OPTIONS, strict=False)  # type: ignore[untyped-decorator]
+@overload(fire, jit_options=INLINE, strict=False)  # type: ignore[untyped-decorator]
 def _compiled_fire(*_types: Any) -> Any:
     return lambda weights, units, first_input, unit, row, floor: _fire(
         weights, units, first_input, unit, row, floor

@@ -11,6 +11,8 @@ from schedbench.nets.model_file import Model
 from schedbench.nets.network import Layer
 from schedbench.parallel.sweep import cluster_address, sweep
 
+_NETWORKS = ("layers", "forecaster")
+
 
 def train_seeds(
     task: Task,
@@ -35,11 +37,12 @@ def train_seeds(
     return [_model(**each) for each in trained]
 
 
-def _model(layers: list[list[Any]], **description: Any) -> Model:
-    return Model(tuple(Layer(*layer) for layer in layers), **description)
+def _model(**plain: Any) -> Model:
+    plain |= {name: tuple(Layer(*layer) for layer in plain.get(name, ())) for name in _NETWORKS}
+    return Model(**plain)
 
 
 def _train(task: Task, learner: str, settings: Settings, checkpoint: Path | None) -> dict[str, Any]:
     """The model in the plain types that a journal keeps."""
     model = learner_named(learner).train(task, settings, checkpoint)
-    return asdict(model) | {"layers": [list(layer) for layer in model.layers]}
+    return asdict(model) | {name: [*map(list, getattr(model, name))] for name in _NETWORKS}

@@ -38,6 +38,8 @@ class Case:
     inputs: Callable[[], tuple[Any, ...]] = tuple
     expected: dict[str, Expected] = field(default_factory=dict)
     band: Callable[[Values], Band] | None = None  # what retrained weights must still reach
+    # A quicker test of a record, as `confirm(its values, *inputs())`. If it fails, all is measured.
+    confirm: Callable[..., bool] | None = None
     needs_record: bool = True  # even a strict run cannot ask that of a log with no checksum
 
 

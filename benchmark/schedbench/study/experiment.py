@@ -34,6 +34,8 @@ class Experiment:
     place: int = 100  # on the front page
     stages: Mapping[str, Callable[..., None]] = field(default_factory=dict)  # of the pipeline
     traces: Callable[[Any], Iterable[str]] = lambda _: ()  # that its section names
+    # For a review: what to say first, from the results of its suites before and after.
+    news: Callable[[list[Result], list[Result]], Sequence[Block]] = lambda _before, _after: ()
 
 
 @cache

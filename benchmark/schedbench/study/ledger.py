@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from schedbench.console import note_once, progress
 from schedbench.errors import SchedbenchError
 from schedbench.parallel.sweep import Workers, open_workers
-from schedbench.study.case import Case, Result, Values
+from schedbench.study.case import Case, Result, Results
 from schedbench.study.gate import binding, contradictions, differences, faults
 from schedbench.study.records import (
     DRIFT,
@@ -33,31 +33,43 @@ _SHOWN = 20  # faults of one case
 class Measurement(NamedTuple):
     result: Result
     seconds: float  # CPU time of the thread that measured it
+    sampled: bool  # whether its record was only confirmed
 
 
 @contextmanager
-def measuring(cases: Iterable[Case]) -> Iterator[dict[Case, Future[Measurement]]]:
-    """Start on all the cases, in order. A missing trace comes back as its case's exception."""
+def measuring(cases: Iterable[Case], records: Results) -> Iterator[dict[Case, Future[Measurement]]]:
+    """Start on all the cases, in order. A missing trace comes back as its case's exception.
+
+    A case that can confirm its entry in `records` is not measured whole.
+    """
     with open_workers() as workers:
-        yield {case: workers.threads.submit(_measure, case, workers) for case in cases}
+        yield {
+            case: workers.threads.submit(_measure, case, record_of(case, records), workers)
+            for case in cases
+        }
 
 
-def _measure(case: Case, workers: Workers) -> Measurement:
-    values, seconds = workers.call(_timed, case.measure, *case.inputs())
-    return Measurement(result_of(case, values), seconds)
+def _measure(case: Case, record: Result | None, workers: Workers) -> Measurement:
+    inputs = case.inputs()
+    if record and case.confirm:
+        holds, seconds = workers.call(_timed, case.confirm, record.values, *inputs)
+        if holds:
+            return Measurement(result_of(case, record.values), seconds, True)
+    values, seconds = workers.call(_timed, case.measure, *inputs)
+    return Measurement(result_of(case, values), seconds, False)
 
 
-def _timed(measure: Callable[..., Values], *inputs: Any) -> tuple[Values, float]:
+def _timed(work: Callable[..., Any], *inputs: Any) -> tuple[Any, float]:
     began = time.thread_time()
-    return measure(*inputs), time.thread_time() - began
+    return work(*inputs), time.thread_time() - began
 
 
 class Ledger:
     def __init__(self, study: Study) -> None:
         self.study = study
-        self._records = read_results(study.root / RECORDS)
+        self.records = read_results(study.root / RECORDS)
         # Both start from the last run's, so that a partial run changes only its own cases.
-        known = self._records.keys() | {(case.suite, case.id) for case in self.study.every_case}
+        known = self.records.keys() | {(case.suite, case.id) for case in self.study.every_case}
         self._drift = {k: v for k, v in read_results(study.root / DRIFT).items() if k in known}
         earlier = read_results(study.root / UNRECORDED)
         self.unrecorded = {
@@ -116,19 +128,22 @@ class Ledger:
         self._judged |= {record.key} if record else set()
         return not (self.study.strict and (record or case.needs_record))
 
+    def note_sampled(self) -> None:
+        self._counts.update(sampled=1)
+
     def note_error(self, case: Case) -> None:
         self._judged.add((case.suite, case.id))
 
     def passed_over(self, suites: Collection[str] | None, cases: Collection[Case]) -> bool:
         """Whether a record went unchecked: of these cases, or of these suites (None is all)."""
         asked = {record.key for case in cases if (record := self._record(case))}
-        asked |= {key for key in self._records if suites is None or key[0] in suites}
+        asked |= {key for key in self.records if suites is None or key[0] in suites}
         self._passed_over = ["/".join(key) for key in sorted(asked - self._judged)]
         return bool(self._passed_over)
 
     def current(self) -> Iterator[Result]:
         """The latest result of each case in params.yaml, recorded or not."""
-        latest = with_drift(self._records, self._drift) | self.unrecorded
+        latest = with_drift(self.records, self._drift) | self.unrecorded
         return filter(None, (record_of(case, latest) for case in self.study.every_case))
 
     def save(self) -> None:
@@ -141,6 +156,8 @@ class Ledger:
             counts[k] for k in ("checked", "failed", "missing", "damaged")
         )
         yield f"Checked {checked:,} recorded results, of which {failed:,} failed."
+        if counts["sampled"]:
+            yield f"{counts['sampled']:,} were checked by one replicate; --thorough plays them all."
         if missing or not damaged:
             yield f"Could not check {missing:,} recorded results" + (
                 ": their traces are missing (see `schedbench traces`)." if missing else "."
@@ -154,7 +171,7 @@ class Ledger:
             yield f"{len(self._new):,} cases are new. Accept them with `schedbench record`:"
             yield from (f"  new: {name}" for name in self._new[:_NAMED])
         in_use = sum(self._record(case) is not None for case in self.study.every_case)
-        if unused := len(self._records) - in_use:
+        if unused := len(self.records) - in_use:
             yield f"{unused:,} records are not in params.yaml. See `schedbench record --prune`."
         if self._passed_over:
             yield (
@@ -165,10 +182,12 @@ class Ledger:
         yield "Reports are in reports/, and results with no record in unrecorded/."
 
     def _record(self, case: Case) -> Result | None:
-        return record_of(case, self._records)
+        return record_of(case, self.records)
 
 
-def record(study: Study, match: str = "", prune: bool = False) -> Counter[str]:
+def record(
+    study: Study, match: str = "", prune: bool = False, thorough: bool = False
+) -> Counter[str]:
     """Measure and record the cases whose SUITE/ID contains `match`, and count what became of them.
 
     Nothing else writes to suites/recorded/.
@@ -179,7 +198,8 @@ def record(study: Study, match: str = "", prune: bool = False) -> Counter[str]:
         raise SchedbenchError(f"No case of params.yaml matches {match!r}.")
     records, drift = read_results(study.root / RECORDS), read_results(study.root / DRIFT)
     outcomes: Counter[str] = Counter()
-    with measuring(cases) as futures, progress("Measuring", len(cases)) as advance:
+    trusted = {} if thorough else records
+    with measuring(cases, trusted) as futures, progress("Measuring", len(cases)) as advance:
         for case, future in futures.items():
             advance(1)
             try:

@@ -11,6 +11,7 @@ from schedbench.reporting.wording import NOTHING, number
 from schedbench.reporting.writers import as_markdown, markdown
 from schedbench.study.case import Results
 from schedbench.study.changes import KINDS, Change, changes, relative_change, verdict_of
+from schedbench.study.experiment import experiments
 from schedbench.study.gate import Difference
 
 # With these, the longest review fits the 65,536 characters of a comment on GitHub.
@@ -36,8 +37,21 @@ def review_results(before: Results, after: Results, ref: str) -> str:
         moved if found else f"Nothing moved in {unchanged:,} results.",
         "" if before else "That commit has no records.",
         Alert(f"{unaccepted:,} of them differ from their records. {accept}") if unaccepted else "",
+        *_news(before, after),
         *(block for kind, members in by_kind.items() for block in _section(kind, members)),
     )
+
+
+def _news(*both: Results) -> list[Block]:
+    blocks: list[Block] = []
+    for each in experiments():
+        before, after = ([r for r in side.values() if r.suite in each.suites] for side in both)
+        for block in each.news(before, after):
+            if isinstance(block, Table):
+                rows = [[*map(shortened, row)] for row in block.rows[: 3 * ROWS]]
+                block = block._replace(rows=rows)
+            blocks.append(block)
+    return blocks
 
 
 def _page(title: str, *blocks: Block) -> str:

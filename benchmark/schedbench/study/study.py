@@ -100,6 +100,11 @@ class Study:
         """Loaded once, whichever thread asks. Raises MissingTraceError if it cannot be had."""
         return self._once(self._load, name, protocol)
 
+    def test_part(self, name: str, protocol: str) -> Trace:
+        """Always the same object, so that cases share its replicates."""
+        trace = self.trace(name, protocol)
+        return self._once(lambda *_: trace.part("test"), name, protocol, "test")
+
     def log(self, name: str) -> Log:
         """As `trace`, but as its file has it, before any cleaning."""
         return self._once(load_log, self.source(name))

@@ -4,16 +4,19 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date, datetime
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from schedbench.console import watching
 from schedbench.errors import SchedbenchError
 from schedbench.traces.catalogue import catalogue
 from schedbench.traces.cleaning import clean
 from schedbench.traces.clock import zone_named
 from schedbench.traces.formats import read_log
 from schedbench.traces.log import UNKNOWN, Log, chosen_labels
+from schedbench.traces.memory import recalled
 from schedbench.traces.protocols import protocol_named
 from schedbench.traces.source import Reading, parse_columns
 from schedbench.traces.sources import locate, mirror_note
@@ -80,7 +83,8 @@ def _read(source: str | os.PathLike[str], reading: Reading) -> Log:
     if entry:
         columns, timezone = {**entry.reading.columns, **reading.columns}, entry.reading.timezone
         reading = replace(reading, columns=columns, timezone=reading.timezone or timezone)
-    log = read_log(path, reading)
+    with watching(f"Reading {path.name}"):
+        log = recalled(path, reading, partial(read_log, path, reading))
     log = replace(log, time_zone=reading.timezone or log.time_zone)
     return replace(log, name=entry.name).noting(mirror_note(entry, path)) if entry else log
 

@@ -15,6 +15,7 @@ from schedbench.host import is_offline
 from schedbench.storage import WriteError, cache_dir, replacing, write_file
 from schedbench.traces.catalogue import Entry, catalogue, inputs
 from schedbench.traces.formats import read_log
+from schedbench.traces.memory import text_hash
 from schedbench.traces.synthetic import SYNTHETIC, synthetic_log
 from schedbench.traces.text import text_sha256
 
@@ -175,14 +176,14 @@ def mirror_note(entry: Entry, path: Path) -> str:
 def _intact(entry: Entry, path: Path) -> str | None:
     try:
         expected = entry.text_sha256 or _receipt(path).read_text("ascii", "replace")
-        return expected if text_sha256(path) == expected else None
+        return expected if text_hash(path, expected) == expected else None
     except (SchedbenchError, OSError):
         return None
 
 
 def verify(entry: Entry, path: Path, *, parse_all: bool = False) -> str:
     """Return the text's hash. With no checksum to go by, the file must at least be well-formed."""
-    digest = text_sha256(path)
+    digest = text_hash(path, entry.text_sha256) if entry.text_sha256 else text_sha256(path)
     if digest != entry.text_sha256:
         if not entry.file_name.endswith(".data"):
             # For a wrong file, "this is an HTML page" says more than "the checksum differs".

@@ -1,7 +1,7 @@
 """A cleaned workload, as immutable arrays."""
 
 import math
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 
 import numpy as np
@@ -85,8 +85,12 @@ class Trace:
                 f"A window{size} from job {start} does not fit {self.name}, which has "
                 f"{len(self)} jobs. Choose start >= 0, jobs >= 1 and start + jobs <= {len(self)}."
             )
-        columns = {column: getattr(self, column)[start:stop] for column in COLUMNS}
-        return replace(self, **columns, _source=self._whole, _offset=self._offset + start)
+        # Slices need no checking again, and an environment takes thousands a second.
+        window, own = object.__new__(Trace), vars(self)
+        vars(window).update({name: own[name] for name in _FIELDS})
+        vars(window).update({name: own[name][start:stop] for name in COLUMNS})
+        vars(window).update(_source=self._whole, _offset=self._offset + start)
+        return window
 
     def part(self, name: str) -> "Trace":
         """`train`, `validation` or `test`: the first 60% of the jobs, the next 10%, or the rest."""
@@ -125,7 +129,7 @@ class Trace:
     @cached_property
     def _fingerprint(self) -> str:
         """A warm start and the numbering of users reach outside a window, so its source counts."""
-        return fingerprint([getattr(self, each.name) for each in fields(self)])
+        return fingerprint([getattr(self, name) for name in _FIELDS])
 
     @cached_property
     def _need(self) -> Ints:
@@ -139,6 +143,11 @@ class Trace:
         return need
 
     @cached_property
+    def _users(self) -> int:
+        """How many indices there are."""
+        return int(self._user_index.max()) + 1
+
+    @cached_property
     def _user_index(self) -> Ints:
         """Users numbered from 1 without gaps over the whole trace; 0 is the unknown user."""
         if self._source is not None:
@@ -146,3 +155,6 @@ class Trace:
         index = np.unique(np.append(-1, np.maximum(self.user, -1)), return_inverse=True)[1][1:]
         index.flags.writeable = False
         return index
+
+
+_FIELDS = [each.name for each in fields(Trace)]

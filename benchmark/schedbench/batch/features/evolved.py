@@ -58,7 +58,7 @@ def _describe_job(sim: Sim, index: int, out: Floats32) -> None:
 @inlined
 def _describe_machine(sim: Sim, need: int, out: Floats32) -> None:
     state, per_proc = sim.state[0], 1 / sim.rules.size
-    step = sim.profile[_first_step_with(sim, need)]
+    step = sim.profile[first_step_with(sim, need)]
     out[0] = 2 * (need <= state.free) - 1
     out[1] = (rough_log2(step.time - state.now) - 6.0) * 0.16
     out[2] = (step.free - need) * per_proc * 4
@@ -67,7 +67,7 @@ def _describe_machine(sim: Sim, need: int, out: Floats32) -> None:
 
 
 @inlined
-def _first_step_with(sim: Sim, need: int) -> int:
+def first_step_with(sim: Sim, need: int) -> int:
     """With only running jobs in the profile, each step has more free than the one before."""
     low, count = 0, sim.state[0].steps
     while count > 1:

@@ -17,12 +17,13 @@ from schedbench.batch.pool.state import (
     Policy,
     Sim,
     at,
+    is_declined,
 )
 from schedbench.jit import inlined
 
 
 class Backfill(IntEnum):
-    """A rule with one reservation is a name here, and its deadline in `backfill`."""
+    """A rule with one reservation is a name here, and its deadline in `room_behind`."""
 
     NONE, EASY, CONSERVATIVE, SHADOW, NEXT_RELEASE, OWN = range(6)
 
@@ -33,13 +34,17 @@ class Order(IntEnum):
 
 @inlined
 def backfill(sim: Sim, policy: Policy, head_need: int) -> None:
-    if sim.options.backfill == Backfill.NEXT_RELEASE:
-        deadline, extra = next_release(sim), 0
-    else:
-        deadline, extra = shadow_of(sim, head_need)
-        if sim.options.backfill == Backfill.SHADOW:
-            deadline, extra = deadline - 1, 0
+    deadline, extra = room_behind(sim, head_need)
     fill(sim, policy, deadline, extra)
+
+
+@inlined
+def room_behind(sim: Sim, head_need: int) -> tuple[int, int]:
+    """The time by which a backfilled job must end, and the processors that it may keep longer."""
+    if sim.options.backfill == Backfill.NEXT_RELEASE:
+        return next_release(sim), 0
+    shadow, extra = shadow_of(sim, head_need)
+    return (shadow - 1, 0) if sim.options.backfill == Backfill.SHADOW else (shadow, extra)
 
 
 @inlined
@@ -65,7 +70,9 @@ def _first_that_fits(sim: Sim, time_left: int, extra: int) -> int:
         lane = sim.lanes[at(index)]
         narrowest = min(narrowest, lane.need)
         room = extra + (free - extra) * (lane.estimate <= time_left)
-        if lane.need <= room and (first == NONE or tried_before(sim, lane, sim.lanes[first])):
+        if lane.need > room or is_declined(sim, lane):
+            continue
+        if first == NONE or tried_before(sim, lane, sim.lanes[first]):
             first = index
     state.narrowest = narrowest
     return first

@@ -4,17 +4,19 @@ Each lane holds one job, in arrival order, and its score is the promised start. 
 the earliest promise, and `state.settled` says that no promise can improve until time is given back.
 """
 
-from schedbench.batch.pool import profile
+from schedbench.batch.pool import floors, profile
 from schedbench.batch.pool.events import launch
-from schedbench.batch.pool.lanes import dequeue
-from schedbench.batch.pool.state import NEVER, Sim
+from schedbench.batch.pool.state import NEVER, Sim, at
 from schedbench.jit import inlined, piece
 
 
 @inlined
 def open_profile(sim: Sim) -> None:
-    state = sim.state[0]
-    profile.from_releases(sim.profile, state, sim.releases)
+    state, steps = sim.state[0], sim.profile
+    steps[0].time, steps[0].free, steps[1].time, state.steps = state.now, state.free, NEVER, 1
+    for job in sim.started[: state.started]:  # under a warm start
+        profile.add_step(steps, state, sim.start[job] + sim.estimate[job], sim.jobs.need[job])
+    floors.forget(sim)
     state.next_due, state.settled = NEVER, True
 
 
@@ -23,7 +25,7 @@ def give_back(sim: Sim, job: int) -> None:
     """Return the time that a finished job did not use."""
     state, expected_end = sim.state[0], sim.start[job] + sim.estimate[job]
     if expected_end > state.now:
-        profile.take(sim.profile, state, state.now, expected_end, -sim.jobs.need[job])
+        _end_sooner(sim, expected_end, state.now, sim.jobs.need[job])
         state.settled = False
 
 
@@ -34,7 +36,10 @@ def keep_promises(sim: Sim, after_completion: bool) -> None:
     if after_completion and not state.settled:
         _compress(sim)
     for index in range(state.scored, state.lanes):
-        _promise(sim, index, state.now, NEVER)
+        lane = sim.lanes[index]
+        slot = _earliest_slot(sim, index, NEVER)
+        profile.take(sim.profile, state, slot, slot + lane.estimate, lane.need)
+        lane.score, state.next_due = slot, min(state.next_due, slot)
     state.scored = state.lanes
     if state.next_due <= state.now:
         _start_due(sim)
@@ -42,43 +47,52 @@ def keep_promises(sim: Sim, after_completion: bool) -> None:
 
 @inlined
 def _compress(sim: Sim) -> None:
-    state, lanes = sim.state[0], sim.lanes
+    """Move each job from the slot that it holds to the earliest one."""
+    state, steps = sim.state[0], sim.profile
     state.settled = True
+    floors.forget(sim)
     for index in range(state.scored):
-        lane, held, not_before = lanes[index], int(lanes[index].score), state.now
-        if index > 0:
-            twin = lanes[index - 1]
-            if twin.need == lane.need and twin.estimate == lane.estimate:
-                # No slot before the twin's was free, unless it overlaps this job's own.
-                not_before = max(not_before, min(int(twin.score), held - lane.estimate))
-        if _promise(sim, index, not_before, held) < held:
-            state.settled = False
+        lane = sim.lanes[at(index)]
+        held = int(lane.score)
+        slot = _earliest_slot(sim, index, held)
+        if slot < held:
+            step = profile.step_near(steps, state, held - 1, state.finger) + 1
+            profile.bring_forward(steps, step, slot, -lane.need)
+            old_end, end = held + lane.estimate, slot + lane.estimate
+            most_free = _end_sooner(sim, old_end, end, lane.need)
+            floors.note_opening(sim, max(end, held), old_end, most_free, step)
+            lane.score, state.next_due, state.settled = slot, min(state.next_due, slot), False
 
 
 @inlined
-def _promise(sim: Sim, index: int, not_before: int, held: int) -> int:
-    """Move a job from the slot it holds, if any, to the earliest one."""
-    state, lane = sim.state[0], sim.lanes[index]
+def _earliest_slot(sim: Sim, index: int, held: int) -> int:
+    state, lane, twin = sim.state[0], sim.lanes[at(index)], sim.lanes[at(max(0, index - 1))]
     need, length = lane.need, lane.estimate
-    slot = profile.earliest_slot(sim.profile, state, need, length, not_before, held)
-    if slot < held:
-        profile.take(sim.profile, state, slot, min(slot + length, held), need)
-        if held != NEVER:
-            profile.take(sim.profile, state, max(slot + length, held), held + length, -need)
-        lane.score = slot
-        state.next_due = min(state.next_due, slot)
-    return slot
+    alike = index > 0 and twin.need == need and twin.estimate == length
+    just_placed = held != NEVER or index > state.scored or state.settled
+    if alike and just_placed and twin.score <= held:  # It would have taken any earlier slot.
+        first, near = int(twin.score), state.finger
+        return profile.earliest_slot(sim.profile, state, need, length, first, held, held, near)
+    return floors.earliest_slot(sim, need, length, held)
+
+
+@inlined
+def _end_sooner(sim: Sim, old: int, new: int, need: int) -> int:
+    state = sim.state[0]
+    state.end_finger = profile.step_near(sim.profile, state, old - 1, state.end_finger)
+    return profile.bring_forward(sim.profile, state.end_finger + 1, new, need)
 
 
 @inlined
 def _start_due(sim: Sim) -> None:
-    state, index = sim.state[0], 0
-    state.next_due = NEVER
-    while index < state.lanes:
-        job, promise = sim.lanes[index].job, int(sim.lanes[index].score)
+    state, lanes, kept, next_due = sim.state[0], sim.lanes, 0, NEVER
+    for index in range(state.lanes):
+        promise = int(lanes[at(index)].score)
         if promise <= state.now:
-            dequeue(sim, index)
-            launch(sim, job)
+            state.waiting -= 1
+            launch(sim, lanes[at(index)].job)
         else:
-            state.next_due = min(state.next_due, promise)
-            index += 1
+            lanes[at(kept)] = lanes[at(index)]
+            kept, next_due = kept + 1, min(next_due, promise)
+    state.lanes = state.scored = kept
+    state.next_due = next_due

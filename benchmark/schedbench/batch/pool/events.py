@@ -20,7 +20,7 @@ def reset(sim: Sim, first: int) -> None:
     state.lanes = state.endings = state.overruns = state.releases = state.steps = 0
     state.best = state.head = NONE
     state.narrowest, state.beyond = NEVER, 0
-    for job in range(len(sim.start)):
+    for job in range(first, state.stop):
         sim.start[job] = NOT_STARTED
     for slot in range(len(sim.lane_tails)):
         sim.lane_tails[slot] = NONE
@@ -43,7 +43,7 @@ def reset(sim: Sim, first: int) -> None:
 @inlined
 def next_arrival(sim: Sim) -> int:
     job = sim.state[0].arrived
-    return sim.jobs.submit[at(job)] if job < len(sim.jobs.submit) else NEVER
+    return sim.jobs.submit[at(job)] if job < sim.state[0].stop else NEVER
 
 
 @inlined
@@ -60,7 +60,7 @@ def next_event(sim: Sim) -> int:
 def has_work(sim: Sim) -> bool:
     """Whether any job has yet to start."""
     state = sim.state[0]
-    return state.waiting > 0 or state.arrived < len(sim.jobs.submit)
+    return state.waiting > 0 or state.arrived < state.stop
 
 
 @inlined
@@ -122,7 +122,7 @@ def learn_from(sim: Sim, job: int) -> None:
     """A job has ended, so its true run time may now be known."""
     if users.tracks_users(sim) and job >= sim.state[0].first:
         users.note_end(sim, job)
-    if sim.hooks.predict | sim.hooks.python_algorithm:
+    if sim.hooks.predict | sim.hooks.python_algorithm | sim.hooks.score:
         sim.extras[sim.state[0].ended].ended = job
         sim.state[0].ended += 1
 

@@ -9,11 +9,10 @@ from llvmlite import ir  # type: ignore[import-untyped]
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
-from schedbench.jit import JIT_ENABLED
+from schedbench.jit import INLINE, JIT_ENABLED
 
 Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 FAILED = -1  # what a callback returns when it holds an exception
-_OPTIONS = {"_nrt": False, "forceinline": True}
 _uncompiled: dict[int, Callable[..., Any]] = {}
 
 
@@ -39,18 +38,19 @@ def call_back(address: int, number: int) -> int:
     return Callback(address)(int(number))
 
 
-@overload(call_at, jit_options=_OPTIONS, strict=False)  # type: ignore[untyped-decorator]
+@overload(call_at, jit_options=INLINE, strict=False)  # type: ignore[untyped-decorator]
 def _compiled_call_at(*_types: Any) -> Any:
     return lambda address, first, second: _call_at(address, first, second)
 
 
-@overload(call_back, jit_options=_OPTIONS, strict=False)  # type: ignore[untyped-decorator]
+@overload(call_back, jit_options=INLINE, strict=False)  # type: ignore[untyped-decorator]
 def _compiled_call_back(*_types: Any) -> Any:
     return lambda address, number: _call_back(address, number)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _call_at(_typing: Any, _address: Any, first: Any, second: Any) -> Any:
+    """The callee may take a whole number as a `Reference`, which is passed in the same way."""
     types = [numba.int64 if isinstance(t, numba.types.Integer) else t for t in (first, second)]
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:

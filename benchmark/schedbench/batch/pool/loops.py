@@ -10,6 +10,7 @@ from schedbench.batch.pool.reservations import backfill_on_profile
 from schedbench.batch.pool.scoring import best_lane, rank, start_front, uses_network
 from schedbench.batch.pool.state import (
     FIXED_FUNCTION,
+    LOOKAHEAD,
     NEVER,
     NONE,
     ZONES_NETWORK,
@@ -24,9 +25,11 @@ from schedbench.jit import inlined, lean_kernel
 @lean_kernel
 def run_standard(sim: Sim, policy: Policy, first: int) -> None:
     events.reset(sim, first)
-    while events.has_work(sim):
+    scanned = 0
+    while events.has_work(sim) and scanned <= sim.rules.scan_limit:
         events.take_instant(sim)
         schedule_pass(sim, policy)
+        scanned += sim.state[0].lanes
 
 
 @lean_kernel
@@ -148,7 +151,8 @@ def schedule_pass(sim: Sim, policy: Policy) -> None:
             backfill_behind(sim, policy, head)
             return
         start_front(sim, policy, head)
-        stale = uses_network(sim)  # Networks see the machine afresh for every pick.
+        # Networks see the machine afresh for every pick.
+        stale = uses_network(sim) and rules.scorer != LOOKAHEAD
 
 
 @inlined

@@ -2,13 +2,13 @@
 
 import math
 
-from schedbench.arrays import Ints
-from schedbench.batch.pool.backfill import Backfill, Order, tried_before
+from schedbench.batch.pool.backfill import Backfill, Order
 from schedbench.batch.pool.events import start_now
 from schedbench.batch.pool.hooks import call_at
 from schedbench.batch.pool.releases import shadow_of
-from schedbench.batch.pool.scoring import job_facts, machine_facts, score_with_network
+from schedbench.batch.pool.scoring import job_facts, machine_facts, score_apart
 from schedbench.batch.pool.state import MULTIFACTOR, PICKER_NETWORK, Gap, NonsenseError, Sim
+from schedbench.batch.pool.turns import heapify, sink
 from schedbench.batch.pool.users import priority
 from schedbench.jit import inlined, lean_kernel, piece
 
@@ -28,7 +28,7 @@ def _give_keys(sim: Sim) -> None:
     if scorer >= PICKER_NETWORK:  # It writes over the lanes' scores, so the two swap places.
         for lane in lanes:
             sim.extras[lane.job].key = lane.score
-        score_with_network(sim)
+        score_apart(sim)
         for lane in lanes:
             sim.extras[lane.job].key, lane.score = lane.score, sim.extras[lane.job].key
         return
@@ -46,21 +46,19 @@ def _give_keys(sim: Sim) -> None:
 @inlined
 def _ask_rule(sim: Sim, head: int) -> None:
     state, fitting, count = sim.state[0], sim.spare_lanes, 0
-    heap = sim.scratch[len(sim.start) :]  # Under sc15, the first part has the jobs that are ending.
     for index in range(state.lanes):
         if sim.lanes[index].need <= state.free:
-            fitting[count], heap[count] = sim.lanes[index], count
+            fitting[count], sim.turns[count] = sim.lanes[index], count
             count += 1
     if count == 0:
         return
-    for place in range(count // 2 - 1, -1, -1):
-        _sink(sim, heap, place, count)
+    heapify(sim, count, False)
     shadow, extra = shadow_of(sim, sim.lanes[head].need)
     time_left, head_facts = shadow - state.now, job_facts(sim, sim.lanes[head].job)
     while count > 0 and state.free > 0:
-        lane, count = fitting[heap[0]], count - 1
-        heap[0] = heap[count]
-        _sink(sim, heap, 0, count)
+        lane, count = fitting[sim.turns[0]], count - 1
+        sim.turns[0] = sim.turns[count]
+        sink(sim, 0, count, False)
         if lane.need > state.free:
             continue
         gap = Gap(float(time_left), float(extra), float(state.free), head_facts)
@@ -71,16 +69,3 @@ def _ask_rule(sim: Sim, head: int) -> None:
         elif answer != 0:
             state.culprit = lane.job
             raise NonsenseError("backfill")
-
-
-@inlined
-def _sink(sim: Sim, heap: Ints, place: int, count: int) -> None:
-    """In a heap of places in `spare_lanes`, with the job to try first on top."""
-    lanes = sim.spare_lanes
-    while 2 * place + 1 < count:
-        child = 2 * place + 1
-        if child + 1 < count and tried_before(sim, lanes[heap[child + 1]], lanes[heap[child]]):
-            child += 1
-        if not tried_before(sim, lanes[heap[child]], lanes[heap[place]]):
-            return
-        heap[place], heap[child], place = heap[child], heap[place], child

@@ -5,12 +5,25 @@ the processors released by `state.horizon`, and `state.beyond` the releases afte
 for a shadow time resumes from the last one.
 """
 
-from schedbench.batch.pool.state import Sim, at
+from typing import Protocol
+
+from schedbench.arrays import Records
+from schedbench.batch.pool.state import at
 from schedbench.jit import inlined
 
 
+class Timeline(Protocol):
+    """A simulation, or a machine that a scheduler imagines."""
+
+    @property
+    def state(self) -> Records: ...
+
+    @property
+    def releases(self) -> Records: ...
+
+
 @inlined
-def expect(sim: Sim, time: int, procs: int) -> None:
+def expect(sim: Timeline, time: int, procs: int) -> None:
     """Expect `procs` back at `time`; a negative number withdraws an expectation."""
     state, releases = sim.state[0], sim.releases
     state.due += procs * (time <= state.horizon)
@@ -31,7 +44,7 @@ def expect(sim: Sim, time: int, procs: int) -> None:
 
 
 @inlined
-def _later_than(sim: Sim, time: int) -> int:
+def _later_than(sim: Timeline, time: int) -> int:
     """How many releases come after `time`."""
     low, count = 0, sim.state[0].releases
     while count > 1:
@@ -42,7 +55,7 @@ def _later_than(sim: Sim, time: int) -> int:
 
 
 @inlined
-def shadow_of(sim: Sim, need: int) -> tuple[int, int]:
+def shadow_of(sim: Timeline, need: int) -> tuple[int, int]:
     """When `need`, which is more than is free now, will be free; and how many extra will be."""
     state, releases = sim.state[0], sim.releases
     lacking, due, index = need - state.free, state.due, state.beyond
@@ -57,5 +70,5 @@ def shadow_of(sim: Sim, need: int) -> tuple[int, int]:
 
 
 @inlined
-def next_release(sim: Sim) -> int:
+def next_release(sim: Timeline) -> int:
     return sim.releases[sim.state[0].releases - 1].time

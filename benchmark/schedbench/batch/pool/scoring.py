@@ -3,12 +3,11 @@
 import math
 
 from schedbench.arrays import Floats32
-from schedbench.batch.features import evolved, picker, zones
 from schedbench.batch.pool import draws
 from schedbench.batch.pool.events import launch
+from schedbench.batch.pool.hooks import call_at
 from schedbench.batch.pool.lanes import dequeue, first_in_priority, goes_before
 from schedbench.batch.pool.state import (
-    EVOLVED_NETWORK,
     FIXED_FUNCTION,
     MULTIFACTOR,
     NEVER,
@@ -23,8 +22,7 @@ from schedbench.batch.pool.state import (
     natural,
 )
 from schedbench.batch.pool.users import priority
-from schedbench.jit import inlined, piece
-from schedbench.nets.network import forward
+from schedbench.jit import inlined
 
 OVERDUE = -math.inf  # Equal scores go oldest first, which is the starvation guard's rule.
 
@@ -38,7 +36,7 @@ def rank(sim: Sim, policy: Policy) -> None:
     if sim.rules.scorer != FIXED_FUNCTION or sim.options.starvation_limit != NEVER:
         state.scored, state.best = 0, NONE
     if uses_network(sim):
-        score_with_network(sim)
+        score_apart(sim)
         for index in range(state.lanes):
             if _is_overdue(sim, sim.lanes[index].job):
                 sim.lanes[index].score = OVERDUE
@@ -88,27 +86,10 @@ def score_of(sim: Sim, policy: Policy, job: int) -> float:
     return score
 
 
-@piece
-def score_with_network(sim: Sim) -> None:
-    """Jobs that the network does not see follow the others, in arrival order."""
-    lanes, inputs = sim.state[0].lanes, sim.network.units
-    clear_scores(sim)
-    if lanes == 1 and sim.rules.stateful == EVOLVED_NETWORK:
-        return
-    if sim.rules.stateful == EVOLVED_NETWORK:
-        for first_lane in range(0, lanes, len(sim.visible)):
-            _score_rows(sim, evolved.observe(sim, inputs, first_lane))
-    elif sim.rules.stateful == PICKER_NETWORK:
-        _score_rows(sim, picker.observe(sim, inputs))
-    else:
-        count = sim.network.sizes[0] - zones.JOB_FEATURES
-        _score_rows(sim, zones.observe(sim, inputs, count))
-
-
 @inlined
-def _score_rows(sim: Sim, rows: int) -> None:
-    forward(sim.network, rows)
-    take_scores(sim, sim.network.units[-1], rows)
+def score_apart(sim: Sim) -> None:
+    """Score every lane with code that is compiled apart: a network, or the look-ahead."""
+    call_at(sim.hooks.score, sim, sim.hooks.memory)
 
 
 @inlined

@@ -19,12 +19,14 @@ if TYPE_CHECKING:  # This import also puts the options' order into the key of th
 NONE = -1  # no job, no lane
 NEVER = 1 << 62
 NOT_STARTED = -NEVER
+DECLINED = 1e300  # the score of a job that a forecasting network will not have backfilled
 
 at = np.uintp  # `array[at(index)]` skips numba's test for a negative index, a tenth of the time
 
 # Who scores the jobs: a function that gives a job one score for good, any other function,
-# Slurm's formula, or a network over one of the feature sets.
-FIXED_FUNCTION, FUNCTION, MULTIFACTOR, PICKER_NETWORK, ZONES_NETWORK, EVOLVED_NETWORK = range(6)
+# Slurm's formula, a network over one of the feature sets, or the look-ahead.
+FIXED_FUNCTION, FUNCTION, MULTIFACTOR = range(3)
+PICKER_NETWORK, ZONES_NETWORK, EVOLVED_NETWORK, FORECAST_NETWORK, LOOKAHEAD = range(3, 8)
 # Which jobs share a lane (see lanes.py): none, with the lanes kept in arrival order or not; those
 # of one width and estimate; or only when one user also submits them in a row.
 ARRIVAL_ORDER, SINGLE_JOBS, SAME_SHAPE, SAME_SHAPE_AND_USER = range(4)
@@ -108,6 +110,7 @@ class Rules(NamedTuple):
     order_scorer: int
     caps_doubling: bool
     backfills_oldest_first: bool
+    scan_limit: int  # how many lanes are scanned before deep.py takes over
     resumed_at: int  # the time at which a rollout takes over, or NONE
 
 
@@ -116,6 +119,8 @@ class Hooks(NamedTuple):
 
     predict: int = 0  # (sim, job)
     backfill: int = 0  # (sim, head's lane)
+    score: int = 0  # (sim, memory)
+    memory: Any = 0  # what that one keeps for itself, pinned
     order: int = 0  # (job, machine)
     rule: int = 0  # (job, gap)
     python_predictor: int = 0
@@ -149,6 +154,7 @@ class Sim(NamedTuple):
     # The queue:
     lanes: Records
     spare_lanes: Records
+    turns: Ints  # a heap of those
     lane_tails: Ints  # the latest job of each shape or user
     # The machine:
     started: Ints  # jobs in the order they started
@@ -156,6 +162,8 @@ class Sim(NamedTuple):
     overruns: Ints  # a heap of the times at which jobs will outlive their predictions
     releases: Records  # estimated ends, the latest first
     profile: Records
+    floors: Records  # one FLOOR
+    openings: Records
     # For policies:
     users: Records  # by user index, and last the whole machine
     weights: Any  # spec.Weights
@@ -177,25 +185,34 @@ def record(integers: str, floats: str = "", *tables: Any) -> np.dtype[Any]:
 
 STATE = record(
     "now origin free "
-    "first arrived waiting started "  # jobs before `first` only warm the machine up
+    "first stop arrived waiting started "  # jobs before `first` only warm the machine up
     "lanes endings overruns releases steps "  # how much of each array is in use
     "narrowest "  # no waiting job needs fewer processors than this
     "scored best head "  # lanes with a valid score; the best of them; the committed job's lane
     "pass_free pass_waiting pass_running "  # the machine as the policy saw it
     "horizon due beyond "  # see releases.py
     "next_due settled "  # see conservative.py
+    "finger end_finger "  # steps near which the profile was last searched
     "ended culprit wake "  # the length of `extras.ended`; see NonsenseError; see run_algorithm
-    "users"  # how many have submitted a job
+    "users "  # how many have submitted a job
+    "decay_over",
+    "decay",  # of usage, over that many seconds
 )
 LANE = record("job need estimate", "score")
 # `ended` lists jobs in the order that they ended, and `key` is the score of a backfill order.
 EXTRA = record("prediction ended id queue", "key")
 RELEASE = record("time procs")
 STEP = record("time free")
+FLOORS = 32
+FLOOR = record(
+    "openings", "", *((name, "i8", FLOORS) for name in ("need", "length", "time", "seen", "step"))
+)
+OPENING = record("start end most_free step")
 REMEMBERED_SHAPES = 16  # for each user; a shape is a width and a request
 USER = record(
-    "submitted waiting procs finished last_run previous_run charged_at",
-    "usage mean_log_run mean_log_ratio",
+    "submitted waiting procs finished last_run previous_run charged_at "
+    "shared_at shared_by",  # `share` is the fair-share factor at that time, among so many users
+    "usage share mean_log_run mean_log_ratio",
     ("shapes", "i8", REMEMBERED_SHAPES),
     ("shape_log_runs", "f8", REMEMBERED_SHAPES),
 )
@@ -205,6 +222,11 @@ USER = record(
 def natural(number: int) -> int:
     """A count or a job number, in a form that lets the compiler see that it is not negative."""
     return max(number, 0)
+
+
+@inlined
+def is_declined(sim: Sim, lane: Any) -> bool:
+    return sim.rules.scorer == FORECAST_NETWORK and lane.score == DECLINED
 
 
 @inlined

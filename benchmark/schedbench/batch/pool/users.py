@@ -26,7 +26,7 @@ def tracks_users(sim: Sim) -> bool:
 @inlined
 def forget(user: Any) -> None:
     user.submitted = user.waiting = user.procs = user.finished = 0
-    user.last_run = user.previous_run = user.charged_at = 0
+    user.last_run = user.previous_run = user.charged_at = user.shared_by = 0
     user.usage = user.mean_log_run = user.mean_log_ratio = 0.0
     for slot in range(REMEMBERED_SHAPES):
         user.shapes[slot] = NONE
@@ -70,14 +70,17 @@ def _hold(sim: Sim, user: Any, procs: int) -> None:
 @inlined
 def usage_now(sim: Sim, user: Any) -> float:
     """Processor-seconds used, running jobs included, each second decayed by its age."""
-    elapsed, half_life = sim.state[0].now - user.charged_at, sim.weights.half_life
+    state = sim.state[0]
+    elapsed, half_life = state.now - user.charged_at, sim.weights.half_life
     if elapsed > 0:
         user.charged_at += elapsed
         if half_life == 0:
             user.usage += user.procs * elapsed
         else:
             steady = user.procs * half_life / math.log(2)
-            user.usage = steady + (user.usage - steady) * math.exp2(-elapsed / half_life)
+            if elapsed != state.decay_over:  # It is mostly the same for all users.
+                state.decay_over, state.decay = elapsed, math.exp2(-elapsed / half_life)
+            user.usage = steady + (user.usage - steady) * state.decay
     return user.usage
 
 
@@ -89,9 +92,10 @@ def priority(sim: Sim, job: int) -> float:
     age = min(1.0, wait / weights.max_age) if weights.max_age else 1.0
     width, procs = sim.jobs.width[job], sim.rules.procs
     size = (procs - width + 1 if weights.favor_small else width) / procs
-    fair_share = 1.0
-    total = usage_now(sim, sim.users[len(sim.users) - 1])
-    if weights.fair_share > 0 and total > 0:
-        usage = usage_now(sim, sim.users[sim.jobs.user_index[job]])
-        fair_share = math.exp2(-usage / total * state.users)
-    return float(int(weights.age * age + weights.job_size * size + weights.fair_share * fair_share))
+    user = sim.users[sim.jobs.user_index[job]]
+    if user.shared_at != state.now or user.shared_by != state.users:
+        user.shared_at, user.shared_by, user.share = state.now, state.users, 1.0
+        total = usage_now(sim, sim.users[len(sim.users) - 1])
+        if weights.fair_share > 0 and total > 0:
+            user.share = math.exp2(-usage_now(sim, user) / total * state.users)
+    return float(int(weights.age * age + weights.job_size * size + weights.fair_share * user.share))

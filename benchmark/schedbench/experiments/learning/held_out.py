@@ -9,7 +9,7 @@ import numpy as np
 from schedbench.analysis.outcome import concentration
 from schedbench.analysis.statistics import combined_ratio, geometric_mean, paired_ratio
 from schedbench.arrays import Floats
-from schedbench.experiments.learning.runs import Run, has_learned, leak_and_left_out
+from schedbench.experiments.learning.runs import Run, has_learned, rules_of_test
 from schedbench.reporting.document import Block, Heading, Picture, Table, bold
 from schedbench.reporting.figures import COLOURS, GREY, label, log_scale
 from schedbench.reporting.wording import (
@@ -34,6 +34,7 @@ class Contest(NamedTuple):
     trace: str
     seeds: list[Run]
     heuristics: list[Run]
+    untrained: list[Run]  # one, or none
 
     @property
     def chosen(self) -> Run:
@@ -51,6 +52,7 @@ class Contest(NamedTuple):
         rivals = {f"{best} (best in hindsight)": self.best, f"{chosen} (picked)": self.chosen}
         if best == chosen:
             rivals = {f"{best} (best in hindsight, and picked)": self.best}
+        rivals |= {f"{run.title}, untrained": run for run in self.untrained}
         return rivals | {f"{run.title}, {run.seed}": run for run in self.seeds}
 
     def weeks(self, rival: Run) -> tuple[Floats, Floats]:
@@ -61,16 +63,13 @@ class Contest(NamedTuple):
 
 def parts(runs: list[Run]) -> Iterator[Part]:
     for learner in sorted({run.learner for run in runs if run.learner}):
-        contests = [
-            Contest(
-                trace,
-                *(
-                    [r for r in runs if (r.trace, r.learner) == (trace, who)]
-                    for who in (learner, None)
-                ),
-            )
-            for trace in sorted({run.trace for run in runs})
-        ]
+        contests = []
+        for trace in sorted({run.trace for run in runs}):
+            own = [run for run in runs if run.trace == trace]
+            seeds = [run for run in own if run.learner == learner]
+            heuristics = [run for run in own if not (run.learner or run.untrained)]
+            before = [run for run in own if run.untrained and run.scheduler.policy == learner]
+            contests.append(Contest(trace, seeds, heuristics, before))
         if contests := [each for each in contests if each.seeds and each.heuristics]:
             yield _part(contests, "" if learner == "es" else learner)
 
@@ -88,6 +87,9 @@ def _part(every: list[Contest], suffix: str) -> Part:
         f"({verdict(hindsight)}), and a longest wait no worse in {kept} of {len(tails)} runs. "
         f"Against the heuristic picked on validation jobs it has {interval(beforehand)}."
     )
+    if all(each.untrained for each in contests):
+        gain = combined_ratio([each.weeks(each.untrained[0]) for each in contests])
+        answer += f" Against its own untrained network it has {interval(gain)} ({verdict(gain)})."
     if untrained := sum(not has_learned(seed.values) for seed, _ in runs):
         answer += f" Training kept the untrained network in {untrained} of those runs."
     met, missed, gap = bold("met"), bold("missed"), hindsight.value - TARGET
@@ -110,7 +112,7 @@ def _part(every: list[Contest], suffix: str) -> Part:
         f"as {model.scheduler.label}. Intervals compare the same weeks; the overall ratio averages "
         "the seeds of each log and is the geometric mean over logs. Work is put off if it starts "
         "after the last arrival.",
-        leak_and_left_out([each.best for each in every], [each.trace for each in contests]),
+        rules_of_test([each.best for each in every], [each.trace for each in contests]),
     ]
     key = f"learning.held_out_{suffix}".rstrip("_")
     metrics = {f"{key}_ratio": beforehand.value, f"{key}_hindsight_ratio": hindsight.value}
@@ -145,7 +147,7 @@ def _rows(contest: Contest) -> list[list[str]]:
     rows: list[list[str]] = []
     for name, run in contest.named.items():
         values, comparison = run.values, ["", "", ""]
-        if run in contest.seeds:
+        if run in contest.seeds + contest.untrained:
             best, picked = (
                 paired_ratio(values["weeks"], rival.values["weeks"])
                 for rival in (contest.best, contest.chosen)
@@ -171,9 +173,10 @@ def _draw(contests: list[Contest], figure: "Figure") -> None:
             ("heuristics", contest.heuristics, GREY, "."),
             ("picked on validation", [contest.chosen], COLOURS[1], "s"),
             ("best in hindsight", [contest.best], COLOURS[2], "P"),
+            ("untrained", contest.untrained, COLOURS[3], "v"),
             (f"{contest.seeds[0].title}, each seed", contest.seeds, COLOURS[0], "^"),
         )
-        for name, runs, colour, marker in groups:
+        for name, runs, colour, marker in (group for group in groups if group[1]):
             axes.scatter(
                 [max(1, run.values["max_wait"]) / 3600 for run in runs],
                 [run.values["mean_bsld"] for run in runs],
@@ -186,4 +189,4 @@ def _draw(contests: list[Contest], figure: "Figure") -> None:
         log_scale(axes.yaxis)
     figure.supxlabel("Longest wait (hours)", fontsize=10)
     figure.supylabel("Mean bounded slowdown", fontsize=10)
-    figure.legend(loc="outside upper center", ncols=4)
+    figure.legend(loc="outside upper center", ncols=5)

@@ -4,7 +4,7 @@ Each learner has a section in each trial: `paper_NAME`, `held_out_NAME` and `tra
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from typing import Annotated, Any, Literal, Self
 
@@ -48,7 +48,7 @@ class _WithRules(_Trial):
 
 
 class Heuristics(Section):
-    """The rivals of the held-out models: every combination of these, with EASY."""
+    """The rivals of the models: every combination of these, with EASY."""
 
     policies: tuple[str, ...] = ("fcfs", "sjf")
     backfill_orders: tuple[str, ...] = ("priority", "sjf")
@@ -72,14 +72,21 @@ class Heuristics(Section):
         ]
 
 
-class _HeldOut(_WithRules):
-    traces: tuple[str, ...]
+class Testing(Section):
+    """Under blind, an evolved model is also tested as it was before training."""
+
+    protocol: Literal["blind", "standard"] = "standard"
+    replicates: int = Field(default=0, ge=0, le=1000)  # shaken ones, of the test jobs
     heuristics: Heuristics = Heuristics()
 
 
-class _Transfer(Section):
+class _HeldOut(_WithRules, Testing):
+    traces: tuple[str, ...]
+
+
+class _Transfer(Testing):
     train: tuple[str, ...] = Field(min_length=1)
-    test: tuple[str, ...]
+    test: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _never_seen(self) -> Self:
@@ -127,16 +134,18 @@ class Training:
     rules: Scheduler
     section: Any  # of params.yaml
     seed: int
+    testing: Testing = field(default_factory=Testing)
 
     @property
     def protocol(self) -> str:
-        return "rlscheduler" if self.trial == "paper" else "standard"
+        return "rlscheduler" if self.trial == "paper" else self.testing.protocol
 
     @property
     def path(self) -> str:
         folder = f"{self.protocol}/{self.traces[0]}"
         if self.trial == "transfer":
             folder = "zones" if self.learner == ZONES else "transfer"
+            folder = f"blind/{folder}" if self.protocol == "blind" else folder
         backfill = self.rules.changes["backfill"]
         return f"models/{folder}/{self.learner}-{backfill}-seed{self.seed}.safetensors"
 
@@ -149,7 +158,7 @@ class Training:
             "objective": self.section.objective,
             "settings": self.section.settings.model_dump(mode="json", exclude_defaults=True),
             "seed": self.seed,
-        }
+        } | ({"protocol": "blind"} if self.protocol == "blind" else {})
 
 
 def trainings(params: Any) -> Iterator[Training]:
@@ -160,8 +169,10 @@ def trainings(params: Any) -> Iterator[Training]:
                 yield Training("paper", name, (trace,), Scheduler(backfill=backfill), own, seed)
         if own := getattr(params, held_out):
             for trace, seed in product(own.traces, own.seeds):
-                yield Training("held-out", name, (trace,), learner.playing(own.rules), own, seed)
+                rules = learner.playing(own.rules)
+                yield Training("held-out", name, (trace,), rules, own, seed, own)
         if own := getattr(params.transfer, transfer, None):
             rules = learner.playing(own.rules)
             for seed in own.seeds:
-                yield Training("transfer", name, params.transfer.train, rules, own, seed)
+                logs = params.transfer.train
+                yield Training("transfer", name, logs, rules, own, seed, params.transfer)

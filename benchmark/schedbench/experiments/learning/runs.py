@@ -6,7 +6,7 @@ from typing import Any
 from schedbench.batch.spec import Scheduler
 from schedbench.learning.learners import learners
 from schedbench.reporting.document import code
-from schedbench.reporting.wording import short_name
+from schedbench.reporting.wording import counted, short_name
 from schedbench.study.case import Result, Values
 from schedbench.traces.caveats import percent, unranked
 
@@ -19,13 +19,17 @@ class Run:
     training: dict[str, Any]  # empty for a heuristic
     published: float | None  # RLScheduler's own result in this cell
     values: Values
+    protocol: str = "standard"
+    replicates: int = 0
+    untrained: bool = False  # a learner's first network, run as a rival
 
     @classmethod
     def of(cls, result: Result) -> "Run":
         config = result.config
         scheduler = Scheduler.from_description(config["scheduler"])
         known = config.get("training", {}), config.get("published"), result.values
-        return cls(result.group, config["trace"], scheduler, *known)
+        how = {key: config[key] for key in ("protocol", "replicates", "untrained") if key in config}
+        return cls(result.group, config["trace"], scheduler, *known, **how)
 
     @property
     def learner(self) -> str | None:
@@ -52,14 +56,18 @@ def has_learned(values: Values) -> bool:
     return bool(values.get("learned", values["chosen"] != values["untrained"]))
 
 
-def leak_and_left_out(runs: list[Run], combined: list[str]) -> str:
-    """What protocol `standard` gave away, and which logs may not rank."""
+def rules_of_test(runs: list[Run], combined: list[str]) -> str:
+    """The protocol and what it gave away, the replicates, and which logs may not rank."""
     raised = sorted({(run.trace, run.raised) for run in runs if run.raised is not None})
     shares = ", ".join(f"{percent(share)} on {short_name(trace)}" for trace, share in raised)
     sentences = [
         f"These runs are under protocol {code('standard')}, which raises some estimates to the "
         f"true run time, for learned policies and their rivals alike{': ' * bool(shares)}{shares}."
     ]
+    if all(run.protocol == "blind" for run in runs):
+        sentences = [f"These runs are under protocol {code('blind')}."]
+    if replicates := min(run.replicates for run in runs):
+        sentences.append(f"Each is a mean over {counted(replicates, 'shaken replicate')}.")
     for trace in sorted({run.trace for run in runs} - {*combined}):
         if reason := unranked(trace):
             sentences.append(f"{short_name(trace)} is in no combined figure: {reason}.")

@@ -7,7 +7,7 @@ from dataclasses import replace
 from schedbench.analysis.statistics import Interval, combined_ratio, geometric_mean
 from schedbench.batch.spec import Scheduler
 from schedbench.experiments.learning.params import ZONES
-from schedbench.experiments.learning.runs import Run, leak_and_left_out
+from schedbench.experiments.learning.runs import Run, rules_of_test
 from schedbench.reporting.document import Block, Heading, Table
 from schedbench.reporting.wording import counted, hours, interval, number, short_name, verdict
 from schedbench.study.experiment import Part
@@ -15,6 +15,7 @@ from schedbench.traces.caveats import unranked
 from schedbench.traces.synthetic import SYNTHETIC
 
 SJF = Scheduler(policy="sjf").label
+HINDSIGHT = "best heuristic in hindsight"
 
 
 def parts(every: list[Run]) -> Iterator[Part]:
@@ -27,6 +28,15 @@ def parts(every: list[Run]) -> Iterator[Part]:
     learned = {name: own[logs[0]] for name, own in runs.items() if logs and own[logs[0]].learner}
     if SJF not in runs or not learned:
         return
+    if every[0].protocol == "blind":  # Of its many heuristics, only the best are shown.
+        rivals = [
+            name for name in runs if name not in learned and not runs[name][logs[0]].untrained
+        ]
+        runs[HINDSIGHT] = {
+            log: min((runs[name][log] for name in rivals), key=lambda run: run.values["mean_bsld"])
+            for log in logs
+        }
+        runs = {name: own for name, own in runs.items() if name == SJF or name not in rivals}
 
     def ratio(name: str, base: str = SJF) -> Interval:
         weeks = [(runs[name][log].values["weeks"], runs[base][log].values["weeks"]) for log in logs]
@@ -72,7 +82,7 @@ def parts(every: list[Run]) -> Iterator[Part]:
         f"Trained on the first 60% of {trained_on}, and tested on the last 30% of the others. "
         f"Ratios are geometric means over {', '.join(map(short_name, logs))}, and intervals "
         "compare the same weeks in each.",
-        leak_and_left_out(every, logs),
+        rules_of_test(every, logs),
     ]
     yield Part(
         answer=f"On {counted(len(logs), 'log')} never seen, against SJF with EASY, {outcomes}.",
@@ -88,6 +98,8 @@ def _title(run: Run) -> str:
 def _name(run: Run) -> str:
     if run.learner:
         return f"{replace(run.scheduler, policy=_title(run)).label}, {run.seed}"
+    if run.untrained:
+        return f"{replace(run.scheduler, policy=run.title).label}, untrained"
     return run.scheduler.label
 
 

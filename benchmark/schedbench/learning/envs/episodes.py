@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
-from numba.typed import List
 
 from schedbench.arrays import Bools, Floats32, Ints
 from schedbench.batch import stepper
 from schedbench.batch.pool.state import Policy, Sim
 from schedbench.batch.schedule import Schedule
 from schedbench.batch.scorer import Scorer, built_in
-from schedbench.batch.simulation import assemble, call, with_hooks, with_warm_up
+from schedbench.batch.simulation import assemble, call, jobs_of, with_hooks, with_warm_up
 from schedbench.batch.spec import MAX_SEED, Scheduler
 from schedbench.errors import SchedbenchError, check_choice, check_count
-from schedbench.jit import inlined, kernel
+from schedbench.jit import inlined
 from schedbench.learning.objectives import sign_of
+from schedbench.pinning import pinned_row
 from schedbench.traces.loading import load_trace
 from schedbench.traces.protocols import same_loop
 from schedbench.traces.trace import MAX_JOBS, Trace
@@ -72,7 +72,7 @@ class Episodes(ABC):
         self.windows: dict[int, Window] = {}
         self.sims: dict[int, Sim] = {}
         self._loaded: dict[int, Trace] = {}  # each window, after its warm-up jobs
-        self._sim_list: Any = None
+        self._sim_list = pinned_row(count)
 
     @abstractmethod
     def step(self, actions: Any) -> Any:
@@ -96,29 +96,37 @@ class Episodes(ABC):
         return Window(trace, start, seed)
 
     def begin(self, index: int, window: Window) -> None:
-        config = replace(self.config, seed=window.seed)
-        jobs, scorer = self.jobs_in(window), self.scorers[window.trace]
-        loaded = with_warm_up(jobs, config)
-        self._place(index, assemble(loaded, config, scorer))
+        jobs = self.jobs_in(window)
+        loaded, sim = with_warm_up(jobs, self.config), self.sims.get(index)
+        if sim and self._serves_again(sim) and self.windows[index].trace == window.trace:
+            own = jobs_of(jobs, self.config), sim.options._replace(seed=int(window.seed))
+            sim = sim._replace(jobs=own[0], options=own[1], start=np.empty_like(sim.start))
+        else:
+            config = replace(self.config, seed=window.seed)
+            sim = assemble(loaded, config, self.scorers[window.trace])
+        self._place(index, sim)
         self.windows[index], self._loaded[index] = window, loaded
         slot = self.slots[index]
         slot["phase"], slot["first"] = FRESH, len(loaded) - len(jobs)
+
+    def _serves_again(self, sim: Sim) -> bool:
+        """Whether its arrays hold nothing that was worked out for its last window."""
+        noisy = self.config.estimates == "noisy"
+        return not (any(sim.hooks) or sim.rules.reads_all or noisy or self.config.warm_start)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_sim_list": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        self._sim_list = pinned_row(self.count)
         for index, sim in self.sims.items():
             for column in sim.jobs:  # as the kernels were compiled for
                 column.flags.writeable = False
-            self._place(index, with_hooks(sim, self.config))
+            self._place(index, with_hooks(sim, self.config, self.scorers[0]))
 
     def _place(self, index: int, sim: Sim) -> None:
-        if self._sim_list is None:
-            self._sim_list = call(_new_list, sim, built_in(_UNASKED), self.count)
-        call(_put, sim, built_in(_UNASKED), self._sim_list, int(index))
-        self.sims[index] = sim
+        self._sim_list[index] = self.sims[index] = sim
 
     def check_begun(self) -> None:
         if not self.windows:
@@ -200,22 +208,6 @@ def scales_in_order(scales: Mapping[str, float], columns: Sequence[str]) -> tupl
     if not all(0 < scales.get(column, 0) < np.inf for column in columns):
         raise SchedbenchError(f"Give scales a positive number for each of: {', '.join(columns)}.")
     return tuple(float(scales[column]) for column in columns)
-
-
-# The list is only ever touched in kernels: its Python methods would compile in every process.
-
-
-@kernel
-def _new_list(sim: Sim, _policy: Policy, count: int) -> Any:
-    sims = List()
-    for _ in range(count):
-        sims.append(sim)
-    return sims
-
-
-@kernel
-def _put(sim: Sim, _policy: Policy, sims: Any, index: int) -> None:
-    sims[index] = sim
 
 
 OVER, FRESH, PLAYING = range(3)

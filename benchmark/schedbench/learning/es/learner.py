@@ -4,6 +4,8 @@ The score is linear in the features, plus ReLU units that add and subtract in tu
 no output weights, since scaling a unit's inputs does the same.
 """
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 from pydantic import Field
 
@@ -40,24 +42,27 @@ _FIRST_SCORE_WITHOUT_BACKFILL = {"estimate": -2, "expected_run": -2, "log_share"
 
 
 def first_genome(hidden: int, *, backfills: bool) -> Floats:
-    score = _FIRST_SCORE if backfills else _FIRST_SCORE_WITHOUT_BACKFILL
-    linear = [score.get(name, 0.0) for name in NAMES]
-    return np.concatenate([linear, np.zeros(hidden * (1 + FEATURES))])
+    return linear_genome(
+        _FIRST_SCORE if backfills else _FIRST_SCORE_WITHOUT_BACKFILL, NAMES, hidden
+    )
 
 
-def layers_of(genome: Floats) -> tuple[Layer, ...]:
+def linear_genome(score: Mapping[str, float], names: Sequence[str], hidden: int) -> Floats:
+    linear = [score.get(name, 0.0) for name in names]
+    return np.concatenate([linear, np.zeros(hidden * (1 + len(names)))])
+
+
+def layers_of(genome: Floats, features: int = FEATURES) -> tuple[Layer, ...]:
     """A plain ReLU network. Its first two units carry the linear score: max(z, 0) - max(-z, 0)."""
-    linear = np.append(0, genome[:FEATURES])
-    units = np.vstack([linear, -linear, genome[FEATURES:].reshape(-1, 1 + FEATURES)])
+    linear = np.append(0, genome[:features])
+    units = np.vstack([linear, -linear, genome[features:].reshape(-1, 1 + features)])
     units = units.astype(np.float32)
     signs = np.resize(np.array([1, -1], np.float32), (1, len(units)))
     return Layer(units[:, 1:], units[:, 0]), Layer(signs, np.zeros(1, np.float32))
 
 
-def _is_first_network(model: Model) -> bool:
-    first = model.layers[0]
-    starts = (first_genome(max(len(first.bias) - 2, 0), backfills=each) for each in (True, False))
-    return any(np.array_equal(first.weight, layers_of(start)[0].weight) for start in starts)
+def _first_layers(model: Model, backfills: bool) -> tuple[Layer, ...]:
+    return layers_of(first_genome(max(len(model.layers[0].bias) - 2, 0), backfills=backfills))
 
 
 LEARNER = Learner(
@@ -65,5 +70,5 @@ LEARNER = Learner(
     trainer="schedbench.learning.es.train:train_evolution",
     title="evolved",
     steps="generations",
-    is_untrained=_is_first_network,
+    first_layers=_first_layers,
 )

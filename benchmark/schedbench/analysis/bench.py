@@ -1,0 +1,158 @@
+"""The rules of the leaderboard. They are frozen under its name: other rules are `bench-v2`."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from importlib.resources import files
+from itertools import product
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from schedbench.analysis.outcome import Outcome, replicate_of
+from schedbench.analysis.statistics import Interval, blocks_of, combined_ratio, geometric_mean
+from schedbench.batch.by_job import ByJob
+from schedbench.batch.methods import METHODS
+from schedbench.batch.schedule import check_schedule, starts_digest
+from schedbench.batch.scorer import model_of
+from schedbench.batch.simulation import run
+from schedbench.batch.spec import Scheduler
+from schedbench.errors import SchedbenchError
+from schedbench.plugins.files import names_function
+from schedbench.traces.trace import DAY, PARTS, Trace
+
+NAME, PROTOCOL, REPLICATES = "bench-v1", "blind", 8
+STARVATION = 2  # An entry is free of it if no log's longest wait is over this many times FCFS's.
+FAMILIAR = (  # Entries may learn from the first 70% of these, and from nothing else.
+    "CTC-SP2-1996-3.1-cln",
+    "HPC2N-2002-2.2-cln",
+    "KTH-SP2-1996-2.1-cln",
+    "SDSC-BLUE-2000-4.2-cln",
+    "SDSC-SP2-1998-4.2-cln",
+)
+UNSEEN = (
+    "SDSC-DS-2004-2.1-cln",
+    "CEA-Curie-2011-2.1-cln",
+    "LPC-EGEE-2004-1.2-cln",
+    "Sandia-Ross-2001-1.1-cln",
+)
+MODERN = ("ALCF-Theta-2022", "ALCF-Theta-2023", "TACC-Lonestar6-2022")
+ARCHIVE, LOGS = FAMILIAR + UNSEEN, FAMILIAR + UNSEEN + MODERN
+BASELINE = Scheduler()
+_FORMULAS = ("fcfs", "sjf", "smallest", "saf", "wfp3", "unicep", "f1", "f2", "f3", "f4")
+HINDSIGHT = (
+    *(
+        Scheduler(policy=policy, backfill_order=order, starvation_limit=guard)
+        for policy, order, guard in product(
+            (*_FORMULAS, "multifactor"), ("priority", "sjf"), (None, 2 * DAY, 5 * DAY)
+        )
+    ),
+    Scheduler(backfill_order="sjf", estimates="history"),
+)
+MEASURES = ("mean_bsld", "p99_wait", "max_wait", "worst_user_bsld")
+FORMAT_VERSION = 1  # of the JSON of `schedbench bench`, and of reports/leaderboard.json
+
+
+def check_entry(scheduler: Scheduler) -> None:
+    """Refuse what cannot be held to the rules."""
+    given = scheduler.estimates if scheduler.is_own("estimates") else None
+    by_job = isinstance(given, ByJob) or (isinstance(given, str) and not names_function(given))
+    if by_job or scheduler.starts is not None:
+        raise SchedbenchError(
+            f"{NAME} takes no numbers that were worked out beforehand for each job, as nothing "
+            "shows what they were made from. Enter the method that made them."
+        )
+    if scheduler.warm_start:
+        raise SchedbenchError(f"{NAME} starts on an empty machine. Leave the warm start out.")
+
+
+def breach(scheduler: Scheduler, log: Trace) -> str:
+    """Why a loaded entry is not ranked, as far as its options and its model's file tell."""
+    if scheduler.is_oracle:
+        return "it is told true run times"
+    for role in METHODS:
+        method = getattr(scheduler, role)
+        training = getattr(model_of(method) or method, "training", None)
+        if not isinstance(training, dict):
+            continue
+        for name, jobs in training.get("jobs", {}).items():
+            stop = training.get("first_jobs", {}).get(name, 0) + jobs
+            if name not in FAMILIAR:
+                return f"it learned from {name}"
+            if name == log.name and stop > len(log) * PARTS["test"][0] // 10:
+                return f"it learned from the last 30% of {name}"
+    return ""
+
+
+def play(test: Trace, scheduler: Scheduler, seed: int) -> Outcome:
+    """One replicate of a log's test part."""
+    schedule = run(replicate_of(test, seed), scheduler)
+    check_schedule(schedule.trace, schedule.start)
+    return {name: getattr(schedule.metrics, name) for name in MEASURES} | {
+        "starts": starts_digest(schedule.start),
+        "weeks": np.bincount(blocks_of(test), schedule.bsld).tolist(),
+        "warnings": list(schedule._warnings),
+    }
+
+
+def together(plays: Sequence[Outcome]) -> Outcome:
+    means: Outcome = {name: fmean(each[name] for each in plays) for name in MEASURES}
+    return means | {"weeks": np.mean([each["weeks"] for each in plays], axis=0).tolist()}
+
+
+class Row(NamedTuple):
+    """An entry's outcomes beside the baseline's, by log."""
+
+    own: Mapping[str, Outcome]
+    baseline: Mapping[str, Outcome]
+
+    def slowdown(self, logs: Iterable[str] = ARCHIVE) -> Interval | None:
+        """Over those of the logs that it has, as are the other figures."""
+        pairs = [(self.own[log]["weeks"], self.baseline[log]["weeks"]) for log in self._of(logs)]
+        return combined_ratio(pairs) if pairs else None
+
+    def ratio(self, measure: str, logs: Iterable[str] = ARCHIVE) -> float | None:
+        """A wait counts as at least 1 s."""
+        ratios = [
+            max(1, self.own[log][measure]) / max(1, self.baseline[log][measure])
+            for log in self._of(logs)
+        ]
+        return geometric_mean(ratios) if ratios else None
+
+    @property
+    def worst_wait(self) -> tuple[float, str]:
+        return max((self.ratio("max_wait", [log]) or 0, log) for log in self.own)
+
+    @property
+    def starvation_free(self) -> bool:
+        return self.worst_wait[0] <= STARVATION
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        """For JSON."""
+
+        def of(logs: Iterable[str], name: str) -> dict[str, Any]:
+            _, low, high = self.slowdown(logs) or (None, None, None)
+            waits = {f"{each}_ratio": self.ratio(each, logs) for each in MEASURES[1:]}
+            return {name: self.ratio("mean_bsld", logs), "low": low, "high": high} | waits
+
+        parts = {"familiar": FAMILIAR, "unseen": UNSEEN, "modern": MODERN}
+        return (
+            of(ARCHIVE, "score")
+            | {"starvation_free": self.starvation_free}
+            | {f"{name}_score": self.ratio("mean_bsld", logs) for name, logs in parts.items()}
+            | {"logs": {log: of([log], "ratio") for log in self._of(LOGS)}}
+        )
+
+    def _of(self, logs: Iterable[str]) -> list[str]:
+        return [log for log in logs if log in self.own]
+
+
+def merit(figures: Mapping[str, Any]) -> tuple[bool, float]:
+    """The lowest ranks first. It is rounded as records are, so that an entry ties with its own."""
+    return not figures["starvation_free"], float(f"{figures['score']:.5g}")
+
+
+def recorded_entries() -> list[dict[str, Any]]:
+    """The ranked entries of this release, best first."""
+    return json.loads(files("schedbench").joinpath(f"shipped/{NAME}.json").read_bytes())["entries"]

@@ -1,0 +1,174 @@
+"""The entries of params.yaml on the leaderboard's logs, beside its baseline and its yardstick.
+
+Measuring every entry takes many minutes. So a recorded case is confirmed by playing one of its
+replicates, drawn afresh in each run, and is measured whole only if that one differs.
+"""
+
+import math
+import random
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from statistics import fmean
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from schedbench.analysis import bench
+from schedbench.analysis.outcome import recordable, replicate_of
+from schedbench.batch.scorer import model_of
+from schedbench.batch.simulation import run
+from schedbench.batch.spec import Scheduler
+from schedbench.errors import SchedbenchError
+from schedbench.experiments.leaderboard.page import HINDSIGHT, chapter, news
+from schedbench.experiments.scheduling import prepared
+from schedbench.learning.learners import untrained
+from schedbench.study.case import WEIGHTS, Band, Case, Values
+from schedbench.study.experiment import Experiment
+from schedbench.study.gate import differences
+from schedbench.study.params import SchedulerEntry, Section
+from schedbench.study.study import Study
+from schedbench.traces.trace import Trace
+
+QUALITY_BAND = 0.5  # how much worse retrained weights may be on one log, as a share
+_SEEDS = range(bench.REPLICATES)
+
+
+class Entry(Section):
+    scheduler: SchedulerEntry
+    name: str | None = None
+    credit: str = ""
+    untrained: bool = False  # its model as it was before evolution
+
+    @property
+    def label(self) -> str:
+        return self.name or self.scheduler.label + ", untrained" * self.untrained
+
+    @model_validator(mode="after")
+    def _allowed(self) -> Self:
+        bench.check_entry(self.scheduler)
+        return self
+
+
+def _apart(entry: Any) -> Any:
+    """An entry is one line: a scheduler's options, beside its own."""
+    if not isinstance(entry, dict):
+        return {"scheduler": entry}
+    own = {key: entry[key] for key in entry if key in Entry.model_fields and key != "scheduler"}
+    return own | {"scheduler": {key: entry[key] for key in entry if key not in own}}
+
+
+class Params(Section):
+    entries: tuple[Annotated[Entry, BeforeValidator(_apart)], ...] = ()
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        for name, count in Counter([HINDSIGHT, *(each.label for each in self.entries)]).items():
+            if count > 1:
+                raise ValueError(f"{count} entries are called {name}; give each its own name")
+        return self
+
+
+def cases(study: Study, params: Params) -> Iterator[Case]:
+    entries = list(params.entries)
+    if not any(each.scheduler == bench.BASELINE for each in entries):
+        entries.insert(0, Entry.model_validate({"scheduler": "fcfs"}))
+    for log in bench.LOGS:  # A log's cases come together, as they share its replicates.
+        if study.entry(log).options or study.entry(log).path:
+            raise SchedbenchError(
+                f"{bench.NAME} takes {log} as it is published. Give your variant another name."
+            )
+        case = partial(Case, suite="leaderboard")
+        about = {"benchmark": bench.NAME, "trace": log}
+        for entry in entries:
+            told = {"name": entry.label, "credit": entry.credit, "untrained": entry.untrained}
+            yield case(
+                group=entry.scheduler.id + "-untrained" * entry.untrained,
+                id=f"{entry.label}/{log}",
+                config=about | told | {"scheduler": entry.scheduler.described},
+                inputs=partial(_inputs, study, log, entry),
+                measure=_measure,
+                confirm=_confirm,
+                band=_band,
+            )
+        yield case(
+            group="hindsight",
+            id=f"{HINDSIGHT}/{log}",
+            config=about | {"name": HINDSIGHT},
+            inputs=partial(_inputs, study, log, Entry.model_validate({"scheduler": "fcfs"})),
+            measure=_measure_hindsight,
+            confirm=_confirm_hindsight,
+        )
+
+
+def _inputs(study: Study, log: str, entry: Entry) -> tuple[Trace, Scheduler]:
+    _, scheduler = prepared(study, log, bench.PROTOCOL, entry.scheduler)
+    scheduler = untrained(scheduler) if entry.untrained else scheduler
+    return study.test_part(log, bench.PROTOCOL), scheduler
+
+
+def _measure(test: Trace, scheduler: Scheduler) -> Values:
+    plays = [bench.play(test, scheduler, seed) for seed in _SEEDS]
+    values = recordable(bench.together(plays)) | {"replicates": [*map(_brief, plays)]}
+    return values | _standing(test, scheduler, plays[0])
+
+
+def _brief(play: Values) -> list[Any]:
+    return [*(float(f"{play[name]:.10g}") for name in bench.MEASURES), play["starts"]]
+
+
+def _standing(test: Trace, scheduler: Scheduler, play: Values) -> Values:
+    breach = bench.breach(scheduler, test._whole) or "".join(play["warnings"][:1]).rstrip(".")
+    model = model_of(scheduler.policy)
+    return {"unranked": breach} | ({WEIGHTS: model.digest} if model else {})
+
+
+def _confirm(recorded: Values, test: Trace, scheduler: Scheduler) -> bool:
+    """Every figure that ranks must also follow from the replicates, so none can be edited."""
+    seed, replicates = random.SystemRandom().choice(_SEEDS), recorded["replicates"]
+    play = bench.play(test, scheduler, seed)
+    means = [fmean(each[index] for each in replicates) for index in range(len(bench.MEASURES))]
+    found = dict(zip(bench.MEASURES, means, strict=True)) | _standing(test, scheduler, play)
+    return (
+        len(replicates) == len(_SEEDS)
+        and not any(differences(replicates[seed], _brief(play)))
+        and not any(differences(found, recorded))
+        and math.isclose(sum(recorded["weeks"]) / len(test), means[0], rel_tol=1e-5)
+    )
+
+
+def _measure_hindsight(test: Trace, _: Scheduler) -> Values:
+    slowdowns = [_slowdown(test, each) for each in bench.HINDSIGHT]
+    best = bench.HINDSIGHT[slowdowns.index(min(slowdowns))]
+    return _measure(test, best) | {"best": best.label, "slowdowns": slowdowns}
+
+
+def _confirm_hindsight(recorded: Values, test: Trace, _: Scheduler) -> bool:
+    slowdowns, other = recorded["slowdowns"], random.SystemRandom().randrange(len(bench.HINDSIGHT))
+    best = bench.HINDSIGHT[slowdowns.index(min(slowdowns))]
+    return (
+        (best.label, len(slowdowns)) == (recorded["best"], len(bench.HINDSIGHT))
+        and _confirm(recorded, test, best)
+        and not any(differences(slowdowns[other], _slowdown(test, bench.HINDSIGHT[other])))
+    )
+
+
+def _slowdown(test: Trace, scheduler: Scheduler) -> float:
+    return fmean(run(replicate_of(test, seed), scheduler).metrics.mean_bsld for seed in _SEEDS)
+
+
+def _band(values: Values) -> Band:
+    held = ("mean_bsld", "max_wait") if WEIGHTS in values else ()
+    return {name: (None, values[name] * (1 + QUALITY_BAND)) for name in held}
+
+
+EXPERIMENT = Experiment(
+    section="leaderboard",
+    params=Params,
+    suites={"leaderboard": cases},
+    question="Which scheduler leads?",
+    chapter=chapter,
+    place=0,
+    traces=lambda _: bench.LOGS,
+    news=news,
+)

@@ -1,0 +1,205 @@
+"""Which scheduler leads? The ranking, its picture, and where a new entry lands."""
+
+import json
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from schedbench.analysis import bench
+from schedbench.analysis.bench import Row
+from schedbench.batch.spec import Scheduler
+from schedbench.reporting.bench import HEADER, METHOD, cells, wait_ratio
+from schedbench.reporting.document import Block, Heading, Picture, Table, bold, code
+from schedbench.reporting.figures import COLOURS, GREY, label, log_scale
+from schedbench.reporting.wording import NOTHING, interval, short_name, verdict
+from schedbench.study.case import Result
+from schedbench.study.experiment import Part
+from schedbench.traces.catalogue import catalogue
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+HINDSIGHT = "best heuristic in hindsight"
+_BY_LOG = 2  # leaders that are shown log by log
+
+
+class Standing(NamedTuple):
+    name: str
+    row: Row
+    credit: str
+    scheduler: Scheduler | None  # None for the yardstick that changes from log to log
+    unranked: str  # why
+
+
+def standings(results: list[Result]) -> tuple[list[Standing], list[Standing]]:
+    """Those that rank, best first, and the others. Only logs with a baseline count."""
+    grouped: dict[str, dict[str, Result]] = defaultdict(dict)
+    for result in results:
+        grouped[result.config["name"]][result.config["trace"]] = result
+    baseline = {
+        result.config["trace"]: result.values
+        for result in results
+        if result.config.get("scheduler") == bench.BASELINE.described
+    }
+    every = []
+    for name, own in sorted(grouped.items()):
+        values = {log: own[log].values for log in bench.LOGS if log in own and log in baseline}
+        if not values.keys() & set(bench.ARCHIVE):
+            continue
+        config = next(iter(own.values())).config
+        reasons = [
+            "it is picked for each log afterwards" * (name == HINDSIGHT),
+            *(each["unranked"] for each in values.values()),
+            f"it has {len(values)} of {len(bench.LOGS)} logs" * (len(values) < len(bench.LOGS)),
+        ]
+        scheduler = Scheduler.from_description(config["scheduler"]) if name != HINDSIGHT else None
+        reason = next(filter(None, reasons), "")
+        every.append(
+            Standing(name, Row(values, baseline), config.get("credit", ""), scheduler, reason)
+        )
+    every.sort(key=lambda each: bench.merit(each.row.figures))
+    return [s for s in every if not s.unranked], [s for s in every if s.unranked]
+
+
+def chapter(results: list[Result]) -> Part | None:
+    ranked, others = standings(results)
+    if not ranked + others:
+        return None
+    rows = {each.name: [str(n), each.name, *cells(each.row)] for n, each in enumerate(ranked, 1)}
+    blocks: list[Block] = []
+    for title, free in (("Starvation-free", True), ("Not starvation-free", False)):
+        own = [rows[each.name] for each in ranked if each.row.starvation_free == free]
+        blocks += [Heading(title), Table(("rank", "entry", *HEADER), own, 2)] if own else []
+    if others:
+        table = Table(("yardstick", *HEADER), [[each.name, *cells(each.row)] for each in others])
+        reasons = " ".join(f"{bold(each.name)}: {each.unranked}." for each in others)
+        blocks += [Heading("Not ranked"), table, reasons]
+    caption = "Each entry's score against its longest wait on its worst log"
+    blocks += [
+        METHOD,
+        Picture("leaderboard", caption, partial(_draw, ranked, others)),
+        *_by_log(ranked[:_BY_LOG] + [each for each in others if each.name == HINDSIGHT]),
+        Heading("Method and credit"),
+        f"The rules are {code(bench.NAME)}: protocol {code(bench.PROTOCOL)}, the last 30% of each "
+        f"log, and the mean of {bench.REPLICATES} shaken replicates. The 95% intervals compare the "
+        "same weeks within each log, so they speak of these logs only. The yardstick is the best "
+        f"of {len(bench.HINDSIGHT)} heuristics on each log. docs/leaderboard.md says how to enter.",
+        Table(
+            ("entry", "what it runs", "credit"),
+            [[s.name, s.scheduler.label, s.credit] for s in ranked + others if s.scheduler],
+            3,
+        ),
+        "The logs are by courtesy of: "
+        + "; ".join(f"{short_name(log)}, {catalogue()[log].credit}" for log in bench.LOGS)
+        + ".",
+    ]
+    figures = {each.name: each.row.figures for each in ranked}
+    entries = [
+        {"name": name, "score": bench.merit(each)[1], "starvation_free": each["starvation_free"]}
+        for name, each in figures.items()
+    ]
+    listed = {"format_version": bench.FORMAT_VERSION, "benchmark": bench.NAME, "entries": entries}
+    return Part(
+        answer=_answer(ranked, others),
+        blocks=blocks,
+        metrics={f"leaderboard.{name}.score": each["score"] for name, each in figures.items()},
+        files={"leaderboard.json": json.dumps(listed, indent=1) + "\n"},
+    )
+
+
+def _answer(ranked: list[Standing], others: list[Standing]) -> str:
+    if not ranked:
+        return f"No entry can be ranked: that takes all {len(bench.LOGS)} logs of {bench.NAME}."
+    first, *rest = ranked
+    score, (worst, log) = first.row.slowdown(), first.row.worst_wait
+    assert score
+    text = (
+        f"On {code(bench.NAME)}, {first.name} ranks first of {len(ranked)}, with "
+        f"{interval(score)} times the slowdown of FCFS with EASY, and at most {wait_ratio(worst)} "
+        f"times its longest wait ({short_name(log)})."
+    )
+    strongest = sorted(rest, key=lambda each: each.row.figures["score"])[:1]
+    rivals = {each.name: each for each in rest[:1] + strongest}
+    rivals |= {f"each log's {HINDSIGHT}": each for each in others if each.name == HINDSIGHT}
+    margins = [
+        f"{interval(margin)} times that of {name} ({verdict(margin)})"
+        for name, rival in rivals.items()
+        if len(rival.row.own) == len(bench.LOGS)
+        and (margin := Row(first.row.own, rival.row.own).slowdown())
+    ]
+    text += f" Its slowdown is {'; '.join(margins)}." * bool(margins)
+    told = [s.scheduler for s in others if s.scheduler and s.scheduler.is_oracle]
+    if told and first.scheduler and replace(first.scheduler, estimates="exact") not in told:
+        text += f" It has not been run on true run times: add it with {code('estimates: exact')}."
+    return text
+
+
+def _by_log(shown: list[Standing]) -> list[Block]:
+    def cell(standing: Standing, log: str) -> str:
+        if not (slowdown := standing.row.slowdown([log])):
+            return NOTHING
+        return f"{interval(slowdown)}, {wait_ratio(standing.row.ratio('max_wait', [log]) or 0)}"
+
+    picks = next((each.row.own for each in shown if each.name == HINDSIGHT), {})
+    rows = [
+        [
+            short_name(log) + ("" if log in bench.FAMILIAR else " (unseen)"),
+            *(cell(each, log) for each in shown),
+            picks.get(log, {}).get("best", NOTHING),
+        ]
+        for log in bench.LOGS
+    ]
+    header = ("log", *(each.name for each in shown), "which is")
+    return [Heading("Log by log"), Table(header, rows, 1, "Slowdown, and then longest wait:")]
+
+
+def news(before: list[Result], after: list[Result]) -> list[Block]:
+    """For a review: the entries that are new or have moved, and their places."""
+
+    def places(results: list[Result]) -> dict[str, list[str]]:
+        ranked, others = standings(results)
+        listed = [*enumerate(ranked, 1), *((f"none: {each.unranked}", each) for each in others)]
+        return {
+            each.name: [
+                *(str(rank), each.name, "yes" if each.row.starvation_free else "no"),
+                *(cells(each.row)[HEADER.index(c)] for c in ("score", "modern", "its worst log")),
+            ]
+            for rank, each in listed
+        }
+
+    old, new = places(before), places(after)
+    rows = [
+        [*row[:2], old[name][0] if name in old else "new", *row[2:]]
+        for name, row in new.items()
+        if old.get(name, row[:1])[1:] != row[1:]
+    ]
+    header = ("rank", "entry", "was", "starvation-free", "score", "modern", "longest wait")
+    return (
+        [Heading(f"On the leaderboard, of {len(new)}", 3), Table(header, rows, 4)] if rows else []
+    )
+
+
+def _draw(ranked: list[Standing], others: list[Standing], figure: "Figure") -> None:
+    figure.set_figheight(max(4.6, 0.8 + 0.2 * len(ranked + others)))
+    axes = figure.add_subplot()
+    marks = [*map(str, range(1, len(ranked) + 1)), *(chr(65 + n % 26) for n in range(len(others)))]
+    drawn: list[tuple[float, float]] = []
+    for mark, each in zip(marks, ranked + others, strict=True):
+        score, wait = each.row.slowdown(), each.row.worst_wait[0]
+        assert score
+        colour = GREY if each.unranked else COLOURS[not each.row.starvation_free]
+        if score.low and score.high:
+            axes.plot([wait, wait], [score.low, score.high], color=colour, linewidth=1, alpha=0.5)
+        name = f"{mark}  {label(each.name, 2.3)}"
+        axes.plot(wait, score.value, "o", color=colour, markersize=5, label=name)
+        crowded = any(1 / 1.2 < wait / x < 1.2 and 0.96 < score.value / y < 1.04 for x, y in drawn)
+        place, side = ((-4, 2), "right") if crowded else ((4, 2), "left")
+        axes.annotate(mark, (wait, score.value), place, textcoords="offset points", ha=side, size=8)
+        drawn.append((wait, score.value))
+    axes.axvline(bench.STARVATION, color=GREY, linestyle="--", linewidth=1)
+    axes.set_xlabel("Longest wait on the worst log ÷ FCFS's (starvation-free up to the line)")
+    axes.set_ylabel("Score: mean bounded slowdown ÷ FCFS's")
+    log_scale(axes.xaxis)
+    log_scale(axes.yaxis)
+    figure.legend(loc="outside right center", fontsize=9, labelspacing=0.35, handletextpad=0.1)
