@@ -133,6 +133,7 @@ _PARTS = {
     "batch.features.forecast": "the forecasting policy",
     "batch.lookahead": "the look-ahead",
     "batch.pool.deep": "the engine for very deep queues",
+    "batch.pool.first_come": "the engine for FCFS with EASY",
     "batch.pool.gaussier": "SC15's predictor",
     "batch.pool.loops.run_algorithm": "the engine for whole schedulers",
     "batch.pool.loops.run_conservative": "conservative backfilling",

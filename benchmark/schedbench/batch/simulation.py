@@ -16,7 +16,8 @@ from schedbench.batch.by_job import ByJob
 from schedbench.batch.callbacks import Listener, ask_predictor, predicting
 from schedbench.batch.lane_proof import ALL_FACTS, LATER_FACTS
 from schedbench.batch.methods import loaded, seen_before
-from schedbench.batch.pool import deep, gaussier, loops, state
+from schedbench.batch.pool import deep, gaussier, heap, loops, state
+from schedbench.batch.pool.first_come import run_first_come
 from schedbench.batch.pool.hooks import CallbackError, address_of
 from schedbench.batch.pool.lanes import SHAPE_SLOTS
 from schedbench.batch.pool.own_backfill import own_backfill
@@ -46,19 +47,16 @@ _NOTHING_LEARNED = gaussier.blank(0, 0)
 _entry_points: dict[Any, Callable[..., Any]] = {}
 _hooks: dict[Any, int] = {}
 _lock = threading.Lock()
+_USUAL = Scheduler().under("standard").options
 
-# EASY with a fixed score, and nothing else, is most runs. It has a leaner build of its own.
+# EASY with a fixed score, and nothing else, has a build of its own that is quicker to compile.
 _PLAIN = (
     *((f"hooks.{name}", 0) for name in Hooks._fields),
     *((f"rules.{name}", 0) for name in ("single_events", "draws_tickets", "reads_all")),
     *((f"rules.{name}", state.FIXED_FUNCTION) for name in ("scorer", "stateful")),
     ("rules.lanes", state.SAME_SHAPE),
     ("rules.resumed_at", NONE),
-    *(
-        (f"options.{name}", value)
-        for name, value in Scheduler().under("standard").options._asdict().items()
-        if name != "seed"
-    ),
+    *((f"options.{name}", value) for name, value in _USUAL._asdict().items() if name != "seed"),
 )
 _plain_fields, _PLAIN_VALUES = attrgetter(*dict(_PLAIN)), tuple(dict(_PLAIN).values())
 SCANS_FOR_EACH_JOB, LEAST_SCANS = 300, 5_000_000  # Past these, a tree is worth its cost.
@@ -172,7 +170,9 @@ def _run(
         sim = sim._replace(hooks=sim.hooks._replace(**hooks)) if hooks else sim
         try:
             with watching("Simulating", len(jobs), sim.state["started"].item):
-                call(loop, sim, scorer.compiled, first)
+                quick = loop is loops.run_standard and _is_first_come(sim, scheduler, own)
+                if not (quick and call(run_first_come, sim, scorer.compiled)):
+                    call(loop, sim, scorer.compiled, first)
                 if sim.state[0]["started"] < len(jobs) and sim.rules.scan_limit != state.NEVER:
                     index = pinned(deep.blank(sim.jobs, sim.options.backfill_order))
                     call(deep.run_deep, sim, scorer.compiled, index)
@@ -186,6 +186,17 @@ def _run(
     seen = (seen_before(getattr(scheduler, role), trace) for role in ("policy", "backfill_order"))
     trace = trace.window(first) if present else trace
     return Schedule(trace, sim.start[first:], predictions, tuple(filter(None, seen)))
+
+
+def _is_first_come(sim: Sim, scheduler: Scheduler, own: dict[str, Compiled]) -> bool:
+    """A rule in Python may keep state, so it must not meet a loop that can begin again."""
+    options = sim.options._replace(seed=_USUAL.seed)
+    if scheduler.estimates == "exact":
+        options = options._replace(estimates=_USUAL.estimates)
+    if "backfill" in own and own["backfill"].source:
+        options = options._replace(backfill=_USUAL.backfill)
+    usual = (scheduler.policy, scheduler.algorithm, options) == ("fcfs", None, _USUAL)
+    return usual and sim.rules.resumed_at == NONE and sim.rules.size < 1 << heap.ORDINAL_BITS
 
 
 def _check_loop(trace: Trace) -> None:

@@ -5,14 +5,14 @@ from schedbench.batch.pool.state import at
 from schedbench.errors import SchedbenchError
 from schedbench.jit import inlined
 
-_ORDINAL_BITS = 25  # room for every job of the largest trace
-_LAST_TIME = (1 << (63 - _ORDINAL_BITS)) - 1
+ORDINAL_BITS = 25  # room for every job of the largest trace
+LAST_TIME = (1 << (63 - ORDINAL_BITS)) - 1
 
 
 @inlined
 def push(heap: Ints, size: int, time: int, ordinal: int) -> None:
     """Add to a heap that held `size` entries."""
-    if time > _LAST_TIME:
+    if time > LAST_TIME:
         raise SchedbenchError("The schedule runs past 8,000 years. Check the log's run times.")
     _sift_up(heap, size, packed(time, ordinal))
 
@@ -40,14 +40,14 @@ def pop(heap: Ints, size: int) -> int:
 
 @inlined
 def packed(time: int, ordinal: int) -> int:
-    return time << _ORDINAL_BITS | ordinal
+    return time << ORDINAL_BITS | ordinal
 
 
 @inlined
 def time_of(entry: int) -> int:
-    return entry >> _ORDINAL_BITS
+    return entry >> ORDINAL_BITS
 
 
 @inlined
 def ordinal_of(entry: int) -> int:
-    return entry & ((1 << _ORDINAL_BITS) - 1)
+    return entry & ((1 << ORDINAL_BITS) - 1)
