@@ -2,7 +2,7 @@
 
 from schedbench.arrays import Floats32
 from schedbench.batch.pool import heap
-from schedbench.batch.pool.state import Sim
+from schedbench.batch.pool.state import Sim, at
 from schedbench.jit import inlined, piece
 
 NAME = "picker-v0"  # in model files
@@ -15,19 +15,20 @@ LOW, HIGH = 1e-5, 1 - 1e-5
 @piece
 def observe(sim: Sim, features: Floats32) -> int:
     """Fill `features[feature, row]` and `sim.visible`, and return the number of rows."""
-    state, jobs, scales = sim.state[0], sim.jobs, sim.scales
+    now, free, jobs, each = sim.state[0].now, sim.state[0].free, sim.jobs, sim.scales
+    scales = each[0], each[1], each[2], each[3], each[4]  # read once, not after every write
     rows = _choose_visible(sim)
     for row in range(rows):
-        lane = sim.lanes[sim.visible[row]]
-        job = lane.job
-        features[0, row] = min((state.now - jobs.submit[job]) / WAIT_SCALE, HIGH)
+        lane = sim.lanes[at(sim.visible[row])]
+        job = at(lane.job)
+        features[0, row] = min((now - jobs.submit[job]) / WAIT_SCALE, HIGH)
         features[1, row] = min(lane.estimate / scales[0], HIGH)
         features[2, row] = min(jobs.width[job] / sim.rules.procs, HIGH)
         features[3, row] = _share(jobs.memory[job], scales[1])
         features[4, row] = _share(jobs.user[job], scales[2])
         features[5, row] = _share(jobs.group[job], scales[3])
         features[6, row] = _share(jobs.executable[job], scales[4])
-        features[7, row] = HIGH if lane.need <= state.free else LOW
+        features[7, row] = HIGH if lane.need <= free else LOW
     return rows
 
 

@@ -1,6 +1,6 @@
 """`schedbench/JobPicker-v0`: RLScheduler's environment. One step is one pick."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,7 @@ from schedbench.batch.pool.state import (
     PICKER_NETWORK,
     Policy,
     Sim,
+    natural,
 )
 from schedbench.batch.schedule import Schedule
 from schedbench.batch.scorer import Scorer, built_in
@@ -38,6 +39,7 @@ from schedbench.learning.envs.episodes import (
     trace_under,
 )
 from schedbench.learning.references import WINDOW, window_references
+from schedbench.pinning import pinned
 from schedbench.traces.trace import Trace
 
 FILTER_RANGE = (10, 150)
@@ -76,7 +78,6 @@ class JobPickerEpisodes(Episodes):
             count, [trace], [scorer], config.under(self.protocol), jobs, objective, rows, [values]
         )
         self._options = bool(skip), bool(shuffle)
-        self._empty = np.tile(EMPTY_ROW, (count, rows, 1))
         if references is not None:
             self.references = self._checked(references)
         bounds = FILTER_RANGE if filtering is True else filtering
@@ -107,7 +108,7 @@ class JobPickerEpisodes(Episodes):
             np.minimum(view, picker.HIGH, out=view)
 
     def step(self, actions: Any) -> Any:
-        queues = self._empty.copy()
+        queues = np.empty((self.count, self.rows, picker.FEATURES), np.float32)
         self._call(step_all, self._rows_chosen(actions), queues, *self._options)
         if self._critic_views is None:
             return queues
@@ -116,17 +117,19 @@ class JobPickerEpisodes(Episodes):
     def settle(self, index: int) -> tuple[float, dict[str, Any]]:
         schedule = self.schedule(index)
         value = self.value_of(schedule)
-        sjf, f1 = (self._replay(index, schedule.trace, name) for name in ("sjf", "f1"))
+        sjf, f1 = self._replays(index, schedule.trace)
         margin = self.sign * value - max(self.sign * sjf, self.sign * f1)
         return self.sign * value, {"objective": value, "sjf": sjf, "f1": f1, "margin": margin}
 
-    def _replay(self, index: int, jobs: Trace, name: str) -> float:
-        """The objective under a formula, in the scratch space of an episode that is over."""
+    def _replays(self, index: int, jobs: Trace) -> Iterator[float]:
+        """The objective under SJF and F1, in the scratch space of an episode that is over."""
         sim, first = self.sims[index], int(self.slots[index]["first"])
         rules = sim.rules._replace(scorer=FIXED_FUNCTION)
         sim = sim._replace(rules=rules, start=np.empty_like(sim.start))
-        call(run_rlscheduler, sim, built_in(name), first)
-        return self.value_of(Schedule(jobs, sim.start[first:]))
+        address = pinned(sim)
+        for name in ("sjf", "f1"):
+            call(run_rlscheduler, address, built_in(name), first)
+            yield self.value_of(Schedule(jobs, sim.start[first:]))
 
     def _draw_start(self, trace: int, rng: np.random.Generator) -> int:
         if self._starts is None:
@@ -183,7 +186,7 @@ def step_all(
     skip: bool,
     shuffle: bool,
 ) -> None:
-    """`observations` comes filled with empty rows, and `masks` with False."""
+    """`masks` comes filled with False."""
     for index in range(len(slots)):
         sim, slot = sims[index], slots[index]
         if skip and slot.phase == PLAYING and actions[index] == slot.rows and _can_skip(sim, slot):
@@ -191,6 +194,9 @@ def step_all(
         else:
             play(sim, policy, slot, actions[index])
         show(sim, slot, observations[index], masks[index])
+        for row in range(natural(slot.rows), observations.shape[1]):
+            for feature in range(picker.FEATURES):
+                observations[index, row, feature] = EMPTY_ROW[feature]
         if shuffle:
             _shuffle(sim, observations[index], slot.rows)
         if skip and _can_skip(sim, slot):
