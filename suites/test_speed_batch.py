@@ -1,5 +1,6 @@
 """How fast the engine is. Ratios are taken within one run, and no time is ever asserted."""
 
+import compileall
 import json
 import os
 import subprocess
@@ -147,7 +148,7 @@ def deep_queue(kind, count):
     if kind == "distinct":
         run, width = random.integers([100, 1], [20_001, 257], (count, 2)).T
         columns = {"submit": jobs, "run": run, "width": width, "estimate": 20_000 + jobs}
-    return trace_from_frame(pd.DataFrame(columns), 1024)
+    return trace_from_frame(pd.DataFrame(columns), procs=1024)
 
 
 @pytest.mark.parametrize(
@@ -191,10 +192,11 @@ def schedbench(*arguments, **how):
 
 def test_whole_command(benchmark):
     jobs, work = len(load(KTH)), partial(schedbench, "simulate", KTH, "--json")
+    compileall.compile_dir(Path(__file__).parents[1] / "benchmark", quiet=1)  # as pip does
     output, taken = timed(benchmark, work)
     assert f'"jobs": {jobs}' in output
     numba = partial(subprocess.check_call, [sys.executable, "-c", "import numba"])
-    ratio = np.median([seconds(work, 1) / seconds(numba, 1) for _ in range(5)])
+    ratio = np.median([seconds(work, 1) / seconds(numba, 1) for _ in range(15)])
     benchmark.extra_info |= {"seconds": round(taken, 2), "over_numba": round(float(ratio), 2)}
 
 

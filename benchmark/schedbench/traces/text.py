@@ -7,9 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import charset_normalizer
-from xopen import xopen
-
 from schedbench.errors import SchedbenchError
 
 MAX_BYTES = 4 * 2**30  # decompressed
@@ -69,6 +66,8 @@ def text_sha256(path: Path) -> str:
 
 
 def _encoding(stream: io.BufferedReader) -> str:
+    import charset_normalizer  # This and xopen are not needed for a log that was read before.
+
     sample = stream.peek()
     # End on a line break, at an even length, so that no character is cut in two.
     end = sample.rfind(b"\n", 1) if len(sample) == BLOCK_SIZE else len(sample)
@@ -98,6 +97,8 @@ def _too_large(path: Path, limit: str) -> SchedbenchError:
 
 @contextmanager
 def _decompressed(path: Path) -> Iterator[io.BufferedReader]:
+    from xopen import xopen
+
     try:
         file = path.open("rb")
     except OSError as error:

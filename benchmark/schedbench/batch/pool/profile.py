@@ -20,7 +20,7 @@ def from_releases(profile: Records, state: Any, releases: Records) -> None:
         release = releases[at(count - step)]
         free += release.procs
         profile[at(step)].time, profile[at(step)].free = release.time, free
-    state.steps, profile[count + 1].time = count + 1, NEVER
+    state.steps, profile[count + 1].time, state.dip_time = count + 1, NEVER, NEVER
 
 
 @inlined
@@ -54,11 +54,15 @@ def earliest_slot(
 
 @inlined
 def fits_now(profile: Records, state: Any, need: int, length: int) -> bool:
+    """While room only shrinks. Most jobs are stopped by the same dip as the last one was."""
+    if need > state.dip_free and state.now + length > state.dip_time:
+        return False
     for step in range(state.steps):
         own = profile[at(step)]
         if own.time >= state.now + length:
             break
         if own.free < need and profile[at(step + 1)].time > own.time:
+            state.dip_time, state.dip_free = own.time, own.free
             return False
     return True
 

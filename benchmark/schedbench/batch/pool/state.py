@@ -193,6 +193,7 @@ STATE = record(
     "horizon due beyond "  # see releases.py
     "next_due settled "  # see conservative.py
     "finger end_finger "  # steps near which the profile was last searched
+    "dip_time dip_free "  # see profile.fits_now
     "ended culprit wake "  # the length of `extras.ended`; see NonsenseError; see run_algorithm
     "users "  # how many have submitted a job
     "decay_over",

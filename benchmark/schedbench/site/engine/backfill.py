@@ -77,7 +77,7 @@ def _to_test(site: Site) -> int:
 
 @inlined
 def _can_start(site: Site, job: Any) -> bool:
-    """Room only shrinks in a cycle, so what is true of a shape stays so."""
+    """Room only shrinks in a cycle, so what is true of a form stays so."""
     now = site.state[0].now
     if site.not_before[job.form] > now or limit_on(site, job, 0) != NONE:
         return False

@@ -65,7 +65,7 @@ JOB = record(
     "line "  # the partition or the reservation, which it blocks when it has to wait
     "tier rank reserves "  # Some QOS make no claims.
     "association limits "  # `limits` is its list of them
-    "form "  # Jobs of one shape have one, and fit in the same places.
+    "form "  # Jobs of one form fit in the same places.
     "start first_share shares "
     "cause since next_look main_cause main_seconds stretch "  # see jobs.py
     "user group id",  # for a policy
