@@ -6,7 +6,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from schedbench import Multifactor, check_schedule
-from schedbench.batch import simulation
+from schedbench.batch import assembly
 from schedbench.batch.policies import FORMULAS
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import OPTIONS, Scheduler
@@ -98,8 +98,8 @@ def test_protocols_with_passes(protocol, rules, data):
 )
 def test_the_tree_that_takes_over_a_deep_queue(trace, config, scans):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(simulation, "LEAST_SCANS", scans)
-        patch.setattr(simulation, "SCANS_FOR_EACH_JOB", 0)
+        patch.setattr(assembly, "LEAST_SCANS", scans)
+        patch.setattr(assembly, "SCANS_FOR_EACH_JOB", 0)
         compare(trace, config)
 
 

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from schedbench import SchedbenchError, check_schedule, load_trace, simulate
+from schedbench.batch.assembly import jobs_of
 from schedbench.batch.features.forecast import forecaster, habits, view, yardstick
 from schedbench.batch.scorer import model_of
-from schedbench.batch.simulation import jobs_of
 from schedbench.batch.spec import Scheduler
 from schedbench.jit import kernel
 from schedbench.learning.forecast import fitting

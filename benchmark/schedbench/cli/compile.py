@@ -11,6 +11,7 @@ import typer
 
 from schedbench import dispatch, place
 from schedbench.batch import allocation, simulation
+from schedbench.batch.assembly import assemble
 from schedbench.batch.features import evolved
 from schedbench.batch.policies import POLICY_NAMES
 from schedbench.batch.pool import deep
@@ -64,7 +65,7 @@ def _batch() -> None:
     for options in every:
         simulation.run(jobs, Scheduler(**options))
     scorer = scorer_for("fcfs", jobs.protocol)
-    sim = simulation.assemble(jobs, Scheduler().under(jobs.protocol), scorer)
+    sim = assemble(jobs, Scheduler().under(jobs.protocol), scorer)
     sim.state["arrived"] = len(jobs)  # which leaves it nothing to do
     simulation.call(deep.run_deep, sim, scorer.compiled, pinned(deep.blank(sim.jobs, 0)))
 

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from schedbench.arrays import Floats
+from schedbench.batch.assembly import assemble, with_warm_up
 from schedbench.batch.metrics import SLOWDOWN_BOUND
 from schedbench.batch.pool.loops import run_rlscheduler
 from schedbench.batch.pool.state import Policy, Sim
 from schedbench.batch.scorer import scorer_for
-from schedbench.batch.simulation import assemble, call, run, with_warm_up
+from schedbench.batch.simulation import call, run
 from schedbench.batch.spec import Scheduler
 from schedbench.jit import lean_kernel
 from schedbench.traces.protocols import protocol_named

@@ -11,10 +11,11 @@ from gymnasium import spaces
 
 from schedbench.arrays import Bools, Floats32, Ints
 from schedbench.batch import stepper
+from schedbench.batch.assembly import assemble, jobs_of, with_hooks, with_warm_up
 from schedbench.batch.pool.state import Policy, Sim
 from schedbench.batch.schedule import Schedule
 from schedbench.batch.scorer import Scorer, built_in
-from schedbench.batch.simulation import assemble, call, jobs_of, with_hooks, with_warm_up
+from schedbench.batch.simulation import call
 from schedbench.batch.spec import MAX_SEED, Scheduler
 from schedbench.errors import SchedbenchError, check_choice, check_count
 from schedbench.jit import inlined

@@ -7,11 +7,12 @@ import numpy as np
 import torch
 
 from schedbench.arrays import Floats32, Ints
+from schedbench.batch.assembly import jobs_of
 from schedbench.batch.features.forecast import habits
 from schedbench.batch.features.forecast.forecaster import LOG_RUN, OUTPUTS, URGENCY, USED
 from schedbench.batch.metrics import SLOWDOWN_BOUND
 from schedbench.batch.pool.state import Jobs
-from schedbench.batch.simulation import jobs_of, run
+from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
 from schedbench.console import progress
 from schedbench.jit import kernel

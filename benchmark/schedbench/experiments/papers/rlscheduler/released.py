@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from schedbench.arrays import Floats
+from schedbench.batch.assembly import assemble
 from schedbench.batch.features import picker
 from schedbench.batch.pool import events, heap
 from schedbench.batch.pool.backfill import Backfill
@@ -14,7 +15,7 @@ from schedbench.batch.pool.loops import await_pick, serve_pick
 from schedbench.batch.pool.state import Policy, Sim
 from schedbench.batch.schedule import Schedule, check_schedule
 from schedbench.batch.scorer import scorer_for
-from schedbench.batch.simulation import assemble, call
+from schedbench.batch.simulation import call
 from schedbench.batch.spec import Scheduler
 from schedbench.jit import inlined, lean_kernel, piece
 from schedbench.nets.model_file import Model
