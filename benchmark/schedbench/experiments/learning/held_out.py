@@ -189,4 +189,4 @@ def _draw(contests: list[Contest], figure: "Figure") -> None:
         log_scale(axes.yaxis)
     figure.supxlabel("Longest wait (hours)", fontsize=10)
     figure.supylabel("Mean bounded slowdown", fontsize=10)
-    figure.legend(loc="outside upper center", ncols=5)
+    figure.legend(loc="outside upper center", ncols=5, columnspacing=1, handletextpad=0.2)
