@@ -10,7 +10,7 @@ from typing import Any
 
 PATIENCE = 2.0  # seconds before a piece of work gets a bar of its own
 
-_bars: list[Any] = []  # those on show
+_bars: dict[object, Any] = {}  # those on show, by the key of their work
 _watched: dict[object, tuple[float, str, float | None, Callable[[], float]]] = {}
 _lock = threading.RLock()
 _watching = threading.Event()
@@ -26,11 +26,11 @@ note_once = cache(note)
 @contextmanager
 def progress(description: str, total: float | None) -> Iterator[Callable[[float], None]]:
     """Show a bar while the block runs, and yield the function that advances it."""
-    bar, task = _open(description, total)
+    bar, task = _open(key := object(), description, total)
     try:
         yield lambda amount: bar.advance(task, amount)
     finally:
-        _close(bar)
+        _close(key)
 
 
 @contextmanager
@@ -47,9 +47,9 @@ def watching(
     finally:
         with _lock:
             del _watched[key]
-            for bar in [bar for bar in _bars if getattr(bar, "key", None) is key]:
+            if bar := _bars.get(key):
                 bar.update(bar.task_ids[0], completed=done())
-                _close(bar)
+                _close(key)
 
 
 @contextmanager
@@ -70,12 +70,12 @@ def _watch(stop: threading.Event) -> None:
         with _lock:
             for key, (began, description, total, done) in _watched.copy().items():
                 if not _bars and time.monotonic() - began > PATIENCE and done():
-                    _open(description, total)[0].key = key
-                for bar in [bar for bar in _bars if getattr(bar, "key", None) is key]:
+                    _open(key, description, total)
+                if bar := _bars.get(key):
                     bar.update(bar.task_ids[0], completed=done())
 
 
-def _open(description: str, total: float | None) -> tuple[Any, Any]:
+def _open(key: object, description: str, total: float | None) -> tuple[Any, Any]:
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress, TimeElapsedColumn
@@ -83,12 +83,11 @@ def _open(description: str, total: float | None) -> tuple[Any, Any]:
     columns = (*Progress.get_default_columns(), TimeElapsedColumn())
     bar = Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
     with _lock:
-        _bars.append(bar)
+        _bars[key] = bar
         bar.start()
     return bar, bar.add_task(escape(description), total=total)
 
 
-def _close(bar: Any) -> None:
+def _close(key: object) -> None:
     with _lock:
-        bar.stop()
-        _bars.remove(bar)
+        _bars.pop(key).stop()

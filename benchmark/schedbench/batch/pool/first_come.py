@@ -6,9 +6,9 @@ they are short. If they are long it gives up, and the general loop begins again.
 
 from schedbench.arrays import Ints
 from schedbench.batch.pool import heap
-from schedbench.batch.pool.hooks import call_at
+from schedbench.batch.pool.own_backfill import rule_allows
 from schedbench.batch.pool.scoring import job_facts
-from schedbench.batch.pool.state import NEVER, Gap, NonsenseError, Policy, Sim, at, natural
+from schedbench.batch.pool.state import NEVER, Gap, Policy, Sim, at, natural
 from schedbench.jit import inlined, lean_kernel
 
 STEPS_FOR_EACH_JOB, LEAST_STEPS = 300, 2_000_000
@@ -92,11 +92,7 @@ def _next_that_fits(sim: Sim, place: int, back: int, time_left: int, free: int, 
 @inlined
 def _ask(sim: Sim, job: int, head: int, time_left: int, extra: int, free: int) -> bool:
     gap = Gap(float(time_left), float(extra), float(free), job_facts(sim, natural(head)))
-    answer = call_at(sim.hooks.rule, job_facts(sim, natural(job)), gap)
-    if answer not in (0, 1):
-        sim.state[0].culprit = job
-        raise NonsenseError("backfill")
-    return answer == 1
+    return rule_allows(sim, job, gap)
 
 
 @inlined

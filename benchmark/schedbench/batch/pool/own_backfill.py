@@ -7,7 +7,14 @@ from schedbench.batch.pool.events import start_now
 from schedbench.batch.pool.hooks import call_at
 from schedbench.batch.pool.releases import shadow_of
 from schedbench.batch.pool.scoring import job_facts, machine_facts, score_apart
-from schedbench.batch.pool.state import MULTIFACTOR, PICKER_NETWORK, Gap, NonsenseError, Sim
+from schedbench.batch.pool.state import (
+    MULTIFACTOR,
+    PICKER_NETWORK,
+    Gap,
+    NonsenseError,
+    Sim,
+    natural,
+)
 from schedbench.batch.pool.turns import heapify, sink
 from schedbench.batch.pool.users import priority
 from schedbench.jit import inlined, lean_kernel, piece
@@ -62,10 +69,15 @@ def _ask_rule(sim: Sim, head: int) -> None:
         if lane.need > state.free:
             continue
         gap = Gap(float(time_left), float(extra), float(state.free), head_facts)
-        answer = call_at(sim.hooks.rule, job_facts(sim, lane.job), gap)
-        if answer == 1:
+        if rule_allows(sim, lane.job, gap):
             extra = max(0, extra - lane.need) if lane.estimate > time_left else extra
             start_now(sim, lane.job)
-        elif answer != 0:
-            state.culprit = lane.job
-            raise NonsenseError("backfill")
+
+
+@inlined
+def rule_allows(sim: Sim, job: int, gap: Gap) -> bool:
+    answer = call_at(sim.hooks.rule, job_facts(sim, natural(job)), gap)
+    if answer not in (0, 1):
+        sim.state[0].culprit = job
+        raise NonsenseError("backfill")
+    return answer == 1
