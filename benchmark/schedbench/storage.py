@@ -2,11 +2,13 @@
 
 import os
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
+
+from schedbench.errors import SchedbenchError
 
 _unfinished: set[Path] = set()
 
@@ -19,6 +21,18 @@ class WriteError(OSError):
 def cache_dir() -> Path:
     """The folder for downloads and compiled code. It may not exist yet, or be read-only."""
     return Path(os.environ.get("SCHEDBENCH_CACHE_DIR") or platformdirs.user_cache_dir("schedbench"))
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Sequence[Path]) -> None:
+    seen = set()
+    for path in filter(None, outputs):
+        if path.is_dir():
+            raise SchedbenchError(f"{path} is a folder. Name a file.")
+        if path.is_file() and any(each.is_file() and path.samefile(each) for each in inputs):
+            raise SchedbenchError(f"{path} is one of the inputs. Write to another file.")
+        if path.resolve() in seen:
+            raise SchedbenchError(f"{path} is named for two outputs. Give each its own file.")
+        seen.add(path.resolve())
 
 
 @contextmanager

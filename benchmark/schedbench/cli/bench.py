@@ -18,6 +18,7 @@ from schedbench.errors import SchedbenchError
 from schedbench.parallel.sweep import sweep
 from schedbench.reporting.bench import bench_document
 from schedbench.reporting.writers import check_formats
+from schedbench.storage import check_outputs
 from schedbench.traces.loading import load_trace
 from schedbench.traces.sources import MissingTraceError
 from schedbench.traces.synthetic import SYNTHETIC
@@ -35,7 +36,7 @@ def command(
 ) -> None:
     """Score a method on the leaderboard's logs, and say where it would rank."""
     given, inputs = scheduler_from(rules), options.input_files([], rules.values())
-    options.check_outputs([*(out or ()), resume], inputs)
+    check_outputs([*(out or ()), resume], inputs)
     check_formats(out or [])
     bench.check_entry(given)
     trial = load_trace(SYNTHETIC, bench.PROTOCOL).window(0, 1)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from schedbench.cli.options import check_outputs, print_metrics
+from schedbench.cli.options import print_metrics
 from schedbench.console import note
 from schedbench.dispatch import (
     RewardWeights,
@@ -22,7 +22,7 @@ from schedbench.plugins.files import split_at_commas
 from schedbench.reporting.document import Table
 from schedbench.reporting.wording import number
 from schedbench.reporting.writers import text_table
-from schedbench.storage import write_file
+from schedbench.storage import check_outputs, write_file
 
 GENERATED, LEARNING = "Generated workload", "Training a DQN"
 

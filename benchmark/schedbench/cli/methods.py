@@ -20,6 +20,7 @@ from schedbench.errors import SchedbenchError
 from schedbench.reporting.comparison import comparison_document
 from schedbench.reporting.document import Table
 from schedbench.reporting.writers import check_formats, text_table
+from schedbench.storage import check_outputs
 from schedbench.traces.trace import Trace
 
 CHECKED_JOBS = 2000
@@ -207,6 +208,6 @@ def _inputs(
     sources: list[str], rows: list[Scheduler], out: list[Path], resume: Path | None
 ) -> list[Path]:
     inputs = options.input_files(sources, [getattr(row, name) for row in rows for name in METHODS])
-    options.check_outputs([*out, resume], inputs)
+    check_outputs([*out, resume], inputs)
     check_formats(out)
     return inputs

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from schedbench.console import note
-from schedbench.errors import SchedbenchError
-from schedbench.storage import write_together
+from schedbench.storage import check_outputs, write_together
 
 if TYPE_CHECKING:
     from schedbench.reporting.document import Document
@@ -134,18 +133,6 @@ def input_files(sources: Iterable[str], methods: Iterable[object] = ()) -> list[
     logs = [locate(source) for source in sources if source != SYNTHETIC]
     texts = [each for each in methods if isinstance(each, str)]
     return logs + [Path(parts_of(text)[0] if names_function(text) else text) for text in texts]
-
-
-def check_outputs(outputs: Iterable[Path | None], inputs: Sequence[Path]) -> None:
-    seen = set()
-    for path in filter(None, outputs):
-        if path.is_dir():
-            raise SchedbenchError(f"{path} is a folder. Name a file.")
-        if path.is_file() and any(each.is_file() and path.samefile(each) for each in inputs):
-            raise SchedbenchError(f"{path} is one of the inputs. Write to another file.")
-        if path.resolve() in seen:
-            raise SchedbenchError(f"{path} is named for two outputs. Give each its own file.")
-        seen.add(path.resolve())
 
 
 def deliver(document: "Document", json: bool, out: Sequence[Path], inputs: Sequence[Path]) -> None:

@@ -9,6 +9,7 @@ from schedbench.batch.spec import OPTIONS, ORACLE, Scheduler
 from schedbench.cli import options
 from schedbench.cli.options import WINDOW_FLAGS, Values, flag, open_trace, with_flags
 from schedbench.console import note
+from schedbench.storage import check_outputs
 from schedbench.traces.caveats import caveat_figures
 
 
@@ -64,7 +65,7 @@ def simulate(
 ) -> None:
     """Schedule a trace and print its metrics."""
     if any(files.values()):
-        options.check_outputs(files.values(), options.input_files([source], rules.values()))
+        check_outputs(files.values(), options.input_files([source], rules.values()))
     trace, scheduler = open_trace(source, **window), scheduler_from(rules)
     schedule = run(trace, scheduler)
     for warning in (*schedule._warnings, *[ORACLE] * scheduler.is_oracle):

@@ -18,6 +18,7 @@ from schedbench.site import export
 from schedbench.site.config import read_config
 from schedbench.site.folder import read_site
 from schedbench.site.run import SLURMS_OWN, load_priority
+from schedbench.storage import check_outputs
 
 EXPORTED_DAYS = 30
 _DATES = ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"]
@@ -48,7 +49,7 @@ def replay(
     """Replay a Slurm site node by node: how close that is to its real waits, and why jobs wait."""
     check_formats(out := out or [])
     site = read_site(folder, timezone)
-    options.check_outputs(out, inputs := site.files + options.input_files([], [policy]))
+    check_outputs(out, inputs := site.files + options.input_files([], [policy]))
     base = Variant("", site.config, policy=load_priority(policy))
     replayed = replay_site(site, base, phases or usual_phases(site.jobs, 1), dask)
     document = replay_document(replayed, any(path.suffix.lower() == ".csv" for path in out))
@@ -81,7 +82,7 @@ def what_if(
     copies = {str(path): read_config(path, timezone, edited=True) for path in change}
     inputs = site.files + [file for config in copies.values() for file in config.files]
     inputs += options.input_files([], [*given.get("policy", ()), *values.get("policy", ())])
-    options.check_outputs([*out, resume], inputs)
+    check_outputs([*out, resume], inputs)
     settings = {name: text for name, (text,) in given.items()}
     base = what.varied(Variant("", site.config), settings)
     starts = [what.varied(Variant(name, config), settings) for name, config in copies.items()]

@@ -16,6 +16,7 @@ from schedbench.reporting.document import Table
 from schedbench.reporting.figures import save_figure, with_notes
 from schedbench.reporting.trace_summary import draw_summary, summarize, summary_document
 from schedbench.reporting.writers import as_markdown, as_text, text_table
+from schedbench.storage import check_outputs
 from schedbench.traces.catalogue import ARCHIVE, Entry, catalogue
 from schedbench.traces.caveats import caveats
 from schedbench.traces.cleaning import describe_cleaning
@@ -129,7 +130,7 @@ def summary(
     as_json: options.JsonOption = False,
 ) -> None:
     """Describe a trace: its load, job sizes and estimates, and what cleaning did."""
-    options.check_outputs([figure], options.input_files([source]))
+    check_outputs([figure], options.input_files([source]))
     trace = options.open_trace(source, **window)
     if figure:
         save_figure(with_notes(partial(draw_summary, trace), [caveats(trace)]), figure)
@@ -146,7 +147,7 @@ def convert(
     reading: options.Values,
 ) -> None:
     """Convert a log to the Standard Workload Format, with numbers in place of user names."""
-    options.check_outputs([out], options.input_files([source]))
+    check_outputs([out], options.input_files([source]))
     log = load_log(source, **reading)
     write_anonymous_log(log, out)
     sentences = f"Wrote {len(log):,} jobs to {out}.", describe_cleaning(log.counts), *log.notes

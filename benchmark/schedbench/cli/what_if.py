@@ -13,6 +13,7 @@ from schedbench.cli import options, site
 from schedbench.errors import SchedbenchError
 from schedbench.reporting.what_if import what_if_document
 from schedbench.reporting.writers import check_formats
+from schedbench.storage import check_outputs
 
 
 @options.with_flags(window=options.WINDOW_FLAGS)
@@ -84,7 +85,7 @@ def command(
         )
     conf = read_slurm_conf(slurm_conf) if slurm_conf else None
     inputs = options.input_files([source]) + (conf.files if conf else [])
-    options.check_outputs([*out, resume], inputs)
+    check_outputs([*out, resume], inputs)
     log, trace = options.open_log(source, **window)
     changes = dict(conf.changes) if conf else {}
     for name, values in settings.parse_options(fixed or (), trace.procs).items():

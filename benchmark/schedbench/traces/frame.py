@@ -8,6 +8,7 @@ from schedbench.console import note
 from schedbench.errors import SchedbenchError
 from schedbench.traces.cleaning import clean
 from schedbench.traces.log import LIMITS, UNKNOWN, Log, check_job_count
+from schedbench.traces.protocols import DEFAULT_PROTOCOL
 from schedbench.traces.repeats import give_ids
 from schedbench.traces.trace import COLUMNS, Trace
 
@@ -17,7 +18,7 @@ _LOG_FIELDS = {"width": "allocated", "estimate": "requested_time", "recorded_wai
 
 
 def trace_from_frame(
-    frame: pd.DataFrame, *, procs: int, protocol: str = "standard", name: str = "frame"
+    frame: pd.DataFrame, *, procs: int, protocol: str = DEFAULT_PROTOCOL, name: str = "frame"
 ) -> Trace:
     """Make a trace of one job per row, cleaned as a file would be.
 

@@ -17,7 +17,7 @@ from schedbench.traces.clock import zone_named
 from schedbench.traces.formats import read_log
 from schedbench.traces.log import UNKNOWN, Log, chosen_labels
 from schedbench.traces.memory import recalled
-from schedbench.traces.protocols import protocol_named
+from schedbench.traces.protocols import DEFAULT_PROTOCOL, protocol_named
 from schedbench.traces.source import Reading, parse_columns
 from schedbench.traces.sources import locate, mirror_note
 from schedbench.traces.synthetic import SYNTHETIC, synthetic_log
@@ -26,7 +26,7 @@ from schedbench.traces.trace import Trace
 
 def load_trace(
     source: str | os.PathLike[str],
-    protocol: str = "standard",
+    protocol: str = DEFAULT_PROTOCOL,
     *,
     procs: int | None = None,
     partition: str | None = None,

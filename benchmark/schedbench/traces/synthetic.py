@@ -13,6 +13,7 @@ from schedbench.errors import SchedbenchError
 from schedbench.traces import lublin
 from schedbench.traces.cleaning import clean
 from schedbench.traces.log import Log
+from schedbench.traces.protocols import DEFAULT_PROTOCOL
 from schedbench.traces.trace import DAY, MAX_JOBS, MAX_PROCS, MAX_SECONDS, Trace
 
 SYNTHETIC = "synthetic"
@@ -32,7 +33,7 @@ def synthetic_trace(
     procs: int = PROCS,
     load: float = LOAD,
     seed: int = SEED,
-    protocol: str = "standard",
+    protocol: str = DEFAULT_PROTOCOL,
 ) -> Trace:
     """Generate a workload that offers `load` times what `procs` processors can do."""
     return clean(synthetic_log(jobs, procs, load, seed), protocol)
