@@ -75,7 +75,7 @@ def _save(entry: Path, log: Log) -> None:
         small = np.array_equal(narrow := column.astype(np.int32), column)
         arrays[name] = narrow if small else column
     with replacing(entry) as scratch:
-        scratch.touch(0o600)  # A log may be private.
+        scratch.chmod(0o600)  # A log may be private.
         np.savez(scratch, **arrays)  # type: ignore[arg-type]
 
 
