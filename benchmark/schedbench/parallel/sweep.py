@@ -89,7 +89,8 @@ def open_workers(dask: str | None = None) -> Iterator[Workers]:
             stack.callback(cluster.close)  # This frees the threads that still wait for answers.
             stack.callback(workers.threads.shutdown, wait=False, cancel_futures=True)
         else:
-            workers = Workers(ThreadPoolExecutor(usable_cores()), operator.call)
+            # Users' Python methods run one at a time, so a spare thread keeps every core busy.
+            workers = Workers(ThreadPoolExecutor(usable_cores() + 1), operator.call)
             stack.callback(workers.threads.shutdown, cancel_futures=True)
         yield workers
 
