@@ -4,23 +4,26 @@ A loaded scheduler can travel to another machine, and a journal can tell it from
 """
 
 import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from schedbench.batch import lookahead
 from schedbench.batch.by_job import ByJob, read_by_job
-from schedbench.batch.scorer import load_policy, model_of
-from schedbench.batch.spec import Scheduler
+from schedbench.batch.scorer import load_policy, lookahead_scorer, model_file_of, model_of
+from schedbench.batch.seen import Seen, among, seen_in
+from schedbench.batch.spec import BESIDE_ALGORITHM, OPTIONS, Scheduler
 from schedbench.errors import SchedbenchError
-from schedbench.nets.model_file import Model
+from schedbench.nets.model_file import load_model
 from schedbench.plugins.files import (
     load_function,
-    name_of,
     names_function,
     parameters_of,
     with_params,
 )
+from schedbench.plugins.running import made_afresh
 from schedbench.traces.trace import Trace
 
 # The fields that take users' methods, and what FILE.py alone stands for in each.
@@ -33,6 +36,7 @@ METHODS = {
     "starts": "",
 }
 EACH_TRACE = "{trace}"  # in the name of a file of predictions or starts
+_SWITCH = {"yes": True, "on": True, "no": False, "off": False}
 
 
 def loaded(scheduler: Scheduler, trace: Trace, folder: Path = Path()) -> Scheduler:
@@ -48,10 +52,16 @@ def loaded(scheduler: Scheduler, trace: Trace, folder: Path = Path()) -> Schedul
                 f"There are: {', '.join(names) or 'none'}."
             )
         for name, own in known.items():
-            methods[name] = with_params(methods[name], {k: params[k] for k in params if k in own})
+            values = {key: _like(own[key], params[key]) for key in params if key in own}
+            methods[name] = with_params(methods[name], values)
     elif all(method is given[name] for name, method in methods.items()):
         return scheduler
     return replace(scheduler, **methods, params=None)
+
+
+def _like(default: Any, value: Any) -> Any:
+    """YAML 1.2 reads `no` and `off` as text, which a method would take as true."""
+    return _SWITCH.get(str(value).lower(), value) if isinstance(default, bool) else value
 
 
 def _load(scheduler: Scheduler, name: str, trace: Trace, folder: Path) -> Any:
@@ -90,17 +100,46 @@ def check_fits(scheduler: Scheduler, traces: int, altered: bool) -> None:
             )
 
 
+def learned_from(parts: Sequence[Trace], rules: Scheduler) -> dict[str, Any]:
+    """For a model's record of training: the jobs that it saw, and the options that it ran under.
+
+    An oracle is left out of those, since a model must never be told true run times unasked.
+    """
+    usual = Scheduler().under(parts[0].protocol)
+    left_out = ("seed", "warm_start", *(BESIDE_ALGORITHM if rules.is_oracle else ()))
+    own = {name: getattr(rules.under(parts[0].protocol), name) for name in OPTIONS}
+    changed = {k: v for k, v in own.items() if v != getattr(usual, k) and k not in left_out}
+    return {"seen": seen_in(parts), "rules": changed}
+
+
+def scheduler_of(options: Mapping[str, Any], folder: Path = Path()) -> Scheduler:
+    """From the options that a user gave. A model supplies the others, as it was trained."""
+    rules = {}
+    if file := model_file_of(options.get("policy"), folder):
+        with suppress(SchedbenchError):  # `loaded` reports it, and a study can still retrain it.
+            rules = load_model(file).training.get("rules", {})
+    return Scheduler(**rules | dict(options))
+
+
+def seen_by(scheduler: Scheduler) -> list[Seen] | None:
+    """The jobs that a loaded scheduler's models or agent learned from. None if one does not say."""
+    trained = [model_of(scheduler.policy), model_of(scheduler.backfill_order)]
+    if scheduler.algorithm and not lookahead_scorer(scheduler.algorithm):
+        with made_afresh(scheduler.algorithm, "decide") as made:
+            trained.append(made if hasattr(made, "_schedule") else None)
+    records = [each.training.get("seen", ()) for each in trained if each]
+    return [seen for each in records for seen in each] if all(records) else None
+
+
 def seen_before(method: Any, trace: Trace) -> str:
-    """A sentence, if a model or an agent learned from some of these jobs."""
-    method = model_of(method) or method
-    training = getattr(method, "training", None)
-    if not isinstance(training, dict) or trace.name not in training.get("jobs", {}):
-        return ""
-    first = training.get("first_jobs", {}).get(trace.name, 0)
-    stop = min(first + training["jobs"][trace.name], trace._offset + len(trace))
-    if (seen := stop - max(first, trace._offset)) <= 0:
+    return unfair_test(getattr(model_of(method) or method, "training", {}).get("seen"), trace)
+
+
+def unfair_test(every: Iterable[Seen] | None, trace: Trace) -> str:
+    """A sentence, if some of the trace's jobs are among those that were learned from."""
+    if not (count := among(every or (), trace).sum()):
         return ""
     return (
-        f"{'The model' if isinstance(method, Model) else name_of(method)} was trained on {seen:,} "
-        f"of these {len(trace):,} jobs of {trace.name}, so this is no fair test of it."
+        f"It was trained on {count:,} of these {len(trace):,} jobs of {trace.name}, so this is no "
+        "fair test of it."
     )

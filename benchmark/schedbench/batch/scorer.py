@@ -34,6 +34,7 @@ from schedbench.traces.trace import Trace
 _JOB = Job(0.0, 0.0, 0.0, 0.0, 0, 0.0)
 SIGNATURE = numba.float64(numba.typeof(_JOB), numba.typeof(Machine(0.0, 0.0, 0.0, 0.0, 0.0)))
 RULE_SIGNATURE = numba.float64(numba.typeof(_JOB), numba.typeof(Gap(0.0, 0.0, 0.0, _JOB)))
+_SHIPPED = Path(__file__).parents[1] / f"shipped/{LEARNED}.safetensors"
 _lock = threading.Lock()
 
 
@@ -68,13 +69,21 @@ def load_policy(policy: PolicyLike, protocol: str, folder: Path = Path()) -> Pol
     """Read a policy from its file, if it has one, so that it can travel to another machine."""
     if not isinstance(policy, str | os.PathLike) or (name := os.fspath(policy)) in POLICY_NAMES:
         return policy
-    if names_function(name):
-        return load_function(name, "score", folder)
-    if name.endswith(".safetensors") or os.path.isfile(folder / name):  # noqa: PTH113 (never raises)
-        model = load_model(folder / name)
+    if file := model_file_of(name, folder):
+        model = load_model(file)
         _for_model(model, name, protocol)  # A mismatch is reported while the file's name is known.
         return model
-    return name
+    return load_function(name, "score", folder) if names_function(name) else name
+
+
+def model_file_of(policy: object, folder: Path = Path()) -> Path | None:
+    """Where the model is kept that a policy names, if it names one."""
+    if not isinstance(policy, str | os.PathLike):
+        return None
+    if (name := os.fspath(policy)) in POLICY_NAMES or names_function(name):
+        return _SHIPPED if name == LEARNED else None
+    exists = os.path.isfile(folder / name)  # noqa: PTH113 (never raises)
+    return folder / name if exists or name.endswith(".safetensors") else None
 
 
 def scorer_for(policy: PolicyLike, protocol: str) -> Scorer:
@@ -108,7 +117,7 @@ def model_of(policy: PolicyLike) -> Model | None:
 
 @cache
 def _shipped() -> Model:
-    return load_model(Path(__file__).parents[1] / f"shipped/{LEARNED}.safetensors")
+    return load_model(_SHIPPED)
 
 
 def built_in(name: str) -> Policy:

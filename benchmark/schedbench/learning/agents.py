@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium.vector.utils import create_empty_array
 
-from schedbench.batch.methods import seen_before
+from schedbench.batch.methods import learned_from, seen_before
 from schedbench.batch.schedule import Schedule
 from schedbench.batch.scorer import scorer_for
 from schedbench.batch.spec import Scheduler
@@ -128,7 +128,5 @@ def _episodes_of(env: Any) -> Episodes:
 
 
 def _training(episodes: Episodes) -> dict[str, Any]:
-    return {
-        "jobs": {trace.name: len(trace) for trace in episodes.traces},
-        "first_jobs": {trace.name: trace._offset for trace in episodes.traces},
-    }
+    counts = {trace.name: len(trace) for trace in episodes.traces}
+    return {"jobs": counts} | learned_from(episodes.traces, episodes.config)

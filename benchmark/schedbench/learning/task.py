@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from schedbench.batch.methods import learned_from
 from schedbench.batch.spec import Scheduler
 from schedbench.traces.trace import Trace
 
@@ -43,6 +44,7 @@ def training_record(
         "learner": learner,
         "objective": task.objective,
         "jobs": {trace.name: len(trace) for trace in task.train},
+        **learned_from([*task.train, *task.validation], task.config),
         "settings": settings.model_dump(mode="json"),
         "curve": curve,
         "untrained": curve[0]["value"],

@@ -16,7 +16,7 @@ from schedbench.errors import SchedbenchError
 from schedbench.nets.network import Layer
 from schedbench.storage import write_file
 
-FORMAT_VERSION = 2  # A model with no forecaster is written as 1, which earlier releases read.
+FORMAT_VERSION = 3
 _FORECASTER = "forecaster."
 # One key, because safetensors writes several in an order that changes from run to run.
 _METADATA_KEY = "schedbench"
@@ -30,7 +30,7 @@ class Model:
     protocol: str
     seed: int
     scales: dict[str, float] = field(default_factory=dict)  # frozen from the training jobs
-    training: dict[str, Any] = field(default_factory=dict)  # learner, jobs, settings, curve
+    training: dict[str, Any] = field(default_factory=dict)  # docs/learning.md lists its keys
     forecaster: tuple[Layer, ...] = ()  # a second network, whose outputs are among the features
 
     @property
@@ -52,10 +52,7 @@ class Model:
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     description = {key: getattr(model, key) for key in _DESCRIPTION}
-    description |= {
-        "format_version": FORMAT_VERSION if model.forecaster else 1,
-        "digest": model.digest,
-    }
+    description |= {"format_version": FORMAT_VERSION, "digest": model.digest}
     metadata = {_METADATA_KEY: json.dumps(description, sort_keys=True)}
     write_file(Path(path), safetensors.numpy.save(_tensors(model), metadata))
 
@@ -67,6 +64,8 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         with safetensors.safe_open(path, framework="numpy") as file:
             description = json.loads((file.metadata() or {})[_METADATA_KEY])
             version = int(description["format_version"])
+            if version < FORMAT_VERSION:
+                description["training"] = _from_version_2(description)
             if version <= FORMAT_VERSION:
                 return _verified(_read(file, description), description["digest"])
     except (safetensors.SafetensorError, LookupError, TypeError, ValueError) as error:
@@ -78,6 +77,21 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         f"{path} has model format {version}, and this release reads up to {FORMAT_VERSION}. "
         "Upgrade schedbench."
     )
+
+
+def _from_version_2(description: dict[str, Any]) -> dict[str, Any]:
+    """Its record of training. Version 1 differs from 2 only in that it has no forecaster.
+
+    Neither holds job ids, but only how many jobs were seen, and from which position in the log.
+    """
+    training = dict(description["training"])
+    firsts = training.pop("first_jobs", {})
+    if jobs := dict(training.get("jobs", {})):
+        spans = {log: [firsts.get(log, 0), firsts.get(log, 0) + n - 1] for log, n in jobs.items()}
+        training["seen"] = [{"log": log, "positions": [span]} for log, span in spans.items()]
+    if "study" in training:
+        training["study"] = {"protocol": description["protocol"]} | training["study"]
+    return training
 
 
 def _tensors(model: Model) -> dict[str, np.ndarray]:
