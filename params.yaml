@@ -1,5 +1,5 @@
 # Every choice of the study. docs/study.md describes each setting.
-format_version: 1
+format_version: 2
 
 # Names from `schedbench traces`, or paths to logs. Most kinds of log also need the machine's size:
 #   - {name: our-cluster, path: logs/sacct.txt, procs: 4096}
@@ -67,7 +67,6 @@ leaderboard:
 batch:
   protocol: blind  # no policy is told a true run time
   replicates: 4  # the ranking is a mean over shaken copies of each log
-  also_standard: true  # to show how that protocol would move the ranking
   schedulers:
     # Which order?
     - fcfs
@@ -223,6 +222,7 @@ dispatch:
   workloads: 30
   steps: 800
   weights: [1.3, 1.0, 1.0]  # of the reward: use, gaps within clusters, gaps between them
+  exact_fit: true  # a job may fill a cluster exactly
   dqn: {seed: 0, steps: 200000, double: true, dueling: true}  # one model for each shape
 
 # Placing a parameter-server job. See docs/placement.md.

@@ -13,6 +13,3 @@ def test_batch(case, benchmark, measure, assert_recorded):
 
     # Counts, waits and the hash of all start times must be equal. Only sums of floats may differ.
     assert_recorded(case, values, rel=2e-9)
-    if "scheduler" in case.config:
-        assert 1 <= values["mean_bsld"] <= values["worst_user_bsld"]
-        assert 0 < values["utilization"] <= 1

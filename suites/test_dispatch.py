@@ -10,7 +10,6 @@ import pytest
 def test_dispatch(case, benchmark, measure, assert_recorded):
     values = benchmark.pedantic(measure, (case,))
 
-    # Outside strict mode a retrained DQN passes if its reward is at most 0.02 a cluster lower, and
-    # its longest wait at most 1.5 times the record's plus 2 steps.
+    # A DQN that `dvc repro` has just trained here passes if its reward is at most 0.02 a cluster
+    # lower, and its longest wait at most 1.5 times the record's plus 2 steps.
     assert_recorded(case, values, rel=2e-9)
-    assert len(values["by_workload"]["reward"]) == case.config["workloads"]

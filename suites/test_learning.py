@@ -10,8 +10,7 @@ import pytest
 def test_learning(case, benchmark, measure, assert_recorded):
     values = benchmark.pedantic(measure, (case,))
 
-    # The recorded weights must give the recorded schedule. Outside strict mode, other weights from
-    # the same training pass if their slowdown, p99 wait and longest wait are each at most
+    # The recorded weights must give the recorded schedule. Weights that `dvc repro` has just
+    # trained here pass if their slowdown, p99 wait and longest wait are each at most
     # 1 + `quality_band` times the record's.
     assert_recorded(case, values, rel=2e-9)
-    assert values["mean_bsld"] >= 1

@@ -17,7 +17,7 @@ from suites.outside import EXPECTED, printed, rows, table
 )
 @pytest.mark.parametrize("name", ["tie-free-64", "tie-free-1000"])
 def test_every_start_is_that_of_pyss(benchmark, name, column, backfill, order):
-    trace = load_trace(EXPECTED / f"schedules/{name}.swf")
+    trace = load_trace(EXPECTED / f"schedules/{name}.swf", "standard")
 
     schedule = benchmark.pedantic(simulate, (trace, "fcfs", backfill, order))
 

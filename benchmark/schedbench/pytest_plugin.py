@@ -15,9 +15,9 @@ from schedbench.errors import SchedbenchError, check_choice
 from schedbench.storage import WriteError
 from schedbench.study.case import Case, Values
 from schedbench.study.gate import FLOAT_TOLERANCE
-from schedbench.study.ledger import Ledger, Measurement, measuring
-from schedbench.study.records import latest_results, result_of
-from schedbench.study.report import write_reports, write_unrecorded
+from schedbench.study.ledger import Ledger
+from schedbench.study.measuring import Measurement, measuring
+from schedbench.study.records import result_of
 from schedbench.study.study import Study
 from schedbench.traces.sources import MissingTraceError
 
@@ -41,10 +41,14 @@ _clock = _CaseClock()
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--speed", action="store_true", help="Also run the heavy speed benchmarks.")
-    parser.addoption("--thorough", action="store_true", help="Play every replicate of every case.")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
+    # Cases are measured on all cores anyway, and only one process can tell what went unchecked.
+    if hasattr(config, "workerinput"):
+        raise pytest.UsageError("Name the folder suites/ when you run it with pytest-xdist.")
+    config.option.dist, config.option.tx = "no", []
     config.addinivalue_line("markers", "suite(name): run once for each case of that suite")
     config.addinivalue_line("markers", "speed: a heavy benchmark, run only with --speed")
     if timings := config.getoption("benchmark_json", None):
@@ -82,10 +86,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
 @pytest.fixture(scope="session")
 def _measurements(request: pytest.FixtureRequest) -> Iterator[dict[Case, Future[Measurement]]]:
-    records = (
-        {} if request.config.getoption("--thorough") else request.config.stash[_LEDGER].records
-    )
-    with measuring(_cases_of(request.session.items), records) as futures:
+    with measuring(_cases_of(request.session.items)) as futures:
         yield futures
 
 
@@ -103,13 +104,11 @@ def measure(
         if isinstance(error, MissingTraceError) and ledger.excuse(case, error):
             pytest.skip(str(error))
         if error:
-            ledger.note_error(case)
+            ledger.claim(case)
         if isinstance(error, SchedbenchError):
             pytest.fail(str(error), pytrace=False)
         measurement = _measurements[case].result()
         _clock.seconds += measurement.seconds
-        if measurement.sampled:
-            ledger.note_sampled()
         return measurement.result.values
 
     return collect
@@ -141,16 +140,13 @@ def pytest_sessionfinish(session: pytest.Session, exitstatus: int) -> None:
     if ledger is None or config.option.collectonly or exitstatus == pytest.ExitCode.INTERRUPTED:
         return
     suites = _whole_suites(session)
-    if ledger.study.strict and not (session.shouldfail or session.shouldstop):
+    if not (session.shouldfail or session.shouldstop):
         if ledger.passed_over(suites, _cases_of(session.items)):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         config.stash[_FINISHED] = True
     if ledger.ran:
         try:
-            drawn = None if suites is None else latest_results(ledger.study.root)
-            ledger.save()
-            write_reports(ledger.study.root, drawn)
-            write_unrecorded(ledger.study.root, ledger.unrecorded.values(), ledger.current())
+            ledger.save(whole=suites is None)
         except WriteError as error:
             pytest.exit(str(error), pytest.ExitCode.TESTS_FAILED)
         config.stash[_FINISHED] = True

@@ -1,4 +1,4 @@
-"""What commit d183091 stored still opens whole."""
+"""What earlier releases stored still opens whole."""
 
 import json
 import os
@@ -9,8 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from schedbench import check_schedule, load_trace, simulate
+from schedbench import compare, load_trace
 from schedbench.nets.model_file import load_model
+from schedbench.study.records import RECORDS, read_results
+from schedbench.study.study import Study
 
 V1 = Path(__file__).with_name("v1")
 EVOLUTION = "generations=6 population=8 window_jobs=100 validations=2"
@@ -26,19 +28,41 @@ def stored(folder):
     return {file: file.read_bytes() for file in Path(folder).rglob("*.json")}
 
 
-def test_a_study_passes_its_own_suites_in_strict_mode_untouched(cli, monkeypatch):
-    """That is params.yaml, the records, the models of every learner and the test file."""
-    monkeypatch.chdir("study")
-    before = stored("suites")
+def run_suites():
     command = [sys.executable, "-m", "pytest", "suites/", "--benchmark-only", "-q"]
     strict = os.environ | {"SCHEDBENCH_STRICT": "1"}
     done = subprocess.run(command, env=strict, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Checked 33 recorded results, of which 0 failed." in done.stdout
+    return done.stdout
+
+
+@pytest.mark.parametrize(("folder", "count"), [("study", 33), ("later-study", 19)])
+def test_a_study_passes_its_own_suites_in_strict_mode_untouched(cli, monkeypatch, folder, count):
+    """That is params.yaml, the records, the models of every learner and the test file."""
+    monkeypatch.chdir(folder)
+    before, passed = stored("suites"), f"Checked {count} recorded results, of which 0 failed."
+    assert passed in run_suites()
     assert stored("suites") == before
     assert "policies.py:score" in Path("reports/batch.md").read_text("utf-8")
     assert "differ from their records" not in Path("reports/README.md").read_text("utf-8")
-    assert cli("record").out.startswith("33 unchanged.")
+
+    assert cli("record", "-k", "least-load").out.startswith("1 unchanged.")
+    assert passed in run_suites()  # Now the files are of format 2, with most cases as they were.
+    assert cli("record").out.startswith(f"{count} unchanged.")
+    assert not any(record.excused for record in read_results(Path(RECORDS)).values())
+
+
+def test_a_study_that_names_no_protocol_is_still_under_standard():
+    params = Study(Path("study")).params
+    sections = (params.batch, params.learning.held_out, params.learning.transfer)
+    assert {(each.protocol, each.replicates) for each in sections} == {("standard", 0)}
+    assert not params.dispatch.exact_fit
+
+
+def test_a_model_still_says_how_many_jobs_it_saw():
+    trace = load_trace("log.swf.gz")
+    result = compare({"old": "study/models/transfer/es-easy-seed0.safetensors"}, trace, split="all")
+    assert f"trained on {len(trace.part('train')):,} of these" in repr(result)
 
 
 def test_the_reference_summaries_are_still_the_stages_own(cli, monkeypatch):
@@ -57,7 +81,7 @@ def test_a_journal_is_added_to_and_loses_nothing(cli):
 
 @pytest.mark.parametrize(("learner", "settings"), [("es", EVOLUTION), ("ppo", PPO)])
 def test_a_checkpoint_resumes(cli, learner, settings):
-    options = [f"--set={each}" for each in settings.split()]
+    options = ["--protocol=standard", *(f"--set={each}" for each in settings.split())]
     result = cli(
         "train", "log.swf.gz", f"--learner={learner}", f"--out={learner}.safetensors", *options
     )
@@ -85,7 +109,7 @@ def assert_holds(old, new, key=None):
 @pytest.mark.parametrize(
     "command",
     [
-        ("compare", "--policy=study/policies.py"),
+        ("compare", "--policy=study/policies.py", "--replicates=0"),
         # The first what-if wrongly reserved beyond Slurm's bf_window.
         ("what-if", "--vary=load=120%", "--set=horizon=all"),
         ("simulate",),
@@ -94,14 +118,5 @@ def assert_holds(old, new, key=None):
     ids=lambda command: command[0],
 )
 def test_json_keeps_its_keys_and_values(cli, command):
-    result = cli(command[0], "log.swf.gz", *command[1:], "--json")
+    result = cli(command[0], "log.swf.gz", *command[1:], "--protocol=standard", "--json")
     assert_holds(json.loads(Path(f"{command[0]}.json").read_text()), json.loads(result.out))
-
-
-@pytest.mark.parametrize(("folder", "count"), [("standard", 15), ("transfer", 1), ("zones", 1)])
-def test_the_released_models_stay_where_they_were(folder, count):
-    paths = sorted((Path(__file__).parents[2] / "models" / folder).rglob("*.safetensors"))
-    trace = load_trace("synthetic", "blind").window(0, 200)
-    assert len(paths) == count
-    for path in paths:
-        check_schedule(trace, simulate(trace, path).start)

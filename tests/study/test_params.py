@@ -35,13 +35,13 @@ def test_a_file_from_windows_reads_the_same(tmp_path, encoding):
     ],
 )
 def test_mistakes_are_named(tmp_path, text, message):
-    (tmp_path / "params.yaml").write_text(f"format_version: 1\n{text}")
+    (tmp_path / "params.yaml").write_text(f"format_version: 2\n{text}")
     with pytest.raises(SchedbenchError, match=message):
         Study(tmp_path)
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):
-    (tmp_path / "params.yaml").write_text("format_version: 2")
+    (tmp_path / "params.yaml").write_text("format_version: 3")
     with pytest.raises(SchedbenchError, match="Upgrade"):
         Study(tmp_path)
 
@@ -57,3 +57,26 @@ def test_values_mean_what_they_did_in_the_first_release(tmp_path):
     (trace,), (scheduler,) = params.traces, params.batch.schedulers
     assert (trace.name, trace.partition, params.learning.quality_band) == ("N", "y", 0.001)
     assert (scheduler.warm_start, scheduler.starvation_limit) == (True, 172_800)
+
+
+def test_nothing_set_means_blind_and_replicates(tmp_path):
+    (tmp_path / "params.yaml").write_text(
+        "format_version: 2\nbatch: {}\ndispatch: {}\nlearning: {held_out: {traces: [synthetic]}}"
+    )
+    cases = Study(tmp_path).cases
+    runs = [case.config for case in cases["batch"][1:] + cases["learning"]]
+    assert {(config["protocol"], config["replicates"]) for config in runs} == {("blind", 8)}
+    assert all(case.config["exact_fit"] for case in cases["dispatch"])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_method_is_given_the_numbers_and_switches_that_were_meant(tmp_path, version):
+    """DVC writes 0.00001 as 1e-05, and people write a switch as `no`."""
+    (tmp_path / "my.py").write_text("def score(job, machine, patience=0.1, wide=True): return 0")
+    (tmp_path / "params.yaml").write_text(
+        f"format_version: {version}\n"
+        "batch: {schedulers: [{policy: my.py, params: {patience: 1e-05, wide: no}}]}"
+    )
+    _, scheduler = Study(tmp_path).cases["batch"][-1].inputs()
+    assert scheduler.policy.params == {"patience": 0.00001, "wide": False}

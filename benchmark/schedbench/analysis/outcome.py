@@ -1,7 +1,7 @@
 """One configuration on one trace, with all that a comparison needs. `compare` and the study's
 reports both start from this, so one comparison has one interval."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from statistics import fmean
 from typing import Any
@@ -18,11 +18,17 @@ from schedbench.traces.trace import Trace
 from schedbench.traces.transforms import shaken
 
 Outcome = dict[str, Any]
+REPLICATES = 8  # by default: a schedule is chaotic, so one run may be luck
 SHARES = ("top_user_share", "top_week_share", "put_off_share")
 PREDICTIONS = ("prediction_accuracy", "short_prediction_share")  # where there are any
 _FEWEST_GROUPS = 3  # Of two users or weeks, one always makes half.
 
 replicate_of = lru_cache(maxsize=16)(shaken)
+
+
+def usual_replicates(schedulers: Iterable[Scheduler]) -> int:
+    """A schedule from another simulator cannot be shaken, and neither then can its rivals."""
+    return 0 if any(each.starts is not None for each in schedulers) else REPLICATES
 
 
 def outcome_of(
@@ -51,8 +57,7 @@ def outcome_from(trace: Trace, schedules: Sequence[Schedule]) -> Outcome:
     ]
     means = {name: fmean(one[name] for one in each) for name in each[0]} | {"jobs": len(trace)}
     totals = np.bincount(blocks, np.mean(slowdowns, axis=0))
-    warnings = {"warnings": list(found)} if (found := schedules[0]._warnings) else {}
-    return (each[0] if len(each) == 1 else means) | {"weeks": totals.tolist()} | warnings
+    return (each[0] if len(each) == 1 else means) | {"weeks": totals.tolist()}
 
 
 def recordable(outcome: Outcome) -> Outcome:

@@ -8,10 +8,9 @@ from typing import Annotated
 import typer
 
 from schedbench.console import note
-from schedbench.study import ledger
+from schedbench.study import recording
 from schedbench.study.git import commit_of, results_at
 from schedbench.study.records import latest_results
-from schedbench.study.report import write_reports
 from schedbench.study.review import compare_timings, review_results
 from schedbench.study.scaffold import write_study
 from schedbench.study.study import Study
@@ -50,15 +49,12 @@ def record(
     prune: Annotated[
         bool, typer.Option("--prune", help="Drop the records that params.yaml no longer asks for.")
     ] = False,
-    thorough: Annotated[
-        bool, typer.Option("--thorough", help="Play every replicate of the leaderboard's records.")
-    ] = False,
 ) -> None:
     """Measure the study's cases and accept the results as its records."""
-    drawn = latest_results(Path.cwd()) if match else None
-    outcomes = ledger.record(Study(Path.cwd()), match, prune, thorough)
-    write_reports(Path.cwd(), drawn)
+    outcomes = recording.record(Study(Path.cwd()), match, prune)
     print(", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items()) + ".")
+    if outcomes[recording.UNWANTED]:
+        print("The suites fail on a record that nothing checks. Drop those with --prune.")
     print("Review suites/recorded/ and reports/, and give the reason for any change in the commit.")
 
 

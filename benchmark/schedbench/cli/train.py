@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 from pydantic import ValidationError
+from ruamel.yaml.error import YAMLError
 
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import OPTIONS, Scheduler
@@ -22,11 +23,13 @@ from schedbench.nets.model_file import save_model
 from schedbench.parallel.seeds import train_seeds
 from schedbench.reporting.document import Table
 from schedbench.reporting.writers import text_table
-from schedbench.study.params import YAML_ERRORS, read_yaml
+from schedbench.storage import check_outputs
+from schedbench.study.params import read_yaml
 from schedbench.traces.protocols import same_loop
 from schedbench.traces.trace import Trace
 
 _SUFFIX = ".safetensors"
+_USUAL = Path(f"model{_SUFFIX}")
 
 
 @options.with_flags(reading=TRACE_FLAGS, rules=RULE_FLAGS)
@@ -34,7 +37,10 @@ def command(
     sources: options.TracesArgument,
     reading: Values,
     rules: Values,
-    out: Annotated[Path, typer.Option(help="The model file to write.")] = Path(f"model{_SUFFIX}"),
+    out: Annotated[
+        Path | None,
+        typer.Option(help="The model file to write.", show_default=f"{_USUAL}, if that is new"),
+    ] = None,
     learner: Annotated[str, typer.Option(help=f"One of: {', '.join(learners())}.")] = "es",
     objective: Annotated[str, typer.Option(help="The metric to improve.")] = "mean_bsld",
     changes: Annotated[
@@ -58,20 +64,26 @@ def command(
     If it is interrupted, the same command resumes. Under blind and standard, ppo commits to each
     pick, and its backfill is next-release by default.
     """
+    named, out = out is not None, out or _USUAL
     if out.suffix != _SUFFIX or out.is_dir():
         raise SchedbenchError(f"Cannot save a model as {out}. Name a file that ends in {_SUFFIX}.")
     settings, sign = _settings(learner, changes or []), sign_of(objective)
-    scheduler = scheduler_from(rules | {"policy": out})
+    scheduler = replace(scheduler_from(rules), policy=out)
+    numbers = range(scheduler.seed, scheduler.seed + seeds)
+    of_seeds = {n: out.with_stem(f"{out.stem}-seed{n}") for n in numbers if seeds > 1}
+    check_outputs(files := [out, *of_seeds.values()], [])
+    if not named and (taken := next(filter(Path.exists, files), None)):
+        raise SchedbenchError(f"{taken} exists already. Name the model's file with --out.")
     if same_loop("standard", reading["protocol"]):
         scheduler = learner_named(learner).playing(scheduler)
     scheduler.under(reading["protocol"]).check_built_in("Training")
     logs = [options.open_trace(source, **reading) for source in sources]
 
     task = held_out_task(logs, scheduler, objective, scheduler.seed)
-    numbers, checkpoint = range(task.seed, task.seed + seeds), out.with_suffix(".checkpoint")
+    checkpoint = out.with_suffix(".checkpoint")
     models = train_seeds(task, learner, settings, numbers, dask=dask, checkpoint=checkpoint)
     for model in models if seeds > 1 else ():
-        save_model(model, file := out.with_stem(f"{out.stem}-seed{model.seed}"))
+        save_model(model, file := of_seeds[model.seed])
         note(f"Saved {file}, with {objective} {model.training['chosen']:,.3f} on validation.")
     model = max(models, key=lambda each: sign * each.training["chosen"])
     save_model(model, out)
@@ -93,7 +105,7 @@ def _settings(learner: str, changes: list[str]) -> Settings:
         check_choice(f"{learner} setting", name, kind.model_fields)
         try:
             values[name] = read_yaml(text)
-        except YAML_ERRORS:
+        except YAMLError:
             values[name] = text
     try:
         return kind.model_validate(values)

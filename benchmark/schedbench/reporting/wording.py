@@ -7,6 +7,7 @@ from schedbench.analysis.statistics import Interval
 from schedbench.traces.catalogue import catalogue
 
 NOTHING = "–"  # noqa: RUF001 (a dash, for a cell with no value)
+UNFAIR = "no fair test"  # in place of a verdict on a method that was trained on the same jobs
 
 
 def number(value: float | None, digits: int = 3) -> str:

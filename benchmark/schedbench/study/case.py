@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 Values = dict[str, Any]  # numbers, strings and lists of them
@@ -37,9 +38,8 @@ class Case:
     measure: Callable[..., Values]
     inputs: Callable[[], tuple[Any, ...]] = tuple
     expected: dict[str, Expected] = field(default_factory=dict)
+    model: Path | None = None  # the file of its weights, if it has any
     band: Callable[[Values], Band] | None = None  # what retrained weights must still reach
-    # A quicker test of a record, as `confirm(its values, *inputs())`. If it fails, all is measured.
-    confirm: Callable[..., bool] | None = None
     needs_record: bool = True  # even a strict run cannot ask that of a log with no checksum
 
 
@@ -50,9 +50,9 @@ class Result:
     id: str
     config: dict[str, Any]
     values: Values
-    band: Band = field(default_factory=dict)
-    recorded: Values | None = None  # only where the last run measured something else
+    recorded: "Result | None" = None  # only where the last run measured something else
     contradicts: tuple[str, ...] = ()  # the outside values that the last run did not match
+    excused: frozenset[str] = frozenset()  # values that a record of an older format is not held to
 
     @property
     def key(self) -> tuple[str, str]:
@@ -60,7 +60,7 @@ class Result:
 
     @property
     def retrained(self) -> bool:
-        return self.recorded is not None and self.recorded.get(WEIGHTS) != self.values.get(WEIGHTS)
+        return (self.recorded or self).values.get(WEIGHTS) != self.values.get(WEIGHTS)
 
 
 Results = dict[tuple[str, str], Result]

@@ -4,12 +4,10 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from schedbench.study.case import OTHER_TRAINING, WEIGHTS, Band, Case, Result, Values
+from schedbench.study.case import OTHER_TRAINING, WEIGHTS, Band, Case, Result
 
 # Integers must be equal. Floats are sums, whose last bits may differ between CPUs.
 FLOAT_TOLERANCE = 2e-9
-# The first records lack these values. A strict run misses any other.
-_ADDED_LATER = {"warnings", "outcome", "caveats", "learned", "longest_wait", OTHER_TRAINING}
 
 
 class Difference(NamedTuple):
@@ -32,21 +30,20 @@ def faults(
     case: Case,
     measured: Result,
     record: Result | None,
-    strict: bool = False,
+    retrained: bool = False,
     rel: float = FLOAT_TOLERANCE,
 ) -> list[Difference]:
+    """Weights that the pipeline has just `retrained` need only come near the record's results."""
     found = contradictions(case, measured)
-    weights = measured.values.get(WEIGHTS)
     if record is None:
-        return found + _other_training(measured)
-    if weights is not None and weights != record.values.get(WEIGHTS):
-        if strict:
-            return [*found, Difference(WEIGHTS, record.values.get(WEIGHTS), weights)]
-        band = (case.band(record.values) if case.band else {}) | record.band
-        return found + _other_training(measured) + list(_outside_band(band, measured))
-    unrecorded = sorted(measured.values.keys() - record.values.keys() - _ADDED_LATER)
-    found += [Difference(name, None, measured.values[name]) for name in unrecorded if strict]
-    return found + list(differences(binding(record.values), measured.values, rel=rel))
+        return found + other_training(measured)
+    if retrained and case.band:
+        return [
+            *found,
+            *other_training(measured),
+            *_outside_band(case.band(record.values), measured),
+        ]
+    return found + sorted(departures(record, measured, rel), key=lambda each: each.name != WEIGHTS)
 
 
 def contradictions(case: Case, measured: Result) -> list[Difference]:
@@ -57,14 +54,20 @@ def contradictions(case: Case, measured: Result) -> list[Difference]:
     ]
 
 
-def binding(recorded: Values) -> Values:
-    """Warnings may be reworded. Records from before `outcome` was kept hold an interval by a
-    method that was too sure."""
-    free = {"warnings"} if "outcome" in recorded else {"warnings", "ratio_to_fcfs"}
-    return {name: value for name, value in recorded.items() if name not in free}
+def departures(record: Result, measured: Result, rel: float = FLOAT_TOLERANCE) -> list[Difference]:
+    """Every value that differs, or that only one of the two has."""
+    old, new = (
+        {name: value for name, value in each.values.items() if name not in record.excused}
+        | {"group of records": each.group}
+        for each in (record, measured)
+    )
+    lacking = (each for each in differences(new, old, rel=rel) if each.measured is None)
+    added = [Difference(each.name, None, each.recorded) for each in lacking]
+    found = [*differences(old, new, rel=rel), *added]
+    return list({each.name: each for each in found}.values())
 
 
-def _other_training(measured: Result) -> list[Difference]:
+def other_training(measured: Result) -> list[Difference]:
     return [
         Difference(f"the model's {name}", asked, named, "params.yaml asks for", "its file says")
         for name, (asked, named) in measured.values.get(OTHER_TRAINING, {}).items()

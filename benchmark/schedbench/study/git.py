@@ -20,6 +20,14 @@ def commit_of(root: Path, ref: str) -> str:
     return found.decode().strip()
 
 
+def head_of(root: Path) -> str:
+    """The commit that is checked out, or nothing where git has none."""
+    try:
+        return commit_of(root, "HEAD")
+    except SchedbenchError:
+        return ""
+
+
 def results_at(root: Path, commit: str) -> Results:
     """What `latest_results` would give in a checkout of that commit."""
     return with_drift(_results_in(root, commit, RECORDS), _results_in(root, commit, DRIFT))

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import date
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -17,18 +17,21 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    ValidationInfo,
     create_model,
     model_validator,
 )
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from schedbench.batch.methods import scheduler_of
 from schedbench.batch.policies import POLICY_NAMES
 from schedbench.batch.spec import OPTIONS, Multifactor, Scheduler, names_file
 from schedbench.errors import SchedbenchError
+from schedbench.study.migrations import params_from_version_1
+from schedbench.traces.protocols import DEFAULT_PROTOCOL
 
-FORMAT_VERSION = 1
-YAML_ERRORS = (YAMLError, yaml.YAMLError)
+FORMAT_VERSION = 2
 
 
 class Section(BaseModel):
@@ -84,28 +87,30 @@ def _distinct(traces: tuple[TraceEntry, ...]) -> tuple[TraceEntry, ...]:
 
 
 class Params(Section):
-    format_version: Literal[1]
+    format_version: Literal[2]
     traces: Annotated[tuple[TraceEntry, ...], AfterValidator(_distinct)] = (
         TraceEntry(name="synthetic"),
     )
 
 
-def _scheduler(entry: Section) -> Scheduler:
-    given = {name: value for name, value in entry if name != "weights"}
-    if "policy" in given and not (given["policy"] in POLICY_NAMES or names_file(given["policy"])):
+def _scheduler(entry: Section, info: ValidationInfo) -> Scheduler:
+    given = {name: getattr(entry, name) for name in entry.model_fields_set - {"weights"}}
+    policy = getattr(entry, "policy", None)
+    if policy is not None and not (policy in POLICY_NAMES or names_file(policy)):
         raise ValueError(
-            f"unknown policy {given['policy']!r}; give FILE.py:FUNCTION, a model file, or one of "
+            f"unknown policy {policy!r}; give FILE.py:FUNCTION, a model file, or one of "
             + ", ".join(POLICY_NAMES)
         )
     if weights := getattr(entry, "weights", None):
-        if given["policy"] != "multifactor":
+        if policy != "multifactor":
             raise ValueError("only policy multifactor has weights")
         given["policy"] = weights
-    stand_in: dict[str, Any] = {"policy": "a model"}
-    scheduler = Scheduler(**stand_in | given).under("standard")
-    if "policy" not in given:
-        scheduler.check_built_in("Training")
-    return Scheduler(**given)
+    scheduler = scheduler_of(given, info.context or Path())
+    if policy is None:
+        replace(scheduler, policy="a model").under(DEFAULT_PROTOCOL).check_built_in("Training")
+    else:
+        scheduler.under(DEFAULT_PROTOCOL)
+    return scheduler
 
 
 if TYPE_CHECKING:
@@ -136,28 +141,30 @@ def load_params(path: Path, sections: Mapping[str, Any]) -> Any:
             f"There is no {path}. Run this in a study's folder, or make one with `schedbench init`."
         )
     try:
-        content = read_yaml(path.read_bytes())
-    except YAML_ERRORS as error:
+        content = read_yaml(text := path.read_bytes())
+        version = content.get("format_version") if isinstance(content, dict) else None
+        if version == 1:
+            content = params_from_version_1(text)
+    except YAMLError as error:
         problem = " ".join(str(error).partition("To suppress")[0].split())
         raise SchedbenchError(f"{path} is not valid YAML: {problem}") from None
-    version = content.get("format_version") if isinstance(content, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise SchedbenchError(
             f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. "
             "Upgrade schedbench."
         )
     optional: dict[str, Any] = {name: (kind | None, None) for name, kind in sections.items()}
+    model = create_model("Params", __base__=Params, **optional)
     try:
-        return create_model("Params", __base__=Params, **optional).model_validate(content or {})
+        return model.model_validate(content or {}, context=path.parent)
     except ValidationError as error:
         problems = "".join(f"\n  {_describe(problem)}" for problem in error.errors())
         raise SchedbenchError(f"{path} has mistakes:{problems}") from None
 
 
 def read_yaml(text: bytes | str) -> Any:
-    """The format is what PyYAML reads. Only ruamel refuses a key that is given twice."""
-    YAML(typ="safe", pure=True).load(text)
-    return yaml.safe_load(text)
+    """As YAML 1.2, which is what DVC reads and writes."""
+    return YAML(typ="safe", pure=True).load(text)
 
 
 def _describe(problem: Any) -> str:

@@ -5,8 +5,10 @@ wherever that differs, so the reports can show it and a partial run can leave it
 """
 
 import json
+import os
 import re
-from collections import defaultdict
+import zlib
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -17,18 +19,17 @@ import numpy as np
 from schedbench.errors import SchedbenchError
 from schedbench.storage import write_file
 from schedbench.study.case import Case, Result, Results, Values
-from schedbench.study.gate import binding, differences
+from schedbench.study.gate import departures
+from schedbench.study.migrations import result_from_version_1, without_standard_twins
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DIGITS = 12
 RECORDS, DRIFT, UNRECORDED = "suites/recorded", "reports/drift", "unrecorded/results"
 
 
 def result_of(case: Case, values: Values) -> Result:
     """As it will read back from disk."""
-    values = plain(values)
-    band = plain(case.band(values)) if case.band else {}
-    return Result(case.suite, case.group, case.id, plain(case.config), values, band)
+    return Result(case.suite, case.group, case.id, plain(case.config), plain(values))
 
 
 def plain(value: Any) -> Any:
@@ -52,8 +53,7 @@ def with_drift(records: Results, drift: Results) -> Results:
     latest = dict(records)
     for key, result in drift.items():
         if (record := records.get(key)) and record.config == result.config:
-            moved = any(differences(binding(record.values), result.values))
-            latest[key] = replace(result, recorded=record.values if moved else None)
+            latest[key] = replace(result, recorded=record if departures(record, result) else None)
         elif result.contradicts:
             latest[key] = result
     return latest
@@ -80,14 +80,8 @@ def _parse(name: str, content: bytes) -> list[Result]:
     try:
         file = json.loads(content)
         if file["format_version"] <= FORMAT_VERSION:
-            return [
-                Result(
-                    *(file["suite"], file["group"], case_id),
-                    *(dict(case["config"]), dict(case["values"]), case.get("band", {})),
-                    contradicts=tuple(case.get("contradicts", ())),
-                )
-                for case_id, case in file["cases"].items()
-            ]
+            results = [_result(file, case_id, case) for case_id, case in file["cases"].items()]
+            return without_standard_twins(results) if file["format_version"] == 1 else results
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise SchedbenchError(
             f"{name} is damaged ({type(error).__name__}: {error}). Restore it from git."
@@ -98,14 +92,26 @@ def _parse(name: str, content: bytes) -> list[Result]:
     )
 
 
+def _result(file: dict[str, Any], case_id: str, case: dict[str, Any]) -> Result:
+    result = Result(
+        *(file["suite"], file["group"], case_id, dict(case["config"]), dict(case["values"])),
+        contradicts=tuple(case.get("contradicts", ())),
+    )
+    version = case.get("format_version", file["format_version"])
+    return result_from_version_1(result) if version == 1 else result
+
+
 def write_results(folder: Path, results: Iterable[Result]) -> None:
     """Make `folder` hold exactly these results."""
     groups = defaultdict(list)
     for result in results:
-        groups[folder / result.suite / f"{file_stem(result.group)}.json"].append(result)
-    for path, members in groups.items():
+        groups[result.suite, result.group].append(result)
+    uses, written = Counter((suite, _safe(group)) for suite, group in groups), set()
+    for (suite, group), members in groups.items():
+        stem = _safe(group) if uses[suite, _safe(group)] == 1 else file_stem(group)
+        written.add(path := folder / suite / f"{stem}.json")
         write_file(path, _format(members))
-    for path in set(folder.glob("*/*.json")) - set(groups):
+    for path in set(folder.glob("*/*.json")) - written:
         path.unlink()
 
 
@@ -114,12 +120,16 @@ def _format(results: list[Result]) -> str:
     lines = []
     for result in sorted(results, key=lambda result: result.id):
         case: dict[str, Any] = {"config": result.config, "values": result.values}
-        case |= {"band": result.band} if result.band else {}
+        case |= {"format_version": 1} if result.excused else {}  # until it is measured again
         case |= {"contradicts": result.contradicts} if result.contradicts else {}
         lines.append(f"{json.dumps(result.id)}: {json.dumps(case)}")
     return json.dumps(head)[:-1] + ', "cases": {\n' + ",\n".join(lines) + "\n}}\n"
 
 
 def file_stem(name: str) -> str:
-    """A name that is safe as a file name and in a link."""
+    """A name that is safe as a file name and in a link, and that no other name is given."""
+    return name if _safe(name) == name else f"{_safe(name)}-{zlib.crc32(os.fsencode(name)):08x}"
+
+
+def _safe(name: str) -> str:
     return re.sub(r"[^\w.-]|^\.", "_", name, flags=re.ASCII)

@@ -12,7 +12,7 @@ from schedbench.reporting.writers import as_markdown
 from schedbench.storage import write_file
 from schedbench.study.case import Result, Results
 from schedbench.study.experiment import Experiment, Part, experiments
-from schedbench.study.gate import binding, differences
+from schedbench.study.gate import departures
 from schedbench.study.records import latest_results
 
 Chapters = list[tuple[Experiment, Part]]
@@ -90,7 +90,7 @@ def _warnings(results: list[Result]) -> Iterator[Block]:
             f"recorded, and these pages show the new ones: {', '.join(retrained)}."
         )
     if moved := [
-        (result.id, str(next(differences(binding(result.recorded), result.values), "")))
+        (result.id, str(departures(result.recorded, result)[0]))
         for result in results
         if result.recorded and not result.retrained
     ]:

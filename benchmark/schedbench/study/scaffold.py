@@ -14,7 +14,6 @@ _STUDY = {
     "dvc.yaml": "dvc.yaml.in",
     "policies.py": "policies.py.in",
     "suites/conftest.py": "conftest.py.in",
-    "suites/pytest.ini": "pytest.ini.in",
     "suites/test_study.py": "test_study.py.in",
 }
 _TOOL_SETTINGS = {
@@ -23,6 +22,7 @@ _TOOL_SETTINGS = {
     ".dvc/config": "dvc-config.in",
     ".dvc/.gitignore": "dvc-gitignore.in",
 }
+_PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
 
 
 def write_study(root: Path) -> None:
@@ -34,7 +34,10 @@ def write_study(root: Path) -> None:
     for folder in (root, root / "suites", root / ".dvc"):
         if _exists(folder) and not folder.is_dir():
             raise SchedbenchError(f"{folder} is not a folder, so nothing was written.")
-    for name, template in (_STUDY | _TOOL_SETTINGS).items():
+    # At the root, our settings would hide those of a project that the study is added to.
+    in_project = any(_exists(root / name) for name in _PYTEST_SETTINGS)
+    settings = {"suites/pytest.ini" if in_project else "pytest.ini": "pytest.ini.in"}
+    for name, template in (_STUDY | _TOOL_SETTINGS | settings).items():
         content = (_TEMPLATES / template).read_text("utf-8")
         if not _exists(root / name):
             write_file(root / name, content)

@@ -1,9 +1,12 @@
 """A study: a folder with a params.yaml, the traces that it names and the cases that it asks for."""
 
 import csv
+import hashlib
 import json
+import os
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -12,11 +15,13 @@ from typing import Any, TypeVar
 from schedbench.console import note
 from schedbench.errors import SchedbenchError, check_choice
 from schedbench.host import switched_on
-from schedbench.storage import write_file
+from schedbench.nets.model_file import Model, save_model
+from schedbench.storage import in_turn, write_file
 from schedbench.study.case import Case, Result
 from schedbench.study.experiment import experiments
+from schedbench.study.git import head_of
 from schedbench.study.params import TraceEntry, load_params
-from schedbench.study.records import RECORDS, read_results
+from schedbench.study.records import RECORDS, file_stem, read_results
 from schedbench.traces.catalogue import catalogue, inputs
 from schedbench.traces.loading import load_log, load_trace
 from schedbench.traces.log import Log
@@ -39,7 +44,7 @@ class Study:
 
     @property
     def strict(self) -> bool:
-        """Whether every case must have a record, and every record be checked exactly."""
+        """Whether every case must have a record and its trace, as in CI."""
         return switched_on("SCHEDBENCH_STRICT")
 
     @cached_property
@@ -73,6 +78,25 @@ class Study:
         check_choice("stage", name, stages)
         stages[name](self, *arguments)
 
+    def in_turn(self) -> AbstractContextManager[None]:
+        """For a block that reads and rewrites results, which two runs must not do at once."""
+        return in_turn(self.root / "data/lock")
+
+    def save_trained(self, model: Model, file: Path) -> None:
+        """Save what a training stage has made, and note that it was made here."""
+        save_model(model, file)
+        write_file(*self._receipt(file))
+
+    def has_just_trained(self, file: Path) -> bool:
+        """Whether a training stage wrote exactly this file, here and since the last commit."""
+        receipt, text = self._receipt(file)
+        return receipt.is_file() and receipt.read_text("ascii", "replace") == text
+
+    def _receipt(self, file: Path) -> tuple[Path, str]:
+        name = file_stem(os.path.relpath(file.resolve(), self.root.resolve()))
+        digest = hashlib.sha256(file.read_bytes()).hexdigest()
+        return self.root / "data/trained" / name, f"{digest} {head_of(self.root)}\n"
+
     def expected(self, file: str) -> list[dict[str, str]]:
         """The rows of a table of values that came from outside this project."""
         if not (path := self.root / EXPECTED / file).is_file():
@@ -96,7 +120,7 @@ class Study:
         path = self.entry(name).path
         return name if path is None else str(self.root / Path(path).expanduser())
 
-    def trace(self, name: str, protocol: str = "standard") -> Trace:
+    def trace(self, name: str, protocol: str) -> Trace:
         """Loaded once, whichever thread asks. Raises MissingTraceError if it cannot be had."""
         return self._once(self._load, name, protocol)
 
@@ -142,19 +166,23 @@ def _fetch(study: Study) -> None:
     """Get every trace of the study, and say once which are missing or damaged."""
     more = sorted(_files_of(study.every_case) & inputs().keys())
     hashes: dict[str, str | None] = dict.fromkeys(study.trace_names + more)
-    lacking = {}
+    damaged = []
     for name in hashes:
         try:
             hashes[name] = fetch_trace(study.source(name)).text_sha256
         except MissingTraceError as error:
-            lacking[name] = "damaged" if isinstance(error, DamagedTraceError) else "missing"
             note(str(error))
+            if isinstance(error, DamagedTraceError):
+                damaged.append(name)
     write_file(study.root / MANIFEST, json.dumps(hashes, indent=2) + "\n")
+    lacking = [name for name, digest in hashes.items() if digest is None]
     note(f"{len(hashes) - len(lacking)} of {len(hashes)} traces are here.")
+    if damaged:
+        raise SchedbenchError(f"These traces are damaged: {', '.join(damaged)}. Replace them.")
     if study.strict:
         recorded = _files_of(read_results(study.root / RECORDS).values())
-        if needed := [f"{name} ({why})" for name, why in lacking.items() if name in recorded]:
+        if needed := [name for name in lacking if name in recorded]:
             raise SchedbenchError(
-                f"SCHEDBENCH_STRICT is set, and these traces have records: {', '.join(needed)}. "
-                "Supply them, or unset it."
+                "SCHEDBENCH_STRICT is set, and these missing traces have records: "
+                f"{', '.join(needed)}. Supply them, or unset it."
             )

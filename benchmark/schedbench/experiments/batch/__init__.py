@@ -1,14 +1,13 @@
 """Every trace under every scheduler of params.yaml, whole."""
 
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import partial
 from typing import Literal
 
 from pydantic import Field
 
-from schedbench.analysis.outcome import outcome_from, outcome_of, recordable
-from schedbench.analysis.statistics import paired_ratio
-from schedbench.batch.methods import check_fits
+from schedbench.analysis.outcome import outcome_from, outcome_of, recordable, usual_replicates
+from schedbench.batch.methods import check_fits, seen_by, unfair_test
 from schedbench.batch.metrics import METRICS
 from schedbench.batch.spec import Scheduler
 from schedbench.experiments.batch.page import chapter
@@ -24,21 +23,18 @@ YARDSTICKS = (Scheduler(policy="fcfs"), Scheduler(policy="sjf"))  # always run
 
 
 class Params(Section):
-    protocol: Literal["blind", "standard"] = "standard"
-    replicates: int = Field(default=0, ge=0, le=1000)  # shaken ones, of each log that may rank
-    also_standard: bool = False  # to show how its leak would move a ranking under blind
+    protocol: Literal["blind", "standard"] = "blind"
+    replicates: int | None = Field(default=None, ge=0, le=1000)  # of each log that may rank
     schedulers: tuple[SchedulerEntry, ...] = ()
 
 
 def cases(study: Study, params: Params) -> Iterator[Case]:
+    usual = usual_replicates(params.schedulers) if params.replicates is None else params.replicates
     for scheduler in params.schedulers:
-        check_fits(scheduler, len(study.params.traces), params.replicates > 0)
-    both = params.also_standard and params.protocol == "blind"
+        check_fits(scheduler, len(study.params.traces), usual > 0)
     for trace in study.params.traces:
-        own = partial(_cases, study, trace, YARDSTICKS + params.schedulers)
-        replicates = 0 if unranked(trace.name) else params.replicates
-        yield from own(params.protocol, replicates, "/protocol=blind" * both)
-        yield from own("standard", 0, "") if both else ()
+        replicates = 0 if unranked(trace.name) else usual
+        yield from _cases(study, trace, YARDSTICKS + params.schedulers, params.protocol, replicates)
 
 
 def _cases(
@@ -47,13 +43,11 @@ def _cases(
     schedulers: tuple[Scheduler, ...],
     protocol: str,
     replicates: int,
-    ending: str,
 ) -> Iterator[Case]:
-    about = {"trace": trace.name} | trace.options
-    about |= {} if protocol == "standard" else {"protocol": protocol}
+    about = {"trace": trace.name} | trace.options | {"protocol": protocol}
     case = partial(Case, suite="batch", group=trace.name)
     yield case(
-        id=f"{trace.name}/workload{ending}",
+        id=f"{trace.name}/workload",
         config=about,
         inputs=lambda: (study.trace(trace.name, protocol),),
         measure=_describe,
@@ -61,7 +55,7 @@ def _cases(
     about = about | ({"replicates": replicates} if replicates else {})
     for scheduler in schedulers:
         yield case(
-            id=f"{trace.name}/{scheduler.id}{ending}",
+            id=f"{trace.name}/{scheduler.id}",
             config=about | {"scheduler": scheduler.described},
             inputs=partial(prepared, study, trace.name, protocol, scheduler),
             measure=partial(_measure, replicates=replicates),
@@ -84,19 +78,14 @@ def _describe(trace: Trace) -> Values:
 def _measure(trace: Trace, scheduler: Scheduler, replicates: int) -> Values:
     """The values of the log as recorded, and the `outcome` that the reports rank by."""
     schedule = checked(trace, scheduler)
-    outcome = outcome_from(trace, [schedule])
-    ratio = paired_ratio(outcome["weeks"], _fcfs_weeks(trace))
-    values = values_of(schedule, METRICS) | {"ratio_to_fcfs": ratio.rounded()}
-    values |= {"warnings": outcome["warnings"]} if "warnings" in outcome else {}
-    left_out = set(values)
+    values, left_out = values_of(schedule, METRICS), set[str]()
     if replicates:
-        outcome, left_out = outcome_of(trace, scheduler, replicates, checked), {"warnings"}
-    return values | {"outcome": {k: v for k, v in recordable(outcome).items() if k not in left_out}}
-
-
-@lru_cache(maxsize=8)
-def _fcfs_weeks(trace: Trace) -> list[float]:
-    return outcome_of(trace, Scheduler(), 0)["weeks"]
+        outcome = outcome_of(trace, scheduler, replicates, checked)
+    else:
+        outcome, left_out = outcome_from(trace, [schedule]), set(values)
+    values["outcome"] = {k: v for k, v in recordable(outcome).items() if k not in left_out}
+    unfair = unfair_test(seen_by(scheduler), trace)
+    return values | ({"warnings": [unfair]} if unfair else {})
 
 
 EXPERIMENT = Experiment(

@@ -27,6 +27,7 @@ from schedbench.reporting.document import (
 from schedbench.reporting.figures import COLOURS, GREY, label, log_scale
 from schedbench.reporting.wording import (
     NOTHING,
+    UNFAIR,
     counted,
     interval,
     number,
@@ -44,7 +45,6 @@ if TYPE_CHECKING:
 
 ORDER, BACKFILL, ESTIMATES = "Which order?", "Which backfill?", "What do better estimates buy?"
 WHOLE = "Which whole scheduler?"
-_LEADERS = 5  # of each protocol, in the table of the leak
 
 
 class Standing(NamedTuple):
@@ -59,6 +59,7 @@ class Standing(NamedTuple):
     max_wait: float
     worst_user: float
     put_off: float | None
+    fair: bool  # whether it was trained on none of these jobs
 
     @property
     def question(self) -> str:
@@ -72,24 +73,24 @@ class Standing(NamedTuple):
 
 
 def chapter(results: list[Result]) -> Part | None:
-    grouped: dict[str, dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
+    grouped: dict[str, list[Result]] = defaultdict(list)
+    # While a study changes its protocol it has records of both, which must not be mixed.
+    protocol = min(result.config["protocol"] for result in results)
     for result in results:
-        grouped[result.config.get("protocol", "standard")][result.config["trace"]].append(result)
-    standard, blind = (
-        {trace: Log.of(own) for trace, own in grouped[name].items()}
-        for name in ("standard", "blind")
-    )
-    logs = [log for log in (blind or standard).values() if FCFS in log.runs]
+        if result.config["protocol"] == protocol:
+            grouped[result.config["trace"]].append(result)
+    every = [Log.of(own) for own in grouped.values()]
+    logs = [log for log in every if FCFS in log.runs]
     fit = [log for log in logs if not unranked(log.name)] or logs
     ranked = [log for log in fit if log.name not in MODELLED] or fit
     if not ranked:
         return None
     standings = _standings(ranked)
-    everywhere = [s for s in standings if s.traces == len(ranked) and not s.scheduler.is_oracle]
+    fair = [each for each in standings if each.fair and not each.scheduler.is_oracle]
+    everywhere = [each for each in fair if each.traces == len(ranked)]
     blocks = [
         Picture("batch", "Slowdown and longest wait of each scheduler", partial(_draw, standings)),
         *_tables(standings),
-        *_leak(ranked, standard if blind else {}, [each.name for each in everywhere]),
         *(Heading("Method"), _method(ranked), Heading("Traces"), _traces(logs, ranked)),
     ]
     metrics = {
@@ -101,7 +102,7 @@ def chapter(results: list[Result]) -> Part | None:
         metrics[f"batch.{each.name}.slowdown"] = geometric_mean([run["mean_bsld"] for run in own])
         metrics[f"batch.{each.name}.slowdown_ratio"] = each.slowdown.value
         metrics[f"batch.{each.name}.max_wait_ratio"] = each.max_wait
-    pages = {page_path(log.name): trace_page(log) for log in (standard | blind).values()}
+    pages = {page_path(log.name): trace_page(log) for log in every}
     return Part(answer=_answer(everywhere, ranked), blocks=blocks, metrics=metrics, files={**pages})
 
 
@@ -128,6 +129,7 @@ def _standing(name: str, logs: list[Log]) -> Standing:
         ratio("max_wait"),
         ratio("worst_user_bsld"),
         None if None in put_off else fmean(share or 0 for share in put_off),
+        not any("warnings" in log.runs[name] for log in logs),
     )
 
 
@@ -167,8 +169,9 @@ def _tables(standings: list[Standing]) -> list[Block]:
     for question in (ORDER, BACKFILL, ESTIMATES, WHOLE):
         rows = [
             [
-                *(each.name, interval(each.slowdown), verdict(each.slowdown)),
-                f"{each.wins} of {each.traces}",
+                *(each.name, interval(each.slowdown)),
+                verdict(each.slowdown) if each.fair else UNFAIR,
+                f"{each.wins} of {each.traces}" if each.fair else NOTHING,
                 *(number(ratio, 2) for ratio in (each.p99_wait, each.max_wait, each.worst_user)),
                 NOTHING if each.put_off is None else f"{each.put_off:.1%}",
             ]
@@ -177,49 +180,6 @@ def _tables(standings: list[Standing]) -> list[Block]:
         ]
         blocks += [Heading(question), Table(header, rows)] if rows else []
     return blocks
-
-
-def _leak(blind: list[Log], standard: dict[str, Log], names: list[str]) -> list[Block]:
-    if not all(log.name in standard for log in blind):
-        return []
-    leaking = [standard[log.name] for log in blind]
-    names = [name for name in names if all(name in log.runs for log in leaking)]
-
-    def ranking(logs: list[Log]) -> dict[str, float]:
-        means = {
-            name: geometric_mean([log.results[name].values["mean_bsld"] for log in logs])
-            for name in names
-        }
-        return {name: means[name] / means[FCFS] for name in sorted(means, key=means.__getitem__)}
-
-    rankings = [ranking(blind), ranking(leaking)] if FCFS in names else [{}]
-    leaders = {name for each in rankings for name in list(each)[:_LEADERS]}
-    rows = [
-        [
-            name,
-            *(c for r in rankings for c in (str([*r].index(name) + 1), f"{r[name]:.2f}")),
-        ]
-        for name in rankings[0]
-        if name in leaders
-    ]
-    raised = sorted(log.raised for log in leaking)
-    return [
-        Heading(f"How protocol {code('standard')} would move this"),
-        f"{code('standard')} raises an estimate to the true run time when a job overran or gave no "
-        f"request, which tells a policy what no real scheduler knows. Here that is from "
-        f"{percent(raised[0])} to {percent(raised[-1])} of a log's jobs. These are the leaders "
-        "under either protocol, each on the logs as recorded, with no shaking.",
-        Table(
-            [
-                "scheduler",
-                f"rank, {code('blind')}",
-                "slowdown",
-                f"rank, {code('standard')}",
-                "slowdown",
-            ],
-            rows,
-        ),
-    ]
 
 
 def _method(logs: list[Log]) -> str:

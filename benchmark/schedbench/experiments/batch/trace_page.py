@@ -55,7 +55,7 @@ class Log(NamedTuple):
         }
         return cls(
             own[0].config["trace"],
-            own[0].config.get("protocol", "standard"),
+            own[0].config["protocol"],
             min((r.config.get("replicates", 0) for r in results.values()), default=0),
             next((r.values for r in own if "scheduler" not in r.config), {}),
             results,

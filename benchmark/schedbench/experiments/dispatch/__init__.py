@@ -18,7 +18,7 @@ from schedbench.dispatch.workload import generate_workload
 from schedbench.errors import SchedbenchError
 from schedbench.experiments.dispatch.page import MEASURES, YARDSTICK, chapter
 from schedbench.learning.dqn_settings import DqnSettings
-from schedbench.nets.model_file import Model, load_model, save_model
+from schedbench.nets.model_file import Model, load_model
 from schedbench.plugins.files import load_function, names_function
 from schedbench.study.case import OTHER_TRAINING, WEIGHTS, Band, Case, Values, mismatches
 from schedbench.study.experiment import Experiment
@@ -64,6 +64,7 @@ class DispatchParams(Section):
     workloads: PositiveInt = 30
     steps: PositiveInt = 800
     weights: RewardWeights = DEFAULT_WEIGHTS
+    exact_fit: bool = True
     dqn: DqnParams = DqnParams()
 
     def dqn_settings(self, shape: str) -> DqnSettings:
@@ -74,6 +75,7 @@ class DispatchParams(Section):
             loads=self.loads,
             episode_steps=self.steps,
             weights=self.weights,
+            exact_fit=self.exact_fit,
             **self.dqn.model_dump(exclude={"seed"}),
         )
 
@@ -89,6 +91,7 @@ def cases(study: Study, params: DispatchParams) -> Iterator[Case]:
             "steps": params.steps,
             "workloads": params.workloads,
             "reward_weights": list(params.weights),
+            "exact_fit": params.exact_fit,
             "history": shape == params.shapes[0] and load == median_low(params.loads),
         }
         asked = {}
@@ -101,7 +104,8 @@ def cases(study: Study, params: DispatchParams) -> Iterator[Case]:
             config=config | ({"dqn": params.dqn.model_dump()} if name == "dqn" else {}),
             inputs=partial(_inputs, study, config),
             measure=partial(_measure, asked),
-            band=partial(_band, clusters) if name == "dqn" else None,
+            model=study.root / model_path(clusters, resources) if name == "dqn" else None,
+            band=partial(_band, clusters),
         )
 
 
@@ -141,6 +145,7 @@ def _run(dispatcher: Dispatcher, config: dict[str, Any], seed: int) -> DispatchR
         dispatcher=dispatcher,
         seed=seed,
         weights=RewardWeights(*config["reward_weights"]),
+        exact_fit=config["exact_fit"],
         histories=config["history"],
     )
 
@@ -172,7 +177,7 @@ def _train(study: Study, *shapes: str) -> None:
         raise SchedbenchError(f"Add {', '.join(unknown)} to dispatch.shapes in params.yaml first.")
     for shape in shapes or params.shapes:
         model = train_dqn(params.dqn_settings(shape), seed=params.dqn.seed)
-        save_model(model, study.root / model_path(*parse_shape(shape)))
+        study.save_trained(model, study.root / model_path(*parse_shape(shape)))
 
 
 EXPERIMENT = Experiment(

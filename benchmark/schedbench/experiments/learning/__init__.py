@@ -44,7 +44,7 @@ def cases(study: Study, params: Any) -> Iterator[Case]:
 
 def _about(model: Training, trace: str, scheduler: Scheduler) -> dict[str, Any]:
     about: dict[str, Any] = {"trace": trace, "scheduler": scheduler.described}
-    about |= {"protocol": "blind"} if model.protocol == "blind" else {}
+    about["protocol"] = model.protocol
     return about | ({"replicates": model.testing.replicates} if model.testing.replicates else {})
 
 
@@ -70,6 +70,7 @@ def _learned(study: Study, model: Training, trace: str, rules: Scheduler, slack:
         measure=partial(
             _with_model, {"learner": model.learner} | model.described, model.testing.replicates
         ),
+        model=study.root / model.path,
         band=partial(_band, slack),
     )
 

@@ -17,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from schedbench.analysis.outcome import REPLICATES
 from schedbench.batch.policies import POLICY_NAMES
 from schedbench.batch.spec import Scheduler, names_file
 from schedbench.errors import check_choice
@@ -75,8 +76,8 @@ class Heuristics(Section):
 class Testing(Section):
     """Under blind, an evolved model is also tested as it was before training."""
 
-    protocol: Literal["blind", "standard"] = "standard"
-    replicates: int = Field(default=0, ge=0, le=1000)  # shaken ones, of the test jobs
+    protocol: Literal["blind", "standard"] = "blind"
+    replicates: int = Field(default=REPLICATES, ge=0, le=1000)  # shaken ones, of the test jobs
     heuristics: Heuristics = Heuristics()
 
 
@@ -134,7 +135,7 @@ class Training:
     rules: Scheduler
     section: Any  # of params.yaml
     seed: int
-    testing: Testing = field(default_factory=Testing)
+    testing: Testing = field(default_factory=lambda: Testing(replicates=0))
 
     @property
     def protocol(self) -> str:
@@ -158,7 +159,8 @@ class Training:
             "objective": self.section.objective,
             "settings": self.section.settings.model_dump(mode="json", exclude_defaults=True),
             "seed": self.seed,
-        } | ({"protocol": "blind"} if self.protocol == "blind" else {})
+            "protocol": self.protocol,
+        }
 
 
 def trainings(params: Any) -> Iterator[Training]:

@@ -61,7 +61,7 @@ def window_table(study: Study, name: str, backfill: str, jobs: int) -> Floats:
 
 
 def _summarise(study: Study, name: str) -> dict[str, Any]:
-    trace = study.trace(name)
+    trace = study.trace(name, "standard")  # as the summaries' format defines them
     whole = {rules: simulate(trace, config).metrics.mean_bsld for rules, config in WHOLE.items()}
     windows = {}
     for backfill, jobs in _window_kinds(study, name):

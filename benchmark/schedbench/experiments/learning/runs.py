@@ -19,7 +19,7 @@ class Run:
     training: dict[str, Any]  # empty for a heuristic
     published: float | None  # RLScheduler's own result in this cell
     values: Values
-    protocol: str = "standard"
+    protocol: str
     replicates: int = 0
     untrained: bool = False  # a learner's first network, run as a rival
 

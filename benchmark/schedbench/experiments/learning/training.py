@@ -8,10 +8,10 @@ from schedbench.experiments.learning.params import Training, trainings
 from schedbench.experiments.learning.references import window_table
 from schedbench.learning.learners import learner_named
 from schedbench.learning.task import held_out_task, paper_task
-from schedbench.nets.model_file import Model, load_model, save_model
+from schedbench.nets.model_file import Model, load_model
 from schedbench.study.records import file_stem
 from schedbench.study.study import Study
-from schedbench.traces.sources import MissingTraceError
+from schedbench.traces.sources import DamagedTraceError, MissingTraceError
 
 
 def run(study: Study, path: str) -> None:
@@ -24,11 +24,12 @@ def run(study: Study, path: str) -> None:
     except MissingTraceError as error:
         # Succeeding tells DVC that the weights are up to date, so they must be.
         kept = load_model(file).training.get("study") if file.exists() else None
-        if study.strict or kept != training.described:
+        if study.strict or isinstance(error, DamagedTraceError) or kept != training.described:
             raise SchedbenchError(f"Cannot train {path}. {error}") from None
         note(f"Kept {path}: a trace that it is trained on is missing.")
         return
-    save_model(replace(model, training=model.training | {"study": training.described}), file)
+    model = replace(model, training=model.training | {"study": training.described})
+    study.save_trained(model, file)
     note(
         f"On validation: {model.training['untrained']:.4g} untrained, "
         f"{model.training['chosen']:.4g} trained."

@@ -80,7 +80,7 @@ def _trials(study: Study, released: dict[str, Any]) -> Iterator[Case]:
         for file in sorted((study.root / folder).glob(f"*-{backfill}-seed*.safetensors")):
             name = f"ours: {file.stem.replace(f'-{backfill}-seed', ', seed ')}"
             band = partial(_band, learning.quality_band)
-            yield case(LATER, name, f"{folder}/{file.name}", band=band)
+            yield case(LATER, name, f"{folder}/{file.name}", model=file, band=band)
 
 
 def _band(allowance: float, values: Values) -> Band:

@@ -75,15 +75,15 @@ def _compare_starts(trace: Trace, config: Scheduler, starts: Ints) -> Values:
 def _whole_logs(
     study: Study, rows: list[dict[str, str]], protocol: str, group: str
 ) -> Iterator[Case]:
-    named = {} if protocol == "standard" else {"protocol": protocol}
+    ending = "" if protocol == "standard" else f"/protocol={protocol}"
     for row in rows:
         rules = row.keys() & {"policy", "backfill", "backfill_order"}
         scheduler = Scheduler.from_description({name: row[name] for name in rules})
         yield Case(
             suite="simulators",
             group=group,
-            id="/".join([row["trace"], scheduler.id, *(f"{k}={v}" for k, v in named.items())]),
-            config={"trace": row["trace"], "scheduler": scheduler.described} | named,
+            id=f"{row['trace']}/{scheduler.id}{ending}",
+            config={"trace": row["trace"], "scheduler": scheduler.described, "protocol": protocol},
             inputs=partial(prepared, study, row["trace"], protocol, scheduler),
             measure=_totals,
             expected={name: Expected(int(row[name])) for name in ("jobs", "total_wait", "max_wait")}
