@@ -37,6 +37,10 @@ def test_a_study_runs_records_and_turns_red_when_the_policy_changes(tmp_path, cl
     assert "new: ours/policies.py:score/easy" in first.stdout
     assert cli("record").out.startswith("6 new.")
 
+    for arguments in ([], ["."], ["-n", "2"]):
+        plain = subprocess.run(["pytest", *arguments], capture_output=True, text=True)
+        assert (plain.returncode, "Checked 6 recorded" in plain.stdout) == (0, True), plain.stdout
+
     edit("policies.py", "PATIENCE = 0.1", "PATIENCE = 100")
     changed = repro()
     assert changed.returncode != 0
@@ -52,6 +56,12 @@ def test_dvc_uses_git_where_git_tracks_the_study(tmp_path, cli, ignored, needs_n
     assert cli("init", root).code == 0
     assert (root / ".dvc/config.local").exists() == needs_no_scm
     assert Study(root).params.batch.schedulers
+
+
+def test_a_projects_own_pytest_settings_are_not_hidden(tmp_path, cli):
+    (tmp_path / "pyproject.toml").write_text("[tool.pytest.ini_options]\n")
+    assert cli("init", tmp_path).code == 0
+    assert [path.parent.name for path in tmp_path.rglob("pytest.ini")] == ["suites"]
 
 
 def test_nothing_is_overwritten(tmp_path, cli):
