@@ -1,12 +1,17 @@
 """`schedbench.compare`, and the variants of a trace that it runs on."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import schedbench
 from schedbench import SchedbenchError, compare, simulate
+from schedbench.batch.methods import learned_from
+from schedbench.batch.scorer import model_of
+from schedbench.batch.spec import Scheduler
+from schedbench.nets.model_file import save_model
 from schedbench.traces.synthetic import synthetic_trace
 from schedbench.traces.trace import WEEK
 from tests.batch.rewritten import Easy, History
@@ -60,9 +65,9 @@ def test_another_simulators_schedule_is_a_row(logs):
     trace = logs["log_1"]
     methods = {"theirs": {"starts": simulate(trace, "sjf").start}}
     assert compare(methods, trace, baseline="sjf").to_frame().ratio.tolist() == [1, 1]
-    assert "also holds 1,400 other jobs" in repr(compare(methods, trace, split="test"))
     for options, message in (
         ({"replicates": 2}, "no replicates"),
+        ({"split": "test"}, "1,400 other jobs"),
         ({"traces": logs}, "of one trace"),
     ):
         with pytest.raises(SchedbenchError, match=message):
@@ -75,7 +80,7 @@ def test_another_simulators_schedule_is_a_row(logs):
         ({"a": {"polcy": "sjf"}}, {}, "Unknown option of a 'polcy'"),
         ({"a": "sjf"}, {"split": "held-out"}, "Unknown split"),
         ({"a": "sjf"}, {"loads": [120]}, "A load is a factor"),
-        ({"a": "sjf"}, {"protocol": "blind"}, "all under one protocol"),
+        ({"a": "sjf"}, {"protocol": "standard"}, "all under one protocol"),
         (["sjf"], {}, "methods by label"),
     ],
 )
@@ -101,3 +106,63 @@ def test_resampling_moves_whole_weeks_of_one_user():
     assert first.submit.tolist() == again.submit.tolist() != other.submit.tolist()
     assert len(first) == pytest.approx(len(trace), rel=0.2)
     assert (np.diff(first.submit) >= 0).all()
+
+
+def test_with_nothing_set_no_run_time_is_told_and_no_single_run_decides(cli, tmp_path):
+    frame = simulate(synthetic_trace(1500, load=0.9)).to_frame()[["submit", "run", "width"]]
+    frame.to_csv(log := tmp_path / "no-limits.csv", index=False)
+    result = compare({"sjf": "sjf"}, schedbench.load_trace(log, procs=256))
+    assert result.to_frame().ratio.tolist() == [1, 1]
+    assert "nothing to go on" in " ".join(repr(result).split())
+
+    answer = json.loads(cli("compare", log, "--procs=256", "--only", "--policy=sjf", "--json").out)
+    assert (answer["rules"]["protocol"], answer["replicates"]) == ("blind", 8)
+    assert [row["ratio"] for row in answer["ranking"]] == [1, 1]
+    assert "--estimates exact" in answer["caveats"][0]
+
+
+def trained_on(*parts, path, **rules):
+    training = learned_from(parts, Scheduler(**rules))
+    save_model(replace(model_of("learned"), training=training), path)
+    return path
+
+
+def test_a_model_is_judged_only_on_jobs_that_it_never_saw(logs, tmp_path):
+    trace, other = logs.values()
+    model = {
+        "sjf": "sjf",
+        "mine": trained_on(trace.window(0, 1400), path=tmp_path / "m.safetensors"),
+    }
+
+    def judged(trace, **options):
+        rows = compare(model, trace, replicates=1, **options).to_frame().set_index("label")
+        return rows.jobs["mine"], "no fair test" not in rows.verdict.tolist()
+
+    assert judged(trace) == judged(replace(trace, name="renamed")) == (600, True)
+    assert judged(other) == (2000, True)  # It has the same name and the same ids.
+    assert (
+        judged(trace, split="all") == judged(trace, split="all", baseline="mine") == (2000, False)
+    )
+    assert judged(trace.window(0, 1000)) == (1000, False)
+
+
+def test_a_model_runs_under_the_rules_of_its_training_unless_others_are_given(cli, tmp_path):
+    rules = {"backfill": "shadow", "estimates": "history", "starvation_limit": 600}
+    trace = schedbench.load_trace("synthetic").window(0, 300)
+    path = trained_on(synthetic_trace(50, seed=9), path=tmp_path / "m.safetensors", **rules)
+    own, other = (
+        simulate(trace, "learned", **rules | more).metrics.mean_bsld
+        for more in ({}, {"estimates": "requested"})
+    )
+    assert len({own, other, simulate(trace, "learned").metrics.mean_bsld}) == 3
+
+    command = ("simulate", "synthetic", "--jobs=300", "--policy", path, "--json")
+    assert json.loads(cli(*command).out)["mean_bsld"] == own
+    assert json.loads(cli(*command, "--estimates=requested").out)["mean_bsld"] == other
+    rows = compare({"mine": path}, trace, replicates=0).to_frame().set_index("label")
+    assert rows.mean_bsld["mine"] == own
+
+
+def test_an_oracle_is_never_among_a_models_own_rules(logs):
+    rules = Scheduler(backfill="none", estimates="noisy", noise=5, seed=3)
+    assert learned_from([logs["log_1"]], rules)["rules"] == {"backfill": "none"}

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from schedbench.analysis.comparison import Contest, contest
+from schedbench.batch.methods import scheduler_of
 from schedbench.batch.spec import BESIDE_ALGORITHM, Scheduler
 from schedbench.errors import SchedbenchError, check_choice
 from schedbench.reporting.comparison import comparison_document, ratio_cells
@@ -16,6 +17,7 @@ from schedbench.reporting.document import Document
 from schedbench.reporting.writers import as_text, check_formats, contents_of
 from schedbench.storage import write_together
 from schedbench.traces.loading import load_trace
+from schedbench.traces.protocols import DEFAULT_PROTOCOL
 from schedbench.traces.trace import Trace
 
 if TYPE_CHECKING:
@@ -43,7 +45,7 @@ class Comparison:
             {"label": each.label, "load": load}
             | ({"trace": name} if by_trace else {})
             | dict(zip(("ratio", "low", "high"), each.ratio, strict=True))
-            | {"verdict": ratio_cells(each.ratio, each.label == baseline)[1]}
+            | {"verdict": ratio_cells(each.ratio, each.label == baseline, each.fair)[1]}
             | each.metrics
             for load, played in self._contest.rounds.items()
             for name, ranking in (played.by_trace if by_trace else {"": played.ranking}).items()
@@ -66,8 +68,8 @@ def compare(
     traces: TraceLike | Sequence[TraceLike] | Mapping[str, TraceLike],
     *,
     baseline: str | None = None,
-    split: str = "all",
-    replicates: int = 0,
+    split: str | None = None,
+    replicates: int | None = None,
     loads: Sequence[float] = (1,),
     protocol: str | None = None,
     dask: str | None = None,
@@ -79,25 +81,26 @@ def compare(
         methods: For each label, the arguments of `simulate`, or just a policy.
         traces: Traces, names or paths. A mapping gives them labels.
         baseline: A label, or a policy to add. By default, FCFS with EASY.
-        split: `all` the jobs, or the `train`, `validation` or `test` part.
+        split: `all` the jobs, or the `train`, `validation` or `test` part. By default all, or
+            the test part if a method was trained on earlier jobs of a trace.
         replicates: How many shaken copies of each trace to average over; 0 runs it as recorded.
+            By default 8, or 0 beside a schedule from another simulator.
         loads: How many times as fast the jobs arrive. Each load is ranked by itself.
-        protocol: For traces that are not loaded yet. By default that of the others, or `standard`.
+        protocol: For traces that are not loaded yet. By default that of the others, or `blind`.
         dask, resume: The address of a dask scheduler, and the path of a journal.
     """
     if not (isinstance(methods, Mapping) and methods and len(loads)):
         raise SchedbenchError('Give a load, and methods by label: {"mine": {"policy": score}}.')
-    rules = Scheduler()
     given = {
         str(label): row if isinstance(row, Mapping) else {"policy": row}
         for label, row in methods.items()
     }
-    rows = rows_of(given, baseline := baseline or "fcfs", rules)
+    rows = rows_of(given, baseline := baseline or "fcfs", {})
     result = contest(
         _labelled(traces, protocol),
         rows,
         baseline,
-        rules,
+        Scheduler(),
         split=split,
         loads=loads,
         replicates=replicates,
@@ -108,7 +111,7 @@ def compare(
 
 
 def rows_of(
-    given: Mapping[str, Mapping[str, Any]], baseline: str, rules: Scheduler
+    given: Mapping[str, Mapping[str, Any]], baseline: str, rules: Mapping[str, Any]
 ) -> dict[str, Scheduler]:
     """Each row's options over the shared `rules`. A baseline that is no label is a policy."""
     rows = {}
@@ -119,7 +122,7 @@ def rows_of(
         shared = (
             () if "starts" in options else BESIDE_ALGORITHM if "algorithm" in options else _FIELDS
         )
-        rows[label] = Scheduler(**{name: getattr(rules, name) for name in shared} | dict(options))
+        rows[label] = scheduler_of({k: rules[k] for k in shared if k in rules} | dict(options))
     return rows
 
 
@@ -136,7 +139,7 @@ def _labelled(traces: Any, protocol: str | None) -> dict[str, Trace]:
     protocols = {each.protocol for each in listed if isinstance(each, Trace)} | {protocol} - {None}
     if not listed or len(protocols) > 1:
         raise SchedbenchError("Give one trace or more, all under one protocol.")
-    protocol = next(iter(protocols), None) or "standard"
+    protocol = next(iter(protocols), None) or DEFAULT_PROTOCOL
     loaded = [each if isinstance(each, Trace) else load_trace(each, protocol) for each in listed]
     if isinstance(sources, Mapping):
         return dict(zip(map(str, sources), loaded, strict=True))

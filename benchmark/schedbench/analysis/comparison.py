@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from statistics import fmean
+from typing import NamedTuple
 
-from schedbench.analysis.outcome import PREDICTIONS, SHARES, Outcome, outcome_of
+from schedbench.analysis.outcome import PREDICTIONS, SHARES, Outcome, outcome_of, usual_replicates
 from schedbench.analysis.statistics import Interval, combined_ratio, geometric_mean
-from schedbench.batch.methods import EACH_TRACE, check_fits, loaded
+from schedbench.batch.methods import EACH_TRACE, check_fits, loaded, seen_by, unfair_test
 from schedbench.batch.metrics import METRICS
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
-from schedbench.errors import check_choice, check_count
+from schedbench.errors import SchedbenchError, check_choice, check_count
 from schedbench.parallel.sweep import sweep
 from schedbench.traces.caveats import unranked
 from schedbench.traces.trace import PARTS, Trace
@@ -26,6 +27,7 @@ class Standing:
     label: str
     metrics: dict[str, float]
     ratio: Interval  # of its mean bounded slowdown to the baseline's
+    fair: bool  # False if it or the baseline was trained on these jobs; then it has no interval
 
 
 @dataclass(frozen=True)
@@ -55,21 +57,20 @@ def contest(
     baseline: str,
     rules: Scheduler,
     *,
-    split: str = "all",
+    split: str | None = None,
+    resample: int | None = None,
     loads: Sequence[float] = (1,),
-    replicates: int = 0,
+    replicates: int | None = None,
     dask: str | None = None,
     resume: Path | None = None,
 ) -> Contest:
-    """`traces` are by label, and share one protocol."""
-    check_choice("split", split, ("all", *PARTS))
+    """`traces` are by label, and share one protocol. `resample` is a seed."""
+    replicates = usual_replicates(rows.values()) if replicates is None else replicates
+    check_choice("split", split or "all", ("all", *PARTS))
     check_count("replicates", replicates, 0, MAX_REPLICATES)
-    loads = list(dict.fromkeys(loads))
-    parts = {name: trace if split == "all" else trace.part(split) for name, trace in traces.items()}
-    variants = {
-        (load, name): trace if load == 1 else trace.with_load(load)
-        for load, (name, trace) in product(loads, parts.items())
-    }
+    if resample is not None and (split := split or "all") != "all":
+        raise SchedbenchError("--resample mixes the weeks, so it leaves no --split unseen.")
+    loads, first = list(dict.fromkeys(loads)), next(iter(traces))
     for row in rows.values():
         check_fits(row, len(traces), altered=replicates > 0 or {*loads} != {1})
     configs = {
@@ -77,9 +78,16 @@ def contest(
         for label, row in rows.items()
         for name, config in _for_each_trace(row, traces).items()
     }
-    first = next(iter(parts))
+    split, parts, unfair = _jobs_to_test(traces, {k: configs[first, k] for k in rows}, split)
+    if resample is not None:
+        parts = {name: trace.resampled(resample) for name, trace in parts.items()}
+    variants = {
+        (load, name): trace if load == 1 else trace.with_load(load)
+        for load, (name, trace) in product(loads, parts.items())
+    }
     for label in rows:  # A method that cannot run is refused before the long wait.
-        run(parts[first].window(0, 1), configs[first, label])
+        if configs[first, label].starts is None:
+            run(parts[first].window(0, 1), configs[first, label])
     keys = [(load, name, label) for (load, name), label in product(variants, rows)]
     tasks = [(variants[load, name], configs[name, label], replicates) for load, name, label in keys]
     outcomes = dict(zip(keys, sweep(outcome_of, tasks, dask=dask, resume=resume), strict=True))
@@ -90,7 +98,10 @@ def contest(
                 [outcomes[load, name, each] for name in names] for each in (label, baseline)
             )
             pairs = [(a["weeks"], b["weeks"]) for a, b in zip(own, base, strict=True)]
-            return Standing(label, _combined(own), combined_ratio(pairs))
+            ratio = combined_ratio(pairs)
+            if not (fair := unfair.keys().isdisjoint(product(names, (label, baseline)))):
+                ratio = Interval(ratio.value, None, None)
+            return Standing(label, _combined(own), ratio, fair)
 
         return sorted(map(standing, rows), key=lambda each: each.ratio.value)
 
@@ -99,9 +110,32 @@ def contest(
         load: Round(ranking(load, *combined), {name: ranking(load, name) for name in traces})
         for load in loads
     }
-    warnings = (f"{key[2]}: {text}" for key in keys for text in outcomes[key].get("warnings", ()))
-    rules, said = rules.under(parts[first].protocol), list(dict.fromkeys(warnings))
-    return Contest(baseline, rows, rules, replicates, split, parts, combined, rounds, said)
+    warnings = [f"{label}: {text}" for (_, label), text in unfair.items()]
+    rules = rules.under(parts[first].protocol)
+    return Contest(baseline, rows, rules, replicates, split, parts, combined, rounds, warnings)
+
+
+class _Test(NamedTuple):
+    split: str
+    parts: dict[str, Trace]
+    unfair: dict[tuple[str, str], str]  # by trace and label, why a row cannot be judged there
+
+
+def _jobs_to_test(
+    traces: Mapping[str, Trace], rows: Mapping[str, Scheduler], split: str | None
+) -> _Test:
+    """Unless a split is given: all the jobs, or the test part if more rows can be judged on it."""
+    seen = {label: seen_by(row) for label, row in rows.items()}
+
+    def test_on(split: str) -> _Test:
+        parts = {name: t if split == "all" else t.part(split) for name, t in traces.items()}
+        reasons = {key: unfair_test(seen[key[1]], parts[key[0]]) for key in product(parts, rows)}
+        return _Test(split, parts, {key: text for key, text in reasons.items() if text})
+
+    asked = test_on(split or "all")
+    if split or not asked.unfair:
+        return asked
+    return min(asked, test_on("test"), key=lambda each: len(each.unfair))
 
 
 def _for_each_trace(row: Scheduler, traces: Mapping[str, Trace]) -> dict[str, Scheduler]:

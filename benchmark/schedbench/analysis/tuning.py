@@ -33,12 +33,16 @@ class Tuning:
 def tune(
     traces: Mapping[str, Trace],
     method: Scheduler,
-    values: Mapping[str, Sequence[Any]],
+    asked: Sequence[str],
     baseline: tuple[str, Scheduler],
     **how: Any,
 ) -> Tuning:
-    """`how` is for `contest`. With no `values`, each number is tried around its default."""
-    values = values or _around_defaults(loaded(method, next(iter(traces.values()))))
+    """`asked` is as `--param` takes it; with none, each number is tried around its default.
+
+    `how` is for `contest`.
+    """
+    defaults = _defaults(loaded(method, next(iter(traces.values()))))
+    values = _parse(asked, defaults) or _around(defaults)
     if (count := math.prod(map(len, values.values()))) > MAX_CANDIDATES:
         raise SchedbenchError(
             f"That is {count:,} candidates, past the limit of {MAX_CANDIDATES:,}."
@@ -70,34 +74,46 @@ def spelt(params: Mapping[str, Any]) -> str:
     return ", ".join(f"{name}={value!r}" for name, value in params.items())
 
 
-def parse_values(text: str) -> tuple[str, list[Any]]:
+def _parse(asked: Sequence[str], defaults: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """A parameter that is named twice gets the values of both."""
+    values: dict[str, list[Any]] = {}
+    for text in asked:
+        name = text.partition("=")[0].strip()
+        values[name] = [*dict.fromkeys(values.get(name, []) + _values(text, defaults.get(name)))]
+    return values
+
+
+def _values(text: str, default: Any) -> list[Any]:
     """NAME=A,B,C or NAME=LOW..HIGH. A range over tenfold or more is spaced by ratios."""
-    name, equals, values = text.partition("=")
+    _, equals, values = text.partition("=")
     try:
         if ".." not in values:
             listed = [_literal(value.strip()) for value in values.split(",")]
         else:
             low, high = map(ast.literal_eval, values.split(".."))
             space = np.geomspace if 0 < 10 * low <= high else np.linspace
-            whole = isinstance(low, int) and isinstance(high, int)
+            whole = type(low) is type(high) is int and not isinstance(default, float)
             listed = [round(v) if whole else float(f"{v:.4g}") for v in space(low, high, STEPS)]
     except (ValueError, SyntaxError, TypeError):
         listed = []
     if not (equals and values and listed):
         raise SchedbenchError(f"Cannot read {text!r}. Write NAME=A,B,C or NAME=LOW..HIGH.")
-    return name.strip(), list(dict.fromkeys(listed))
+    return listed
 
 
 def _literal(text: str) -> Any:
     return text if text.isidentifier() and text not in ("True", "False") else ast.literal_eval(text)
 
 
-def _around_defaults(method: Scheduler) -> dict[str, list[Any]]:
+def _defaults(method: Scheduler) -> dict[str, Any]:
     own = [getattr(method, name) for name in METHODS if callable(getattr(method, name))]
+    return {name: default for each in own for name, default in parameters_of(each).items()}
+
+
+def _around(defaults: Mapping[str, Any]) -> dict[str, list[Any]]:
     values = {
         name: list(dict.fromkeys(type(default)(default * factor) for factor in AROUND))
-        for each in own
-        for name, default in parameters_of(each).items()
+        for name, default in defaults.items()
         if type(default) in (int, float) and default
     }
     if not values:

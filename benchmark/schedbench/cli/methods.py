@@ -7,14 +7,15 @@ from typing import Annotated, Any
 
 import typer
 
-from schedbench.analysis import checking, tuning
+from schedbench.analysis import bench, checking, tuning
 from schedbench.analysis.comparison import MAX_REPLICATES, STANDARD_POLICIES, contest
+from schedbench.analysis.outcome import REPLICATES
 from schedbench.analysis.settings import parse_option
 from schedbench.batch.methods import METHODS
 from schedbench.batch.spec import OPTIONS, Scheduler
 from schedbench.cli import options
 from schedbench.cli.options import TRACE_FLAGS, WINDOW_FLAGS, Values, open_trace, with_flags
-from schedbench.cli.scheduling import RULE_FLAGS, SCHEDULER_FLAGS, scheduler_from
+from schedbench.cli.scheduling import RULE_FLAGS, SCHEDULER_FLAGS, options_from, scheduler_from
 from schedbench.comparing import by_name, rows_of
 from schedbench.errors import SchedbenchError
 from schedbench.reporting.comparison import comparison_document
@@ -29,12 +30,13 @@ _ROW = re.compile(r"(?P<label>.+?):\s*(?P<options>[\w-]+=.*|)", re.DOTALL)
 _OPTION = re.compile(r"([\w-]+)=(.*?)(?=[\s,]+[\w-]+=(?![^(]*\))|\s*$)", re.DOTALL)
 
 Replicates = Annotated[
-    int,
+    int | None,
     typer.Option(
         min=0,
         max=MAX_REPLICATES,
         help="Average over this many copies of each trace, with a tenth of the submit times "
         "moved by up to a minute. 0 runs the trace once, as recorded.",
+        show_default=str(REPLICATES),
     ),
 ]
 
@@ -66,9 +68,12 @@ def compare(
         bool, typer.Option("--only", help="Run only the policies and rows given, and the baseline.")
     ] = False,
     split: Annotated[
-        str,
-        typer.Option(help="all the jobs; train, the first 60%; validation; or test, the last 30%."),
-    ] = "all",
+        str | None,
+        typer.Option(
+            help="all the jobs; train, the first 60%; validation; or test, the last 30%.",
+            show_default="all, or test if a method was trained on the earlier jobs",
+        ),
+    ] = None,
     load: Annotated[
         list[str] | None,
         typer.Option(metavar="A%,B%", help="How fast the jobs arrive, such as 90%,100%,110%."),
@@ -77,7 +82,7 @@ def compare(
         int | None,
         typer.Option(metavar="SEED", help="Draw each user's weeks afresh from that user's own."),
     ] = None,
-    replicates: Replicates = 0,
+    replicates: Replicates = None,
     as_json: options.JsonOption = False,
     out: options.OutOption = None,
     dask: options.DaskOption = None,
@@ -88,21 +93,17 @@ def compare(
     given = [_row(text) for text in row or ()]
     if len(dict(given)) < len(given):
         raise SchedbenchError("Two rows have one label. Give each its own.")
-    shared = scheduler_from(rules)
+    shared = options_from(rules)
     rows = rows_of({name: {"policy": name} for name in policies} | dict(given), baseline, shared)
     loads = [parse_option("load", each) for text in load or ["100%"] for each in text.split(",")]
     inputs = _inputs(sources, [*rows.values()], out or [], resume)
-    traces = _traces(sources, window)
-    if resample is not None:
-        if split != "all":
-            raise SchedbenchError("--resample mixes the weeks, so it leaves no --split unseen.")
-        traces = {name: trace.resampled(resample) for name, trace in traces.items()}
     result = contest(
-        traces,
+        _traces(sources, window),
         rows,
         baseline,
-        shared,
+        Scheduler(**shared),
         split=split,
+        resample=resample,
         loads=loads,
         replicates=replicates,
         dask=dask,
@@ -127,20 +128,20 @@ def tune(
     baseline: Annotated[
         str, typer.Option(help="A policy, or a row as `compare` takes it, for the ratios.")
     ] = "fcfs",
-    replicates: Replicates = 0,
+    replicates: Replicates = None,
     as_json: options.JsonOption = False,
     out: options.OutOption = None,
     dask: options.DaskOption = None,
     resume: options.ResumeOption = None,
 ) -> None:
     """Search parameters on the first 60% of each log, choose on 10%, and test on the rest."""
-    method, values = scheduler_from(rules), dict(map(tuning.parse_values, param or ()))
+    method = scheduler_from(rules)
     label, rival = _row(baseline) if _ROW.fullmatch(baseline) else (baseline, {"policy": baseline})
-    row = rows_of({label: rival}, label, Scheduler())[label]
+    row = rows_of({label: rival}, label, {})[label]
     inputs = _inputs(sources, [method, row], out or [], resume)
     traces = _traces(sources, reading)
     found = tuning.tune(
-        traces, method, values, (label, row), replicates=replicates, dask=dask, resume=resume
+        traces, method, param or (), (label, row), replicates=replicates, dask=dask, resume=resume
     )
     rows = [
         [
@@ -163,6 +164,7 @@ def tune(
             Table(["candidate", "training", "validation"], rows, 1, caption),
             *test.blocks,
         ],
+        caveats=[*filter(None, [bench.barred(traces.values())]), *test.caveats],
         data={"params": found.params, "candidates": found.ratios} | test.data,
     )
     options.deliver(document, as_json, out or [], inputs)

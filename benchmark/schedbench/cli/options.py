@@ -31,17 +31,26 @@ def flag(
 
 
 def with_flags(**groups: Sequence[inspect.Parameter]) -> Callable[[Command], Command]:
-    """Offer each group's flags, and hand the command their values under the group's name."""
+    """Offer each group's flags, and hand the command their values under the group's name.
+
+    The group `rules` holds only the flags that were typed, as a model may supply the others.
+    """
 
     def decorate(command: Command) -> Command:
         @wraps(command)
-        def flagged(**values: Any) -> None:
+        def flagged(context: typer.Context, **values: Any) -> None:
             taken = {name: {f.name: values.pop(f.name) for f in groups[name]} for name in groups}
+            for name in [*taken.get("rules", ())]:
+                if getattr(context.get_parameter_source(name), "name", "") == "DEFAULT":
+                    del taken["rules"][name]
             command(**values, **taken)
 
         own = inspect.signature(command).parameters
         every = [each for name in own for each in groups.get(name, [own[name]])]
-        every = [each.replace(kind=each.KEYWORD_ONLY) for each in every]
+        context = inspect.Parameter(
+            "context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context
+        )
+        every = [each.replace(kind=each.KEYWORD_ONLY) for each in (context, *every)]
         flagged.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
         flagged.__annotations__ = {each.name: each.annotation for each in every}
         return flagged
@@ -75,8 +84,11 @@ LOG_FLAGS = [
         "NAME=TITLE,...",
     ),
 ]
-_PROTOCOL = "blind, which tells a policy no true run time; standard, rlscheduler or sc15."
-TRACE_FLAGS = [flag("protocol", str, "standard", _PROTOCOL, "Trace"), *LOG_FLAGS]
+_PROTOCOL = (
+    "blind tells a policy no true run time. standard is an oracle: it reveals the run time of a "
+    "job that has no time limit or overran it. rlscheduler and sc15 are those papers' rules."
+)
+TRACE_FLAGS = [flag("protocol", str, "blind", _PROTOCOL, "Trace"), *LOG_FLAGS]
 WINDOW_FLAGS = [
     *TRACE_FLAGS,
     flag("start", int, 0, "The window's first job, counted from 0.", "Trace"),
@@ -95,7 +107,7 @@ OutOption = Annotated[
 ]
 DaskOption = Annotated[
     str | None,
-    _output("Run on the dask cluster at this address.", "ADDRESS", "--dask", "--scheduler"),
+    _output("Run on the dask cluster at this address.", "ADDRESS", "--dask"),
 ]
 ResumeOption = Annotated[
     Path | None,

@@ -4,6 +4,7 @@ import inspect
 import json
 from pathlib import Path
 
+from schedbench.batch.methods import scheduler_of
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import OPTIONS, ORACLE, Scheduler
 from schedbench.cli import options
@@ -41,11 +42,14 @@ _FILES = {
 }
 
 
-def scheduler_from(values: Values) -> Scheduler:
+def options_from(values: Values) -> Values:
     """A flag that takes a number or a word comes as text."""
-    texts = {name: values[name] for name, option in OPTIONS.items() if option.unlimited}
-    numbers: Values = {name: int(text) for name, text in texts.items() if text.isdecimal()}
-    return Scheduler(**values | numbers)
+    texts = {k: text for k, text in values.items() if k in OPTIONS and OPTIONS[k].unlimited}
+    return values | {name: int(text) for name, text in texts.items() if text.isdecimal()}
+
+
+def scheduler_from(values: Values) -> Scheduler:
+    return scheduler_of(options_from(values))
 
 
 @with_flags(

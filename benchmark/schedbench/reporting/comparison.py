@@ -9,7 +9,7 @@ from schedbench.analysis.statistics import MIN_BLOCKS, Interval
 from schedbench.batch.spec import OPTIONS, ORACLE, Scheduler
 from schedbench.reporting.comparison_figures import draw_panels, draw_ranking
 from schedbench.reporting.document import Block, Document, Heading, Picture, Table
-from schedbench.reporting.wording import hours, interval, number, short_name, verdict
+from schedbench.reporting.wording import UNFAIR, hours, interval, number, short_name, verdict
 from schedbench.traces.catalogue import catalogue
 from schedbench.traces.caveats import caveat_figures, caveats, unranked
 
@@ -47,7 +47,7 @@ def comparison_document(contest: Contest) -> Document:
     replicates = (
         f"Each figure is a mean over {contest.replicates} shaken replicates."
         if contest.replicates
-        else "Each policy ran once. Schedules are chaotic, so add --replicates 8 before a claim."
+        else "Each policy ran once, on the jobs as they were recorded."
     )
     oracles = [label for label, row in contest.rows.items() if row.is_oracle]
     return Document(
@@ -138,7 +138,7 @@ def _table(caption: str, ranking: list[Standing], baseline: str) -> Table:
     rows = [
         [
             *(str(rank), each.label, number(each.metrics["mean_bsld"])),
-            *ratio_cells(each.ratio, each.label == baseline),
+            *ratio_cells(each.ratio, each.label == baseline, each.fair),
             *(hours(each.metrics[name]) for name in ("p99_wait", "max_wait")),
             *(f"{each.metrics[name]:.3f}" for name in ("utilization", "jain_index")),
             f"{each.metrics['put_off_share']:.1%}",
@@ -204,18 +204,18 @@ def prediction_table(outcomes: dict[str, dict[str, Any]]) -> Block:
 def _records(ranking: list[Standing], baseline: str) -> list[dict[str, Any]]:
     return [
         {"rank": rank, "policy": each.label}
-        | ratio_fields(each.ratio, each.label == baseline)
+        | ratio_fields(each.ratio, each.label == baseline, each.fair)
         | each.metrics
         for rank, each in enumerate(ranking, 1)
     ]
 
 
-def ratio_cells(ratio: Interval, is_baseline: bool) -> list[str]:
+def ratio_cells(ratio: Interval, is_baseline: bool, fair: bool = True) -> list[str]:
     if is_baseline:
         return ["1", "baseline"]
-    return [interval(ratio, digits=3), verdict(ratio)]
+    return [interval(ratio, digits=3), verdict(ratio) if fair else UNFAIR]
 
 
-def ratio_fields(ratio: Interval, is_baseline: bool) -> dict[str, Any]:
+def ratio_fields(ratio: Interval, is_baseline: bool, fair: bool = True) -> dict[str, Any]:
     fields = dict(zip(("ratio", "ratio_low", "ratio_high"), ratio, strict=True))
-    return fields | {"verdict": ratio_cells(ratio, is_baseline)[1]}
+    return fields | {"verdict": ratio_cells(ratio, is_baseline, fair)[1]}

@@ -45,7 +45,20 @@ def caveats(trace: Trace, name: str | None = None) -> str:
 
 def warnings(trace: Trace) -> list[str]:
     """Sentences on what could mislead, beyond what cleaning did."""
-    return list(filter(None, (*trace._notes, lack_of_users(trace), *_stragglers(trace))))
+    found = (*trace._notes, lack_of_limits(trace), lack_of_users(trace), *_stragglers(trace))
+    return list(filter(None, found))
+
+
+def lack_of_limits(trace: Trace) -> str:
+    share = trace.cleaning.get("changed_estimate_longest", 0) / len(trace._whole)
+    if share < 0.5:
+        return ""
+    jobs = "Its jobs" if share >= 1 else f"Most of its jobs ({percent(share)})"
+    return (
+        f"{jobs} have no time limits, so a policy or a backfill that needs them has nothing to go "
+        "on: all such jobs look equally long. To see what true run times would give, ask for that "
+        'oracle with --estimates exact, or estimates="exact" in Python.'
+    )
 
 
 def lack_of_users(trace: Trace) -> str:
@@ -85,8 +98,8 @@ def describe_changes(counts: dict[str, int], figures: Mapping[str, Any], protoco
         "too_wide_work_share": "The jobs that are too wide held {} of the work.",
         "cut_work_share": "Cutting jobs off removed {} of the work.",
         "exact_estimate_share": "{} of estimates are the true run time.",
-        "raised_estimate_share": f"Protocol {protocol} raised {{}} of estimates to the true run "
-        "time, which no real scheduler knows; protocol blind raises none.",
+        "raised_estimate_share": f"Protocol {protocol} is an oracle: it raised {{}} of estimates "
+        "to the true run time, which no real scheduler knows. Protocol blind raises none.",
     }
     said = [key for key in sentences if figures.get(key) or key == "exact_estimate_share"]
     texts = (sentences[key].format(percent(figures[key])) for key in said)

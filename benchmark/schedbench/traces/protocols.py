@@ -11,7 +11,7 @@ from schedbench.arrays import Bools, Ints
 from schedbench.errors import check_choice
 from schedbench.traces.log import UNKNOWN, Log, apply_drops
 
-DEFAULT_PROTOCOL = "standard"
+DEFAULT_PROTOCOL = "blind"
 NEVER_RAN_SECONDS = 10  # what RLScheduler makes of a negative run time
 
 
