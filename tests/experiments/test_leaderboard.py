@@ -10,19 +10,22 @@ import pytest
 
 from schedbench import compare
 from schedbench.analysis import bench
+from schedbench.batch.methods import learned_from
 from schedbench.batch.scorer import model_of
 from schedbench.cli import bench as command
+from schedbench.nets import model_file
 from schedbench.nets.model_file import save_model
 from schedbench.reporting.bench import wait_ratio
 from schedbench.study import study
-from schedbench.study.records import RECORDS, read_results
+from schedbench.study.gate import faults
+from schedbench.study.records import RECORDS, read_results, result_of
 from schedbench.traces.sources import MissingTraceError
 from schedbench.traces.synthetic import synthetic_trace
 
 ROOT = Path(__file__).parents[2]
 RANKS = ("| 1", "| 2", "| 3")
 PARAMS = """
-format_version: 1
+format_version: 2
 leaderboard:
   entries:
     - {name: short first, policy: sjf, credit: somebody's *paper*}
@@ -33,14 +36,14 @@ leaderboard:
 @cache
 def made_up(name, protocol="blind"):
     jobs = synthetic_trace(1500, seed=(*bench.LOGS, "synthetic").index(name)).with_load(1.5)
-    return replace(jobs, name=name, protocol=protocol)
+    return replace(jobs, name=name, protocol=protocol, _source=None)
 
 
 @pytest.fixture(autouse=True)
 def logs(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(bench, "HINDSIGHT", bench.HINDSIGHT[::30])
-    for module in (command, study):
+    for module in (bench, command, study):
         monkeypatch.setattr(module, "load_trace", made_up)
 
 
@@ -89,18 +92,88 @@ def test_with_logs_missing_it_scores_the_rest_and_gives_no_rank(cli, monkeypatch
     assert found["score"] == pytest.approx(found["logs"][bench.LOGS[0]]["ratio"])
 
 
+KNOWN, OTHER = bench.FAMILIAR[0], bench.UNSEEN[0]
+TOO_LATE, UNSURE = "it learned from the last 30% of", "its model does not show that it kept to"
+
+
+def later_jobs(log):
+    """As `--since` gives them: a log of its own, which begins among the test jobs."""
+    return replace(log.part("test"), _source=None, _offset=0)
+
+
 @pytest.mark.parametrize(
     ("jobs", "reason"),
     [
-        ({bench.FAMILIAR[0]: 1050}, None),
-        ({bench.FAMILIAR[0]: 1051}, f"it learned from the last 30% of {bench.FAMILIAR[0]}"),
-        ({bench.UNSEEN[0]: 10}, f"it learned from {bench.UNSEEN[0]}"),
+        (lambda: made_up(KNOWN).window(0, 1050), ""),
+        (lambda: made_up(KNOWN).window(0, 1050).with_load(1.2), ""),
+        (lambda: made_up(KNOWN).window(0, 1051), TOO_LATE),
+        (lambda: later_jobs(made_up(KNOWN)).part("train"), TOO_LATE),
+        (lambda: made_up(KNOWN).part("test").resampled(0), UNSURE),
+        (lambda: replace(made_up("synthetic"), name=KNOWN).part("train"), UNSURE),
+        (lambda: made_up(OTHER).window(0, 10), f"it learned from {OTHER}"),
     ],
 )
 def test_a_model_that_saw_too_much_has_no_rank(cli, jobs, reason):
-    save_model(replace(model_of("learned"), training={"jobs": jobs}), "m.safetensors")
+    training = learned_from([jobs()], bench.BASELINE)
+    save_model(replace(model_of("learned"), training=training), "m.safetensors")
     found = scored(cli, "--policy", "m.safetensors")
-    assert (found["unranked_because"], found["rank"] is None) == (reason, bool(reason))
+    assert (found["rank"] is None) == bool(reason)
+    assert (found["unranked_because"] or "").startswith(reason)
+
+
+@pytest.mark.parametrize(("count", "ranks"), [(900, True), (270, False), (1051, False), (0, False)])
+def test_an_older_model_ranks_only_if_its_count_is_that_of_the_training_part(
+    cli, monkeypatch, count, ranks
+):
+    training = {"jobs": {KNOWN: count}} if count else {}
+    with monkeypatch.context() as earlier:
+        earlier.setattr(model_file, "FORMAT_VERSION", 2)
+        save_model(replace(model_of("learned"), training=training), "m.safetensors")
+    assert (scored(cli, "--policy", "m.safetensors")["rank"] is not None) == ranks
+
+
+def test_a_predictor_that_has_memorised_the_jobs_has_no_rank(cli):
+    logs = [*map(made_up, bench.LOGS)]
+    table = {
+        (int(i), int(t)): int(r)
+        for log in logs
+        for i, t, r in zip(log.job_id, log.estimate, log.run, strict=True)
+    }
+    Path("my.py").write_text(
+        f"TABLE = {table}\n"
+        "def recall(job): return TABLE.get((job.id, job.request), job.request)\n"
+        "def half(job): return job.request / 2\n"
+        "def picky(job): return job.request if job.id > 1000 or job.position == 0 else 1 / 0\n"
+    )
+    recalled, honest, picky = (
+        scored(cli, "--estimates", f"my.py:{name}") for name in ("recall", "half", "picky")
+    )
+    assert "that the past cannot tell it" in recalled["unranked_because"]
+    assert recalled["prediction_accuracy"] > honest["prediction_accuracy"] > 0
+    assert (recalled["rank"], honest["unranked_because"]) == (None, None)
+    assert ("fails on other jobs" in picky["unranked_because"], picky["outside_score"]) == (
+        True,
+        None,
+    )
+
+
+def test_the_outside_score_is_that_of_the_unseen_logs_earlier_jobs(cli):
+    earlier = [made_up(name).window(0, 1050) for name in bench.UNSEEN]
+    ratios = compare({"saf": "saf"}, earlier, replicates=0).to_frame().set_index("label").ratio
+    assert scored(cli, "--policy", "saf")["outside_score"] == pytest.approx(ratios["saf"])
+
+
+def test_tuning_on_jobs_that_an_entry_may_not_learn_from_is_pointed_out():
+    assert bench.barred([made_up(KNOWN)]) == ""
+    assert f"jobs of {KNOWN} are barred" in bench.barred([later_jobs(made_up(KNOWN))])
+    assert f"jobs of {OTHER} are barred" in bench.barred([made_up(KNOWN), made_up(OTHER)])
+
+
+def test_each_file_holds_what_its_name_says(cli):
+    assert cli("bench", "--out=b.png", "--out=b.md", "--out=b.tex").code == 0
+    assert Path("b.png").read_bytes().startswith(b"\x89PNG")
+    assert "(b-logs.svg)" in Path("b.md").read_text()
+    assert "\\caption{}" not in Path("b.tex").read_text()
 
 
 def test_true_run_times_get_no_rank_however_they_come(cli):
@@ -130,25 +203,24 @@ def test_a_newcomer_is_recorded_and_the_review_shows_where_it_lands(cli):
     assert entries[rank]["score"] == pytest.approx(scored(cli, "--policy", "saf")["score"], 1e-4)
 
 
-def test_an_edited_record_is_not_confirmed(cli):
+def test_an_edit_of_any_replicate_or_of_the_weeks_fails(cli):
     Path("params.yaml").write_text(PARAMS)
     assert cli("record", "-k", bench.LOGS[0]).code == 0
     records = read_results(Path(RECORDS))
     for case in study.Study(Path()).cases["leaderboard"][1:4:2]:
-        values = records["leaderboard", case.id].values
-        halved = {
-            "mean_bsld": values["mean_bsld"] / 2,
-            "weeks": [each / 2 for each in values["weeks"]],
-            "replicates": [[first / 2, *rest] for first, *rest in values["replicates"]],
-        }
-        assert case.confirm(values, *case.inputs())
-        for edit in [halved, {"max_wait": 1.0}, *({key: halved[key]} for key in halved)]:
-            assert not case.confirm(values | edit, *case.inputs())
+        record = records["leaderboard", case.id]
+        measured, values = result_of(case, case.measure(*case.inputs())), record.values
+        edits = [{"weeks": values["weeks"][::-1]}]
+        for seed, (slowdown, *rest) in enumerate(values["replicates"]):
+            (replicates := [*values["replicates"]])[seed] = [slowdown / 2, *rest]
+            edits.append({"replicates": replicates})
+        assert not faults(case, measured, record)
+        assert all(faults(case, measured, replace(record, values=values | each)) for each in edits)
 
 
 def test_the_readme_leads_with_the_top_rows():
     page = (ROOT / "reports/leaderboard.md").read_text().splitlines()
     rows = [line for line in (ROOT / "README.md").read_text().splitlines() if line[:3] in RANKS]
     cells = [line.strip("| ").split(" | ") for line in page if line[:4] in {f"{r} " for r in RANKS}]
-    assert rows == [f"| {' | '.join(each[n] for n in (0, 1, 2, 5, 8))} |" for each in cells]
+    assert rows == [f"| {' | '.join(each[n] for n in (0, 1, 2, 6, 9))} |" for each in cells]
     assert len(rows) == len(RANKS)

@@ -9,17 +9,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from schedbench.analysis.foresight import has_foresight
 from schedbench.analysis.outcome import Outcome, replicate_of
 from schedbench.analysis.statistics import Interval, blocks_of, combined_ratio, geometric_mean
 from schedbench.batch.by_job import ByJob
-from schedbench.batch.methods import METHODS
+from schedbench.batch.methods import METHODS, seen_by
 from schedbench.batch.schedule import check_schedule, starts_digest
-from schedbench.batch.scorer import model_of
+from schedbench.batch.scorer import lookahead_scorer
+from schedbench.batch.seen import Seen, among, is_certain, is_from, seen_in
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
 from schedbench.errors import SchedbenchError
 from schedbench.plugins.files import names_function
-from schedbench.traces.trace import DAY, PARTS, Trace
+from schedbench.traces.loading import load_trace
+from schedbench.traces.sources import MissingTraceError
+from schedbench.traces.trace import DAY, Trace
 
 NAME, PROTOCOL, REPLICATES = "bench-v1", "blind", 8
 STARVATION = 2  # An entry is free of it if no log's longest wait is over this many times FCFS's.
@@ -50,6 +54,7 @@ HINDSIGHT = (
     Scheduler(backfill_order="sjf", estimates="history"),
 )
 MEASURES = ("mean_bsld", "p99_wait", "max_wait", "worst_user_bsld")
+ACCURACY, OUTSIDE = "prediction_accuracy", "outside_bsld"  # which only some outcomes have
 FORMAT_VERSION = 1  # of the JSON of `schedbench bench`, and of reports/leaderboard.json
 
 
@@ -66,37 +71,82 @@ def check_entry(scheduler: Scheduler) -> None:
         raise SchedbenchError(f"{NAME} starts on an empty machine. Leave the warm start out.")
 
 
-def breach(scheduler: Scheduler, log: Trace) -> str:
-    """Why a loaded entry is not ranked, as far as its options and its model's file tell."""
-    if scheduler.is_oracle:
-        return "it is told true run times"
-    for role in METHODS:
-        method = getattr(scheduler, role)
-        training = getattr(model_of(method) or method, "training", None)
-        if not isinstance(training, dict):
+def barred(traces: Iterable[Trace]) -> str:
+    """A sentence, if an entry may not be tuned on the first 70% of these traces."""
+
+    def allowed(trace: Trace) -> bool:
+        if trace.name not in FAMILIAR:
+            return False
+        seen = seen_in([trace.part("train"), trace.part("validation")])
+        try:
+            return not _trespass(seen, load_trace(trace.name, PROTOCOL))
+        except MissingTraceError:  # Then the user's copy is all that there is to go by.
+            return True
+
+    if not (names := [trace.name for trace in traces if not allowed(trace)]):
+        return ""
+    return (
+        f"Parameters that are chosen on these jobs of {', '.join(names)} are barred from the "
+        f"leaderboard. An entry to {NAME} may learn only from the first 70% of "
+        f"{', '.join(FAMILIAR)}."
+    )
+
+
+def audit(test: Trace, scheduler: Scheduler) -> Outcome:
+    """Why a loaded entry has no rank on a log's test part, if it has none. On an unseen log,
+    also its slowdown on the earlier jobs, which count for no rank and so show tuning to the test.
+    """
+    log, outside = test._whole, {}
+    reason = "it is told true run times" if scheduler.is_oracle else ""
+    reason = reason or _trespass(seen_by(scheduler), log)
+    try:
+        if not reason and _has_own_code(scheduler) and has_foresight(test, scheduler):
+            reason = f"it knows run times of {log.name} that the past cannot tell it"
+        if log.name in UNSEEN:
+            outside[OUTSIDE] = run(log.window(0, test._offset), scheduler).metrics.mean_bsld
+    except SchedbenchError as error:
+        reason = reason or f"it fails on other jobs than the test's: {str(error).rstrip('.')}"
+    return outside | {"unranked": reason}
+
+
+def _trespass(every: list[Seen] | None, log: Trace) -> str:
+    """How the jobs that were learned from break the rules, as far as this log can tell."""
+    if every is None:
+        return "its model does not say which jobs it learned from"
+    for seen in every:
+        name, here = seen["log"], is_from(seen, log)
+        if name not in FAMILIAR or (here and log.name != name):
+            return f"it learned from {log.name if here else name}"
+        if name != log.name:
             continue
-        for name, jobs in training.get("jobs", {}).items():
-            stop = training.get("first_jobs", {}).get(name, 0) + jobs
-            if name not in FAMILIAR:
-                return f"it learned from {name}"
-            if name == log.name and stop > len(log) * PARTS["test"][0] // 10:
-                return f"it learned from the last 30% of {name}"
+        if among([seen], log.part("test")).any():
+            return f"it learned from the last 30% of {name}"
+        if not (here and is_certain(seen, log)):
+            return f"its model does not show that it kept to the first 70% of {name}"
     return ""
+
+
+def _has_own_code(scheduler: Scheduler) -> bool:
+    """Built-in methods and models are never shown anything by which to look a job up."""
+    methods = (getattr(scheduler, role) for role in METHODS)
+    return any(callable(method) and not lookahead_scorer(method) for method in methods)
 
 
 def play(test: Trace, scheduler: Scheduler, seed: int) -> Outcome:
     """One replicate of a log's test part."""
     schedule = run(replicate_of(test, seed), scheduler)
     check_schedule(schedule.trace, schedule.start)
-    return {name: getattr(schedule.metrics, name) for name in MEASURES} | {
-        "starts": starts_digest(schedule.start),
-        "weeks": np.bincount(blocks_of(test), schedule.bsld).tolist(),
-        "warnings": list(schedule._warnings),
-    }
+    return (
+        {name: getattr(schedule.metrics, name) for name in MEASURES}
+        | {name: value for name, value in schedule.prediction_quality.items() if name == ACCURACY}
+        | {"starts": starts_digest(schedule.start)}
+        | {"weeks": np.bincount(blocks_of(test), schedule.bsld).tolist()}
+    )
 
 
 def together(plays: Sequence[Outcome]) -> Outcome:
-    means: Outcome = {name: fmean(each[name] for each in plays) for name in MEASURES}
+    names = [name for name in (*MEASURES, ACCURACY) if name in plays[0]]
+    means: Outcome = {name: fmean(each[name] for each in plays) for name in names}
     return means | {"weeks": np.mean([each["weeks"] for each in plays], axis=0).tolist()}
 
 
@@ -119,6 +169,17 @@ class Row(NamedTuple):
         ]
         return geometric_mean(ratios) if ratios else None
 
+    def accuracy(self, logs: Iterable[str] = ARCHIVE) -> float | None:
+        """The mean accuracy of its predictions of run times, if it makes any."""
+        known = [self.own[log][ACCURACY] for log in self._of(logs) if ACCURACY in self.own[log]]
+        return fmean(known) if known else None
+
+    @property
+    def outside_score(self) -> float | None:
+        """The score on the first 70% of the unseen logs, if it could run on them all."""
+        outcomes = [side[log] for side in self for log in self._of(UNSEEN)]
+        return self.ratio(OUTSIDE, UNSEEN) if all(OUTSIDE in each for each in outcomes) else None
+
     @property
     def worst_wait(self) -> tuple[float, str]:
         return max((self.ratio("max_wait", [log]) or 0, log) for log in self.own)
@@ -134,13 +195,15 @@ class Row(NamedTuple):
         def of(logs: Iterable[str], name: str) -> dict[str, Any]:
             _, low, high = self.slowdown(logs) or (None, None, None)
             waits = {f"{each}_ratio": self.ratio(each, logs) for each in MEASURES[1:]}
-            return {name: self.ratio("mean_bsld", logs), "low": low, "high": high} | waits
+            score = {name: self.ratio("mean_bsld", logs), "low": low, "high": high}
+            return score | waits | {ACCURACY: self.accuracy(logs)}
 
         parts = {"familiar": FAMILIAR, "unseen": UNSEEN, "modern": MODERN}
         return (
             of(ARCHIVE, "score")
             | {"starvation_free": self.starvation_free}
             | {f"{name}_score": self.ratio("mean_bsld", logs) for name, logs in parts.items()}
+            | {"outside_score": self.outside_score}
             | {"logs": {log: of([log], "ratio") for log in self._of(LOGS)}}
         )
 

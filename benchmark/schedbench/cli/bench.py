@@ -20,7 +20,7 @@ from schedbench.reporting.bench import bench_document
 from schedbench.reporting.writers import check_formats
 from schedbench.storage import check_outputs
 from schedbench.traces.loading import load_trace
-from schedbench.traces.sources import MissingTraceError
+from schedbench.traces.sources import DamagedTraceError, MissingTraceError
 from schedbench.traces.synthetic import SYNTHETIC
 from schedbench.traces.trace import Trace
 
@@ -41,21 +41,23 @@ def command(
     bench.check_entry(given)
     trial = load_trace(SYNTHETIC, bench.PROTOCOL).window(0, 1)
     run(trial, entry := loaded(given, trial))  # A mistake should not cost a download.
-    logs = _logs()
-    tests, seeds = [log.part("test") for log in logs], range(bench.REPLICATES)
+    tests, seeds = [log.part("test") for log in _logs()], range(bench.REPLICATES)
     tasks = [(test, entry, seed) for test in tests for seed in seeds]
-    entered, baselines, seconds = zip(*sweep(_play, tasks, dask=dask, resume=resume), strict=True)
+    *plays, seconds = zip(*sweep(_play, tasks, dask=dask, resume=resume), strict=True)
+    pairs = [(test, entry) for test in tests]
+    audits = sweep(_audit, pairs, dask=dask, resume=resume, description="Auditing")
     own, baseline = (
-        {t.name: bench.together(plays[n * len(seeds) :][: len(seeds)]) for n, t in enumerate(tests)}
-        for plays in (entered, baselines)
+        {
+            test.name: bench.together(plays[side][n * len(seeds) :][: len(seeds)]) | audits[n][side]
+            for n, test in enumerate(tests)
+        }
+        for side in range(2)
     )
-    warnings = [text for each in entered for text in each["warnings"]]
-    breaches = [*filter(None, (bench.breach(entry, log) for log in logs)), *warnings]
     microseconds = sum(seconds) * 1e6 / (len(seeds) * sum(map(len, tests)))
     document = bench_document(
         name or given.label,
         bench.Row(own, baseline),
-        next(iter(breaches), "").rstrip("."),
+        next(filter(None, (each["unranked"] for each in own.values())), ""),
         bench.recorded_entries(),
         microseconds,
     )
@@ -68,6 +70,8 @@ def _logs() -> list[Trace]:
         for name in bench.LOGS:
             try:
                 logs.append(load_trace(name, bench.PROTOCOL))
+            except DamagedTraceError:
+                raise
             except MissingTraceError as error:
                 note(str(error))
             advance(1)
@@ -79,3 +83,7 @@ def _logs() -> list[Trace]:
 def _play(test: Trace, entry: Scheduler, seed: int) -> tuple[Outcome, Outcome, float]:
     baseline, began = bench.play(test, bench.BASELINE, seed), time.thread_time()
     return bench.play(test, entry, seed), baseline, time.thread_time() - began
+
+
+def _audit(test: Trace, entry: Scheduler) -> tuple[Outcome, Outcome]:
+    return bench.audit(test, entry), bench.audit(test, bench.BASELINE)

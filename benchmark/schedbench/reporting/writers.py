@@ -203,7 +203,9 @@ def check_formats(paths: Sequence[Path]) -> None:
 def contents_of(document: Document, path: Path) -> dict[Path, bytes]:
     """A picture's file gets the document's main figure. Markdown gets all of them beside it."""
     suffix, pictures = path.suffix.lower(), document.pictures
-    if suffix in FORMATS and document.figure:
+    if suffix in FORMATS:
+        if not document.figure:
+            raise SchedbenchError(f"Cannot write {path}: this answer has no chart. Try .md.")
         return {path: render(with_notes(document.figure, document.caveats), suffix)}
     if suffix in _WRITERS:
         return {path: _WRITERS[suffix](document).encode()}

@@ -1,22 +1,17 @@
-"""The entries of params.yaml on the leaderboard's logs, beside its baseline and its yardstick.
+"""The entries of params.yaml on the leaderboard's logs, beside its baseline and its yardstick."""
 
-Measuring every entry takes many minutes. So a recorded case is confirmed by playing one of its
-replicates, drawn afresh in each run, and is measured whole only if that one differs.
-"""
-
-import math
-import random
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from statistics import fmean
 from typing import Annotated, Any, Self
+from weakref import WeakKeyDictionary
 
 from pydantic import BeforeValidator, model_validator
 
 from schedbench.analysis import bench
 from schedbench.analysis.outcome import recordable, replicate_of
-from schedbench.batch.scorer import model_of
+from schedbench.batch.scorer import model_file_of, model_of
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
 from schedbench.errors import SchedbenchError
@@ -25,13 +20,14 @@ from schedbench.experiments.scheduling import prepared
 from schedbench.learning.learners import untrained
 from schedbench.study.case import WEIGHTS, Band, Case, Values
 from schedbench.study.experiment import Experiment
-from schedbench.study.gate import differences
 from schedbench.study.params import SchedulerEntry, Section
 from schedbench.study.study import Study
 from schedbench.traces.trace import Trace
 
 QUALITY_BAND = 0.5  # how much worse retrained weights may be on one log, as a share
 _SEEDS = range(bench.REPLICATES)
+# Of the entries that the yardstick tries too, so that it need not run them again.
+_slowdowns: WeakKeyDictionary[Trace, dict[Scheduler, float]] = WeakKeyDictionary()
 
 
 class Entry(Section):
@@ -88,7 +84,7 @@ def cases(study: Study, params: Params) -> Iterator[Case]:
                 config=about | told | {"scheduler": entry.scheduler.described},
                 inputs=partial(_inputs, study, log, entry),
                 measure=_measure,
-                confirm=_confirm,
+                model=model_file_of(entry.scheduler.policy, study.root),
                 band=_band,
             )
         yield case(
@@ -97,7 +93,6 @@ def cases(study: Study, params: Params) -> Iterator[Case]:
             config=about | {"name": HINDSIGHT},
             inputs=partial(_inputs, study, log, Entry.model_validate({"scheduler": "fcfs"})),
             measure=_measure_hindsight,
-            confirm=_confirm_hindsight,
         )
 
 
@@ -109,48 +104,23 @@ def _inputs(study: Study, log: str, entry: Entry) -> tuple[Trace, Scheduler]:
 
 def _measure(test: Trace, scheduler: Scheduler) -> Values:
     plays = [bench.play(test, scheduler, seed) for seed in _SEEDS]
-    values = recordable(bench.together(plays)) | {"replicates": [*map(_brief, plays)]}
-    return values | _standing(test, scheduler, plays[0])
+    values = recordable(bench.together(plays))
+    if scheduler in bench.HINDSIGHT:
+        _slowdowns.setdefault(test, {})[scheduler] = values["mean_bsld"]
+    values["replicates"] = [*map(_brief, plays)]
+    model = model_of(scheduler.policy)
+    return values | bench.audit(test, scheduler) | ({WEIGHTS: model.digest} if model else {})
 
 
 def _brief(play: Values) -> list[Any]:
     return [*(float(f"{play[name]:.10g}") for name in bench.MEASURES), play["starts"]]
 
 
-def _standing(test: Trace, scheduler: Scheduler, play: Values) -> Values:
-    breach = bench.breach(scheduler, test._whole) or "".join(play["warnings"][:1]).rstrip(".")
-    model = model_of(scheduler.policy)
-    return {"unranked": breach} | ({WEIGHTS: model.digest} if model else {})
-
-
-def _confirm(recorded: Values, test: Trace, scheduler: Scheduler) -> bool:
-    """Every figure that ranks must also follow from the replicates, so none can be edited."""
-    seed, replicates = random.SystemRandom().choice(_SEEDS), recorded["replicates"]
-    play = bench.play(test, scheduler, seed)
-    means = [fmean(each[index] for each in replicates) for index in range(len(bench.MEASURES))]
-    found = dict(zip(bench.MEASURES, means, strict=True)) | _standing(test, scheduler, play)
-    return (
-        len(replicates) == len(_SEEDS)
-        and not any(differences(replicates[seed], _brief(play)))
-        and not any(differences(found, recorded))
-        and math.isclose(sum(recorded["weeks"]) / len(test), means[0], rel_tol=1e-5)
-    )
-
-
 def _measure_hindsight(test: Trace, _: Scheduler) -> Values:
-    slowdowns = [_slowdown(test, each) for each in bench.HINDSIGHT]
+    known = _slowdowns.get(test, {})
+    slowdowns = [known.get(each) or _slowdown(test, each) for each in bench.HINDSIGHT]
     best = bench.HINDSIGHT[slowdowns.index(min(slowdowns))]
     return _measure(test, best) | {"best": best.label, "slowdowns": slowdowns}
-
-
-def _confirm_hindsight(recorded: Values, test: Trace, _: Scheduler) -> bool:
-    slowdowns, other = recorded["slowdowns"], random.SystemRandom().randrange(len(bench.HINDSIGHT))
-    best = bench.HINDSIGHT[slowdowns.index(min(slowdowns))]
-    return (
-        (best.label, len(slowdowns)) == (recorded["best"], len(bench.HINDSIGHT))
-        and _confirm(recorded, test, best)
-        and not any(differences(slowdowns[other], _slowdown(test, bench.HINDSIGHT[other])))
-    )
 
 
 def _slowdown(test: Trace, scheduler: Scheduler) -> float:

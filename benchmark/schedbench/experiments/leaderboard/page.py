@@ -72,7 +72,7 @@ def chapter(results: list[Result]) -> Part | None:
         own = [rows[each.name] for each in ranked if each.row.starvation_free == free]
         blocks += [Heading(title), Table(("rank", "entry", *HEADER), own, 2)] if own else []
     if others:
-        table = Table(("yardstick", *HEADER), [[each.name, *cells(each.row)] for each in others])
+        table = Table(("entry", *HEADER), [[each.name, *cells(each.row)] for each in others])
         reasons = " ".join(f"{bold(each.name)}: {each.unranked}." for each in others)
         blocks += [Heading("Not ranked"), table, reasons]
     caption = "Each entry's score against its longest wait on its worst log"
