@@ -177,6 +177,7 @@ stages:
         - dispatch.loads
         - dispatch.steps
         - dispatch.weights
+        - dispatch.exact_fit
       outs:
         - models/dispatch/dqn-${item}.safetensors: *committed
 

@@ -51,7 +51,7 @@ def command(
         tuple[float, float, float],
         Option(metavar="USE WITHIN BETWEEN", help="The weights of the reward's three terms."),
     ] = (1.3, 1.0, 1.0),
-    exact_fit: Annotated[bool, Option("--exact-fit", help="Let use reach exactly 1.")] = False,
+    exact_fit: Annotated[bool, Option(help="Let a job fill a cluster exactly.")] = True,
     as_json: Annotated[bool, Option("--json", help="Print the metrics as JSON.")] = False,
     out: Annotated[Path | None, Option(help="Write each job's cluster and start as CSV.")] = None,
     histories: Annotated[

@@ -45,7 +45,7 @@ class DispatchEnv(gymnasium.Env[Floats32, np.int64]):
         load: float = 0.7,
         workload: Workload | None = None,
         weights: RewardWeights = DEFAULT_WEIGHTS,
-        exact_fit: bool = False,
+        exact_fit: bool = True,
         render_mode: None = None,
     ) -> None:
         self._clusters, self._workload = clusters, workload

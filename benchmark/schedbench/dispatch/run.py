@@ -40,7 +40,7 @@ def run_dispatch(
     dispatcher: Dispatcher = "least-load",
     seed: int = 0,
     weights: RewardWeights = DEFAULT_WEIGHTS,
-    exact_fit: bool = False,
+    exact_fit: bool = True,
     histories: bool = True,
 ) -> DispatchResult:
     """Dispatch every job of `workload`.

@@ -17,7 +17,7 @@ class DqnSettings:
     loads: tuple[float, ...] = (0.5, 0.7, 0.9)  # the environments take these in turn
     episode_steps: int = 800
     weights: RewardWeights = DEFAULT_WEIGHTS
-    exact_fit: bool = False
+    exact_fit: bool = True
     # The learner
     steps: int = 200_000  # decisions, over all environments
     double: bool = True
