@@ -53,6 +53,21 @@ def test_a_log_found_by_name_is_not_written_over(cli, tmp_path, monkeypatch):
     assert Path("site.swf").read_text() == THREE_JOBS
 
 
+@pytest.mark.parametrize("kind", ["csv", "swf", "evalys", "gantt", "timeline"])
+def test_python_does_not_write_over_the_log_either(kind):
+    Path("site.swf").write_text(THREE_JOBS)
+    Path("link.svg").symlink_to("site.swf")
+    with pytest.raises(SchedbenchError, match="one of the inputs"):
+        save_schedule(simulate(load_trace("site.swf").window(1)), **{kind: "link.svg"})
+    assert Path("site.swf").read_text() == THREE_JOBS
+
+
+def test_two_outputs_cannot_share_a_name(schedule):
+    with pytest.raises(SchedbenchError, match="named for two outputs"):
+        save_schedule(schedule, csv="a.csv", evalys=Path("a.csv").absolute())
+    assert not list(Path().iterdir())
+
+
 def test_a_bad_picture_name_leaves_no_file(schedule):
     with pytest.raises(SchedbenchError, match="must end in"):
         save_schedule(schedule, csv="a.csv", gantt="a.gif")

@@ -1,4 +1,6 @@
 import gzip
+import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -42,3 +44,37 @@ def test_an_interrupted_write_leaves_the_old_file(load, tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         write_swf(trace, path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+COPIES = {
+    "whole": lambda trace: trace,
+    "window": lambda trace: trace.window(1, 9).window(2, 3),
+    "part": lambda trace: trace.part("test"),
+    "loaded": lambda trace: trace.with_load(2),
+    "shaken": lambda trace: trace.window(1).shaken(1),
+    "resampled": lambda trace: trace.resampled(1),
+    "pickled": lambda trace: pickle.loads(pickle.dumps(trace)),
+}
+
+
+@pytest.mark.parametrize("copy", COPIES)
+@pytest.mark.parametrize("name", ["../log.swf", "symbolic.swf", "hard.swf"])
+def test_the_log_is_not_written_over(tmp_path, monkeypatch, copy, name):
+    monkeypatch.chdir(tmp_path)
+    write_swf(synthetic_trace(20), log := tmp_path / "log.swf")
+    before, trace = log.read_bytes(), COPIES[copy](load_trace("log.swf"))
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    Path("symbolic.swf").symlink_to(log)
+    Path("hard.swf").hardlink_to(log)
+    with pytest.raises(SchedbenchError, match="one of the inputs"):
+        write_swf(trace, name)
+    write_swf(trace, "log.swf")  # Here that name is another file.
+    assert log.read_bytes() == before
+
+
+def test_where_a_log_lies_is_no_part_of_its_fingerprint(load, tmp_path):
+    (tmp_path / "log.swf").write_text(THREE_JOBS)
+    one, other = load(THREE_JOBS), load_trace(tmp_path / "log.swf")
+    assert one._files != other._files
+    assert one.window(1)._fingerprint == other.window(1)._fingerprint

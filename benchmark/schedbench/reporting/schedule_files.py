@@ -13,7 +13,7 @@ from schedbench.batch.allocation import allocate
 from schedbench.batch.schedule import Schedule
 from schedbench.reporting.figures import figure_format, render, with_notes
 from schedbench.reporting.schedule_figures import draw_gantt, draw_timeline
-from schedbench.storage import replacing
+from schedbench.storage import check_outputs, replacing
 from schedbench.traces.caveats import caveats
 from schedbench.traces.swf_writer import write_swf
 
@@ -31,6 +31,8 @@ def save_schedule(
 ) -> None:
     """Write the files that are named. None is replaced until all are ready.
 
+    The file that the trace was read from is refused, and so is one name for two outputs.
+
     Args:
         csv: The table of `Schedule.to_frame`.
         swf: The trace with its simulated waits, in the Standard Workload Format.
@@ -38,6 +40,8 @@ def save_schedule(
         gantt: A Gantt chart, as .png, .svg or .pdf.
         timeline: Utilization and queue length over time, as .png, .svg or .pdf.
     """
+    targets = (csv, swf, evalys, gantt, timeline)
+    check_outputs([Path(each) for each in targets if each is not None], schedule.trace._files)
     writers: list[tuple[Target, Callable[[Path], object]]] = [
         (csv, lambda path: schedule.to_frame().to_csv(path, index=False, compression=None)),
         (swf, partial(write_swf, schedule.trace, waits=schedule.wait)),

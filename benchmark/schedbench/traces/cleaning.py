@@ -80,6 +80,7 @@ def clean(log: Log, protocol: str) -> Trace:
         user_names=log.user_names,
         _work_lost=_work_lost(log, verdict, keep),
         _notes=log.notes,
+        _files=(log.path.resolve(),) if log.path else (),
     )
 
 

@@ -9,7 +9,7 @@ from xopen import xopen
 
 from schedbench.arrays import Ints
 from schedbench.errors import SchedbenchError
-from schedbench.storage import replacing
+from schedbench.storage import check_outputs, replacing
 from schedbench.traces.caveats import caveats
 from schedbench.traces.cleaning import machine_size
 from schedbench.traces.formats.swf import SWF_FIELDS
@@ -26,7 +26,9 @@ def write_swf(trace: Trace, path: str | os.PathLike[str], *, waits: Ints | None 
     """Write a trace with its recorded waits, or with simulated `waits` in their place.
 
     Users are written as numbers. A name that ends in .gz, .bz2 or .xz compresses the file.
+    The file that the trace was read from is refused.
     """
+    check_outputs([Path(path)], trace._files)
     if waits is not None and np.shape(waits) != (len(trace),):
         raise SchedbenchError(
             f"waits must hold one value for each of the {len(trace):,} jobs of {trace.name}, "

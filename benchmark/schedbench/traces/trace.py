@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field, fields
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -47,6 +48,7 @@ class Trace:
     _offset: int = 0
     _work_lost: dict[str, float] = field(default_factory=dict)  # shares of the log's, by rule
     _notes: tuple[str, ...] = ()  # what reading found that could mislead
+    _files: tuple[Path, ...] = ()  # absolute: what it was read from, which no writer may replace
 
     def __post_init__(self) -> None:
         # The kernels check neither types nor bounds, so this must hold however a trace was made.
@@ -129,7 +131,7 @@ class Trace:
     @cached_property
     def _fingerprint(self) -> str:
         """A warm start and the numbering of users reach outside a window, so its source counts."""
-        return fingerprint([getattr(self, name) for name in _FIELDS])
+        return fingerprint([getattr(self, name) for name in _FIELDS if name != "_files"])
 
     @cached_property
     def _need(self) -> Ints:
