@@ -10,7 +10,8 @@ class Answer(NamedTuple):
     body: bytes = b""
     status: int | None = 200  # None hangs up without a word
     missing_bytes: int = 0
-    location: str = ""
+    headers: dict | None = None  # None for a value leaves that header out
+    stalls: bool = False  # after the body, until the client hangs up
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -21,10 +22,14 @@ class _Handler(BaseHTTPRequestHandler):
         answer = script.pop(0) if len(script) > 1 else script[0]
         if answer.status is not None:
             self.send_response(answer.status)
-            self.send_header("Content-Length", len(answer.body) + answer.missing_bytes)
-            self.send_header("Location", answer.location)
+            length = {"Content-Length": len(answer.body) + answer.missing_bytes}
+            for key, value in (length | (answer.headers or {})).items():
+                if value is not None:
+                    self.send_header(key, value)
             self.end_headers()
             self.wfile.write(answer.body)
+        if answer.stalls:
+            self.rfile.read()
 
     def log_message(self, *_):
         pass

@@ -38,5 +38,5 @@ def test_loading_a_file_imports_nothing_heavy(tmp_path):
         "load_trace('a.swf'); print(*sys.modules)"
     )
     output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
-    heavy = {"pandas", "scipy", "pooch", "requests", "pydantic", "numba"}
+    heavy = {"pandas", "scipy", "requests", "pydantic", "numba"}
     assert not heavy & set(output.split())

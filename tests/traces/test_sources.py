@@ -1,6 +1,8 @@
 import gzip
 import hashlib
 import os
+import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from unittest.mock import patch
@@ -31,7 +33,6 @@ def server(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("SCHEDBENCH_OFFLINE")
     monkeypatch.setattr(download, "PAUSE", 0)
-    monkeypatch.setattr(download, "_resting_until", {})
     (tmp_path / "b").mkdir()
     with serving() as server:
         urls = (server.url + ARCHIVE, server.url + MIRROR)
@@ -91,7 +92,10 @@ def test_a_passing_fault_is_retried(server, fault):
 
 
 def test_a_redirect_is_followed(server):
-    server.answers = {ARCHIVE: [Answer(status=302, location="/moved")], "/moved": [GOOD]}
+    server.answers = {
+        ARCHIVE: [Answer(status=302, headers={"Location": "/moved"})],
+        "/moved": [GOOD],
+    }
     assert fetch_trace("Toy").text_sha256 == SHA256
     assert server.requests == [ARCHIVE, "/moved"]
 
@@ -104,6 +108,10 @@ def test_a_redirect_is_followed(server):
         (Answer(GOOD.body[:30]), 1, "cut off or damaged"),
         (Answer(GOOD.body[:30], missing_bytes=50), 3, "was cut off"),
         (Answer(status=403), 1, "HTTP 403"),
+        (Answer(status=None), 3, "cannot be reached"),
+        (Answer(TEXT, headers={"Content-Length": "5, 6"}), 1, "request failed"),
+        (Answer(status=302, headers={"Location": "http://["}), 1, "request failed"),
+        (Answer(TEXT, headers={"Content-Encoding": "gzip"}), 1, "broke off"),
         (Answer(status=500), 3, "HTTP 500"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -121,12 +129,71 @@ def test_a_lasting_fault_goes_to_the_mirror_and_then_to_the_user(
     assert len(load_trace("Toy")) == 3
 
 
-def test_a_dead_host_is_not_tried_for_every_log(server):
-    server.answers = {ARCHIVE: [Answer(status=None)]}
-    for _ in range(20):
-        with pytest.raises(MissingTraceError, match="cannot be reached"):
-            fetch_trace("Toy")
-    assert server.requests == [ARCHIVE] * 3
+@pytest.mark.parametrize("status", [429, 503])
+@pytest.mark.parametrize(("asked", "waited"), [(7, 7), (3600, 30), ("1 Jan 2999 00:00 GMT", 30)])
+def test_a_busy_server_is_given_the_time_it_asks_for(server, monkeypatch, status, asked, waited):
+    monkeypatch.setattr(time, "sleep", (pauses := []).append)
+    server.answers = {ARCHIVE: [Answer(status=status, headers={"Retry-After": asked}), GOOD]}
+    assert fetch_trace("Toy").text_sha256 == SHA256
+    assert pauses == [waited]
+
+
+def test_a_dead_host_costs_one_attempt_to_connect(server):
+    with (
+        patch.object(socket.socket, "connect", side_effect=TimeoutError) as connect,
+        pytest.raises(MissingTraceError, match="cannot be reached"),
+    ):
+        fetch_trace("Toy")
+    assert connect.call_count == len(catalogue()["Toy"].urls)
+
+
+@pytest.mark.parametrize("status", [200, None])
+def test_a_file_that_stalls_does_not_bar_its_host(server, monkeypatch, status):
+    monkeypatch.setattr(download, "TIMEOUTS", (5, 0.5))
+    server.answers = {ARCHIVE: [Answer(b"", status, 50, stalls=True)], MIRROR: [GOOD]}
+    assert fetch_trace("Toy").text_sha256 == SHA256
+
+
+@pytest.mark.parametrize(
+    ("bundle", "reason"), [("", "secure connection failed .*SSL"), ("no.pem", "path: no.pem")]
+)
+def test_a_fault_of_tls_points_to_the_certificates(server, monkeypatch, capsys, bundle, reason):
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", bundle)
+    catalogue()["Toy"] = Entry("Toy", False, (server.url.replace("http", "https") + ARCHIVE,))
+    with pytest.raises(MissingTraceError, match=f"{reason}.*REQUESTS_CA_BUNDLE"):
+        fetch_trace("Toy")
+    assert "Cannot write" not in capsys.readouterr().err
+
+
+NO_LENGTH = {"Content-Length": None}
+BYTE_BY_BYTE = b"".join(b"1\r\n%c\r\n" % byte for byte in TEXT) + b"0\r\n\r\n"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        Answer(BYTE_BY_BYTE, headers=NO_LENGTH | {"Transfer-Encoding": "chunked"}),
+        Answer(TEXT, headers={"Content-Length": f"{len(TEXT)}, {len(TEXT)}"}),
+        Answer(GOOD.body, headers=NO_LENGTH),
+    ],
+    ids=["small-chunks", "length-twice", "compressed"],
+)
+def test_any_answer_that_marks_its_end_is_accepted(server, monkeypatch, answer):
+    unpin()
+    monkeypatch.setattr(download, "MAX_BYTES", len(TEXT))
+    server.answers = {ARCHIVE: [answer]}
+    assert fetch_trace("Toy").text_sha256 == SHA256
+
+
+def test_plain_text_with_no_length_needs_a_checksum(server, tmp_path):
+    server.answers = {ARCHIVE: [Answer(TEXT, headers=NO_LENGTH)]}
+    pinned = catalogue()["Toy"]
+    unpin()
+    with pytest.raises(MissingTraceError, match="may have been cut off"):
+        fetch_trace("Toy")
+    assert cached_files(tmp_path) == []
+    catalogue()["Toy"] = pinned
+    assert fetch_trace("Toy").text_sha256 == SHA256
 
 
 def test_an_oversized_download_is_stopped(server, monkeypatch):

@@ -140,8 +140,10 @@ def _download_to(path: Path, entry: Entry, problems: list[str]) -> tuple[Path, s
     for url in entry.urls:
         try:
             with replacing(path) as scratch:
-                download(url, scratch, entry.name)
+                end_is_marked = download(url, scratch, entry.name)
                 digest = verify(entry, scratch, parse_all=True)
+                if not (end_is_marked or entry.text_sha256):
+                    _check_compressed(scratch, digest)
                 write_file(_receipt(path), digest)
                 if not entry.text_sha256:
                     write_file(_origin(path), url)
@@ -149,6 +151,16 @@ def _download_to(path: Path, entry: Entry, problems: list[str]) -> tuple[Path, s
         except SchedbenchError as error:
             problems.append(f"{url}: {str(error).replace(str(scratch), 'the answer')}")
     return None
+
+
+def _check_compressed(path: Path, text_digest: str) -> None:
+    """Every compressed format marks its own end."""
+    with path.open("rb") as file:
+        if hashlib.file_digest(file, "sha256").hexdigest() == text_digest:
+            raise SchedbenchError(
+                "the answer is plain text with no length, and the log has no checksum, so it may "
+                "have been cut off."
+            )
 
 
 def _cached(entry: Entry) -> Path:
