@@ -11,7 +11,6 @@ import pytest
 
 from schedbench.traces import download
 from schedbench.traces.catalogue import Entry, catalogue, inputs
-from schedbench.traces.caveats import caveats
 from schedbench.traces.loading import load_trace
 from schedbench.traces.sources import MissingTraceError, fetch_trace
 from tests.traces.samples import THREE_JOBS, job
@@ -228,14 +227,17 @@ def test_a_damaged_cache_is_fetched_again(server, pinned, damage):
     assert server.requests == [ARCHIVE] * 2
 
 
-@pytest.mark.parametrize(("place", "pinned"), [(MIRROR, False), (MIRROR, True), (ARCHIVE, False)])
-def test_an_unchecked_copy_from_a_mirror_says_so_every_time(server, place, pinned):
-    server.answers = {ARCHIVE: [Answer(status=404)], place: [GOOD]}
-    if not pinned:
-        unpin()
-    for _ in range(2):
-        said = "from a mirror that edits some logs" in caveats(load_trace("Toy"))
-        assert said == (place == MIRROR and not pinned)
+def test_only_a_log_with_a_checksum_has_a_mirror():
+    assert all(each.text_sha256 for each in catalogue().values() if len(each.urls) > 1)
+
+
+def test_an_unchecked_copy_from_a_withdrawn_url_is_fetched_again(server):
+    unpin()
+    server.answers = {MIRROR: [OTHER_LOG]}
+    assert len(load_trace("Toy")) == 4
+    catalogue()["Toy"] = replace(catalogue()["Toy"], urls=(server.url + ARCHIVE,))
+    server.answers = {ARCHIVE: [GOOD]}
+    assert len(load_trace("Toy")) == 3
 
 
 def test_runs_at_once_leave_one_sound_copy(server, tmp_path):

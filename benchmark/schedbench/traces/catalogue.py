@@ -17,7 +17,7 @@ class Entry:
 
     name: str
     default: bool  # part of the default study
-    urls: tuple[str, ...]  # the publisher's first, then a mirror
+    urls: tuple[str, ...]  # the publisher's first, then a mirror, which needs a checksum
     text_sha256: str = ""  # of the decompressed text, because copies are recompressed
     records: int | None = None
     jobs_kept: int | None = None  # under the `standard` protocol

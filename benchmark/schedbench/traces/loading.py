@@ -19,7 +19,7 @@ from schedbench.traces.log import UNKNOWN, Log, chosen_labels
 from schedbench.traces.memory import recalled
 from schedbench.traces.protocols import DEFAULT_PROTOCOL, protocol_named
 from schedbench.traces.source import Reading, parse_columns
-from schedbench.traces.sources import locate, mirror_note
+from schedbench.traces.sources import locate
 from schedbench.traces.synthetic import SYNTHETIC, synthetic_log
 from schedbench.traces.trace import Trace
 
@@ -86,7 +86,7 @@ def _read(source: str | os.PathLike[str], reading: Reading) -> Log:
     with watching(f"Reading {path.name}"):
         log = recalled(path, reading, partial(read_log, path, reading))
     log = replace(log, time_zone=reading.timezone or log.time_zone)
-    return replace(log, name=entry.name).noting(mirror_note(entry, path)) if entry else log
+    return replace(log, name=entry.name) if entry else log
 
 
 def _in_partitions(log: Log, partition: str, size_is_given: bool) -> Log:

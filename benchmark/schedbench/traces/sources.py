@@ -82,7 +82,7 @@ def on_disk(entry: Entry, problems: list[str]) -> tuple[Path, str] | None:
             problems.append(
                 f"{error} This damaged copy was left alone; give its path to use it as it is."
             )
-    if (path := _cached(entry)).exists():
+    if (path := _cached(entry)).exists() and _is_vouched_for(entry, path):
         if digest := _intact(entry, path):
             return path, digest
         problems.append(f"The cached copy, {path}, is damaged.")
@@ -176,13 +176,11 @@ def _origin(path: Path) -> Path:
     return path.with_name(f"{path.name}.url")
 
 
-def mirror_note(entry: Entry, path: Path) -> str:
-    """With no checksum, nothing shows that a mirror's copy is the publisher's."""
+def _is_vouched_for(entry: Entry, path: Path) -> bool:
+    """With no checksum, a download counts only while the catalogue lists where it came from."""
     origin = _origin(path)
     url = origin.read_text("ascii", "replace") if origin.is_file() else ""
-    if entry.text_sha256 or url not in entry.urls[1:]:
-        return ""
-    return f"This copy is from a mirror that edits some logs, and may not be the archive's: {url}"
+    return bool(entry.text_sha256) or url in entry.urls
 
 
 def _intact(entry: Entry, path: Path) -> str | None:
