@@ -68,6 +68,17 @@ def test_the_job_limit_refuses_before_the_jobs_are_parsed(load, monkeypatch, kin
         read(load, kind, jobs)
 
 
+@pytest.mark.parametrize("flag", ["REQUEUED", "RESIZING", "REVOKED", "REQUEUE_HOLD"])
+def test_a_flag_in_saccts_json_wins_over_pending(load, flag):
+    export = json.loads(WRITERS["sacct-json"]([Job(i, 9, 1, i, 1, 9, "u", "") for i in (1, 2, 3)]))
+    export["jobs"][0]["state"]["current"] = ["PENDING", flag]
+    export["jobs"][1]["state"]["current"] = ["PENDING"]
+    export["jobs"][2]["state"]["current"] = ["PENDING", flag]
+    export["jobs"][2]["time"]["start"] = 0
+    trace = load(json.dumps(export), procs=1)
+    assert (trace.job_id.tolist(), trace.cleaning["dropped_never_started"]) == ([1], 2)
+
+
 def test_pbs_reruns_arrays_and_jobs_that_never_ended(load):
     facts = "user=u ctime=1000 etime=1000 Resource_List.ncpus=2"
     events = [

@@ -55,10 +55,16 @@ def _values(job: Any) -> list[Any]:
         *(submit, eligible, start, end, elapsed, limit),
         next((each["count"] for each in allocated if each["type"] == "cpu"), None),
         _number(job.get("required", {}).get("CPUs")),
-        state if isinstance(state, str) else state[0],
+        _state(state),
         job.get("user") or job.get("association", {}).get("user"),
         *(job.get(key) for key in ("account", "partition", "cluster")),
     ]
+
+
+def _state(current: str | list[str]) -> str:
+    """A requeued, resized or revoked run is stored as that flag alone, over a base of PENDING."""
+    states = current.split(",") if isinstance(current, str) else current
+    return next((state for state in states if state != "PENDING"), states[0])
 
 
 def _number(value: Any) -> Any:
