@@ -99,7 +99,13 @@ def test_pbs_reruns_arrays_and_jobs_that_never_ended(load):
 
 def batsim(profile, /, **job):
     job = {"id": "w0!a", "subtime": 5.4, "res": 2, "profile": "p"} | job
-    profiles = {"p": profile, "d": {"type": "DelayProfile", "delay": 10.25}}
+    profiles = {
+        "p": profile,
+        "d": {"type": "DelayProfile", "delay": 10.25},
+        "fails": {"type": "delay", "delay": 100, "ret": 1},
+        "fails-within": {"type": "composed", "seq": ["fails", "d"], "repeat": 2},
+        "fails-after": {"type": "composed", "seq": ["d"], "repeat": 4, "ret": 2},
+    }
     return json.dumps({"profiles": profiles, "jobs": [job], "nb_res": 4}, indent=1)
 
 
@@ -108,6 +114,14 @@ def test_batsim_sequences_and_walltimes(load):
     trace = load(batsim(sequence))
     assert (trace.procs, trace.submit.tolist(), trace.run.tolist()) == (4, [5], [41])
     assert load(batsim(sequence, walltime=30)).run.tolist() == [30]
+
+
+@pytest.mark.parametrize(
+    ("part", "run"), [("fails", 110), ("fails-within", 110), ("fails-after", 51)]
+)
+def test_a_batsim_sequence_stops_at_the_first_failure(load, part, run):
+    sequence = {"type": "composed", "seq": ["d", part, "d"], "repeat": 3}
+    assert load(batsim(sequence)).run.tolist() == [run]
 
 
 @pytest.mark.parametrize(

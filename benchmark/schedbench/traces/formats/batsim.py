@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -59,22 +60,24 @@ def _rows(source: Source, accounts: Accounts, rest: dict[str, Any]) -> Iterator[
 
 
 def _run_time(source: Source, profiles: Any, name: str) -> int:
-    known: dict[str, float] = {}
-
-    def delay(name: str) -> float:
-        if name not in known:
-            profile = profiles[name]
-            if (kind := profile["type"]) in ("delay", "DelayProfile"):
-                known[name] = float(profile["delay"])
-            elif kind in ("composed", "SequentialCompositionProfile"):
-                times = float(profile.get("repeat", profile.get("nb", 1)))
-                known[name] = times * sum(delay(str(each)) for each in profile["seq"])
-            else:
-                raise ValueError(f"the time of type {kind!r} depends on Batsim's platform")
-        return known[name]
+    @cache
+    def outcome(name: str) -> tuple[float, bool]:
+        """How long a profile lasts, and whether it fails, which stops every sequence around it."""
+        profile = profiles[name]
+        if (kind := profile["type"]) in ("delay", "DelayProfile"):
+            return float(profile["delay"]), bool(profile.get("ret"))
+        if kind not in ("composed", "SequentialCompositionProfile"):
+            raise ValueError(f"the time of type {kind!r} depends on Batsim's platform")
+        once = 0.0
+        for part in profile["seq"]:
+            delay, fails = outcome(str(part))
+            once += delay
+            if fails:
+                return once, True
+        return once * float(profile.get("repeat", profile.get("nb", 1))), bool(profile.get("ret"))
 
     try:
-        return values.within(delay(name))
+        return values.within(outcome(name)[0])
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         problem = f"{error} is missing" if isinstance(error, KeyError) else error
         raise SchedbenchError(
