@@ -187,3 +187,12 @@ def test_the_command_for_a_format_that_is_not_read_works(tmp_path, file, name):
     subprocess.run("awk " + str(refusal.value).partition(": awk ")[2], shell=True, cwd=tmp_path)
     trace = load_trace(tmp_path / "jobs.csv", procs=32)
     assert [trace.width.tolist(), trace.run.tolist()] == [[4, 16, 2], [600, 1500, 240]]
+
+
+@pytest.mark.parametrize("none", ["-1", "-1.0", "-1.000000", "-1.00E+00", "-1."])
+def test_minus_one_is_unknown_in_any_spelling(load, none):
+    rows = [f"0,9,1,{none},{none},{none},{none}", f"{none},9,1,9,0,1,u", f"0,9,{none},9,0,1,u"]
+    content = "\n".join(["submit,run,width,estimate,wait,memory,user", *rows])
+    trace = load(content, "standard", procs=4)
+    assert [*trace.recorded_wait, *trace.memory, *trace.user] == [-1, -1, -1]
+    assert trace.cleaning["changed_estimate_missing"] == 1

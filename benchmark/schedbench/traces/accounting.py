@@ -19,7 +19,7 @@ from schedbench.traces.clock import Clock
 from schedbench.traces.log import UNKNOWN, Log, apply_drops, chosen_labels, renumber
 from schedbench.traces.source import Collector, Source
 from schedbench.traces.text import excerpt
-from schedbench.traces.values import Column, whole_numbers
+from schedbench.traces.values import Column, is_minus_one, whole_numbers
 
 ROWS_AT_ONCE = 2048
 NAMED = ("user", "group", "executable", "partition", "cluster")
@@ -46,6 +46,10 @@ class Accounts:
 
     def error(self, place: int, problem: str) -> SchedbenchError:
         return SchedbenchError(f"{self._source.path}, {self._unit} {place}: {problem}")
+
+    def label(self, text: str) -> int:
+        """The code of a name, in a format where -1 stands for none."""
+        return UNKNOWN if is_minus_one(text) else self.codes[text]
 
     def read(self, columns: Mapping[str, Column], rows: Iterable[Row]) -> None:
         rows = iter(rows)
@@ -157,7 +161,7 @@ def id_columns(accounts: Accounts, title: str, position: int) -> dict[str, Colum
         return int(found[1]) if found else 0 if text else UNKNOWN
 
     def task(text: str) -> int:
-        return UNKNOWN if _WHOLE.fullmatch(text) else accounts.codes[text]
+        return UNKNOWN if _WHOLE.fullmatch(text) else accounts.label(text)
 
     return {
         "job_id": Column(title, position, number, whole_numbers),

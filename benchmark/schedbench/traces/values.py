@@ -14,7 +14,7 @@ from schedbench.traces.trace import MAX_PROCS, MAX_SECONDS
 Parser: TypeAlias = Callable[[str], int]
 
 _NO_VALUE = frozenset((
-    "", "unknown", "none", "n/a", "na", "nan", "nat", "null", "-1", "-1.0",
+    "", "unknown", "none", "n/a", "na", "nan", "nat", "null",
     "unlimited", "partition_limit", "invalid",
 ))  # fmt: skip
 _NUMBER = r"[0-9]{1,18}(?:\.[0-9]*)?"
@@ -56,7 +56,7 @@ def duration(text: str) -> int:
 
 
 def seconds(text: str, unit: float = 1) -> int:
-    if text.lower() in _NO_VALUE:
+    if text.lower() in _NO_VALUE or is_minus_one(text):
         return UNKNOWN
     try:
         value = float(text)
@@ -82,8 +82,14 @@ def count(text: str, limit: int = MAX_PROCS) -> int:
     return within(float(match[1]) * _UNITS[match[2].upper()], limit, "units")
 
 
+def is_minus_one(text: str) -> bool:
+    with suppress(ValueError):
+        return text.startswith("-") and float(text) == UNKNOWN
+    return False
+
+
 def unknown(text: str, expected: str) -> int:
-    if text.lower() not in _NO_VALUE:
+    if not (text.lower() in _NO_VALUE or is_minus_one(text)):
         raise ValueError(f"must be {expected}")
     return UNKNOWN
 

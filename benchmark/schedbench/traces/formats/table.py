@@ -38,7 +38,6 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> Log:
     parquet = _is_parquet(source)
     accounts = Accounts(source, None if parquet else _count_jobs, "row" if parquet else "line")
-    accounts.codes["-1"] = accounts.codes["-1.0"] = accounts.codes[""]
     wanted, rows = _parquet(source) if parquet else _csv(source, accounts)
     # Each row ends with a digest of all its cells, since unread ones may tell two jobs apart.
     columns = {"digest": Column("", -1, int, values.whole_numbers)}
@@ -84,7 +83,7 @@ def _columns(accounts: Accounts, name: str, title: str, at: int, unit: str) -> d
         return {"allocated": Column(title, at, values.count)}
     if name == "memory":
         return {name: Column(title, at, partial(values.count, limit=MAX_NUMBER))}
-    return {name: Column(title, at, accounts.codes.__getitem__)}
+    return {name: Column(title, at, accounts.label)}
 
 
 def _map(source: Source, titles: Sequence[str]) -> Map:
