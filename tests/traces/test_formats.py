@@ -196,3 +196,9 @@ def test_minus_one_is_unknown_in_any_spelling(load, none):
     trace = load(content, "standard", procs=4)
     assert [*trace.recorded_wait, *trace.memory, *trace.user] == [-1, -1, -1]
     assert trace.cleaning["changed_estimate_missing"] == 1
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_a_limit_of_centuries_is_no_limit(load, kind):
+    trace = read(load, kind, [Job(1, 10**9, 0, 60, 1, 5 * 10**8, "ann", "a")])
+    assert trace.estimate.tolist() == [60]

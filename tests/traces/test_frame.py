@@ -56,3 +56,8 @@ def test_rows_with_one_id_are_separate_jobs():
 def test_ignored_columns_are_named(capsys):
     trace_from_frame(FRAME.assign(walltime=60), procs=4)
     assert "Ignored these columns: 'walltime'" in capsys.readouterr().err
+
+
+def test_a_limit_of_centuries_is_no_limit():
+    trace = trace_from_frame(FRAME.assign(estimate=[3e10, float("inf")]), procs=4, protocol="blind")
+    assert trace.estimate.tolist() == [20, 20]

@@ -66,7 +66,7 @@ def _whole_numbers(series: "pd.Series[float]", limit: int) -> Ints:
     if pd.api.types.is_timedelta64_dtype(series):
         series = pd.to_timedelta(series).dt.total_seconds()
     values = pd.to_numeric(series, errors="coerce").to_numpy(float, na_value=np.nan)
-    missing = series.isna().to_numpy()
+    missing = series.isna().to_numpy() | ((values > limit) & (series.name == "estimate"))
     if not (good := missing | (np.abs(values) <= limit)).all():
         row = int(good.argmin())
         raise SchedbenchError(

@@ -25,6 +25,10 @@ _DURATION = re.compile(
 _UNITS = {"": 1, "K": 2**10, "M": 2**20}
 
 
+class PastLimitError(ValueError):
+    """A sound number, but for its size."""
+
+
 class Column(NamedTuple):
     title: str
     position: int
@@ -76,6 +80,17 @@ def length(text: str, unit: float = 1) -> int:
     return duration(text) if ":" in text else seconds(text, unit)
 
 
+def time_limit(parse: Parser) -> Parser:
+    """A limit of centuries is how a log says that there is none."""
+
+    def parse_limit(text: str) -> int:
+        with suppress(PastLimitError):
+            return parse(text)
+        return UNKNOWN
+
+    return parse_limit
+
+
 def count(text: str, limit: int = MAX_PROCS) -> int:
     if not (match := _COUNT.fullmatch(text)):
         return unknown(text, "a count such as 16 or 1K")
@@ -96,5 +111,6 @@ def unknown(text: str, expected: str) -> int:
 
 def within(value: float, limit: int = MAX_SECONDS, unit: str = "seconds") -> int:
     if not 0 <= value <= limit:
-        raise ValueError(f"must be from 0 to the limit of {limit:,} {unit}")
+        kind = PastLimitError if value > limit else ValueError
+        raise kind(f"must be from 0 to the limit of {limit:,} {unit}")
     return int(value + 0.5)

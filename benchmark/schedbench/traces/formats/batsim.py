@@ -30,7 +30,7 @@ def read(source: Source) -> Log:
         "submit": Column("subtime", 1, values.seconds),
         "allocated": Column("res", 2, values.count),
         "profile": Column("profile", 3, accounts.codes.__getitem__),
-        "requested_time": Column("walltime", 4, values.seconds),
+        "requested_time": Column("walltime", 4, values.time_limit(values.seconds)),
     }
     rest: dict[str, Any] = {}  # Profiles may come before the jobs or after them.
     accounts.read(columns, _rows(source, accounts, rest))

@@ -34,7 +34,7 @@ def read(source: Source) -> Log:
         "eligible": ("etime", time),
         "start": ("start", time),
         "end": ("end", time),
-        "requested_time": ("Resource_List.walltime", values.length),
+        "requested_time": ("Resource_List.walltime", values.time_limit(values.length)),
         "status": ("Exit_status", lambda text: int(text == "0") if text else UNKNOWN),
         "user": ("user", name),
         "group": ("group", name),

@@ -235,6 +235,8 @@ def _fault(line: str) -> str:
 
 def _whole_numbers(path: Path, numbers: list[int], field: str, values: Records) -> Ints:
     limit, values = LIMITS[field], np.ascontiguousarray(values)
+    if field == "requested_time":  # A limit of centuries means that there is none.
+        values = np.where(values > limit, UNKNOWN, values)
     within = (values >= -limit) & (values <= limit)
     if not within.all():
         index = int(within.argmin())

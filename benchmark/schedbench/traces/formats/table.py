@@ -78,7 +78,9 @@ def _columns(accounts: Accounts, name: str, title: str, at: int, unit: str) -> d
         return {name: Column(title, at, time, None if unit else clock.in_bulk)}
     if name in _LENGTHS:
         in_bulk = values.whole_numbers if scale == 1 else None
-        return {_LENGTHS[name]: Column(title, at, partial(values.length, unit=scale), in_bulk)}
+        length = partial(values.length, unit=scale)
+        parse = values.time_limit(length) if name == "estimate" else length
+        return {_LENGTHS[name]: Column(title, at, parse, in_bulk)}
     if name == "width":
         return {"allocated": Column(title, at, values.count)}
     if name == "memory":

@@ -65,7 +65,10 @@ def _choices(accounts: Accounts) -> dict[str, dict[str, Parser]]:
         "end": {"End": time},
         "run": {"ElapsedRaw": values.seconds, "Elapsed": values.duration},
         "suspended": {"Suspended": lambda t: values.duration(t) if ":" in t else values.seconds(t)},
-        "requested_time": {"TimelimitRaw": values.minutes, "Timelimit": values.duration},
+        "requested_time": {
+            "TimelimitRaw": values.time_limit(values.minutes),
+            "Timelimit": values.time_limit(values.duration),
+        },
         "allocated": {"NCPUS": values.count, "AllocCPUS": values.count},
         "requested": {"ReqCPUS": values.count},
         "status": {"State": status},
