@@ -202,3 +202,13 @@ def test_minus_one_is_unknown_in_any_spelling(load, none):
 def test_a_limit_of_centuries_is_no_limit(load, kind):
     trace = read(load, kind, [Job(1, 10**9, 0, 60, 1, 5 * 10**8, "ann", "a")])
     assert trace.estimate.tolist() == [60]
+
+
+@pytest.mark.parametrize(
+    "kind",
+    ["sacct'|'", "xdmod", "sacct-json", "jobcomp", "pbs-pro", "batsim", "swf", "csv','", "parquet"],
+)
+def test_a_share_of_a_processor_is_refused(load, kind):
+    jobs = [Job(1, 10**9, 0, 60, 2.5, 100, "ann", "a")]
+    with pytest.raises(SchedbenchError, match=r"(line|job|row) \d: .*must be a whole number"):
+        read(load, kind, jobs)

@@ -38,6 +38,7 @@ def test_dates_durations_names_and_gaps():
     [
         (FRAME.drop(columns="run"), "one column named 'run', but has 0"),
         (FRAME[["submit", "run", "run", "width"]], "one column named 'run', but has 2"),
+        (FRAME.assign(width=[1, 0.46]), "row b: width is '0.46', but must be a whole number"),
         (FRAME[:0], "has no jobs"),
         (FRAME.assign(run=[1, "long"]), "row b: run is 'long'"),
         (FRAME.assign(run=[float("inf"), 1]), "row a: run is 'inf'"),

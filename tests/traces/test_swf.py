@@ -61,6 +61,7 @@ def test_procs_must_be_a_positive_whole_number(load, procs):
         (job(4) + " 0", "expected 18 fields but found 19"),
         (job(4, run="ten"), "field 4, 'ten', is not a number"),
         (job(4, run="1,5"), "field 4, '1,5', is not a number"),
+        (job(4, requested=0.5), r"field 8 \(requested\) is 0.5, but must be a whole"),
         (job(4, run="nan"), r"field 4 \(run\) is nan"),
         (job(4, submit=10**10 + 1), r"field 2 \(submit\) .* limit of 10,000,000,000"),
         (job(4, user=10**30), r"field 12 \(user\)"),

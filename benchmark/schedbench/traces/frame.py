@@ -11,6 +11,7 @@ from schedbench.traces.log import LIMITS, UNKNOWN, Log, check_job_count
 from schedbench.traces.protocols import DEFAULT_PROTOCOL
 from schedbench.traces.repeats import give_ids
 from schedbench.traces.trace import COLUMNS, Trace
+from schedbench.traces.values import WHOLE_WIDTH
 
 REQUIRED = ("submit", "run", "width")
 _LABELS = ("user", "group", "executable", "queue")
@@ -67,10 +68,14 @@ def _whole_numbers(series: "pd.Series[float]", limit: int) -> Ints:
         series = pd.to_timedelta(series).dt.total_seconds()
     values = pd.to_numeric(series, errors="coerce").to_numpy(float, na_value=np.nan)
     missing = series.isna().to_numpy() | ((values > limit) & (series.name == "estimate"))
-    if not (good := missing | (np.abs(values) <= limit)).all():
+    good = missing | (np.abs(values) <= limit)
+    must = f"must be a number within the limit of {limit:,}. Convert the column first"
+    if good.all() and series.name == "width":
+        good, must = missing | (values % 1 == 0), WHOLE_WIDTH
+    if not good.all():
         row = int(good.argmin())
         raise SchedbenchError(
             f"The frame, row {series.index[row]}: {series.name} is {str(series.iloc[row])!r}, but "
-            f"must be a number within the limit of {limit:,}. Convert the column first."
+            f"{must}."
         )
     return np.where(missing, UNKNOWN, np.floor(values + 0.5)).astype(np.int64)

@@ -13,6 +13,11 @@ from schedbench.traces.trace import MAX_PROCS, MAX_SECONDS
 
 Parser: TypeAlias = Callable[[str], int]
 
+WHOLE_WIDTH = (
+    "must be a whole number. For shares of a processor, count the widths and the machine's size "
+    "in a smaller unit, such as thousandths"
+)
+
 _NO_VALUE = frozenset((
     "", "unknown", "none", "n/a", "na", "nan", "nat", "null",
     "unlimited", "partition_limit", "invalid",
@@ -91,9 +96,11 @@ def time_limit(parse: Parser) -> Parser:
     return parse_limit
 
 
-def count(text: str, limit: int = MAX_PROCS) -> int:
+def count(text: str, limit: int = MAX_PROCS, *, whole: bool = True) -> int:
     if not (match := _COUNT.fullmatch(text)):
         return unknown(text, "a count such as 16 or 1K")
+    if whole and not match[2] and float(match[1]) % 1:
+        raise ValueError(WHOLE_WIDTH)
     return within(float(match[1]) * _UNITS[match[2].upper()], limit, "units")
 
 

@@ -14,6 +14,7 @@ from schedbench.traces.log import FIELDS, LIMITS, UNKNOWN, Log
 from schedbench.traces.source import OPENING_LINES, Collector, Source
 from schedbench.traces.text import Block, excerpt, line_error
 from schedbench.traces.trace import MAX_SECONDS
+from schedbench.traces.values import WHOLE_WIDTH
 
 SWF_FIELDS = (
     "job_id", "submit", "wait", "run", "allocated", "cpu_time", "used_memory", "requested",
@@ -238,13 +239,11 @@ def _whole_numbers(path: Path, numbers: list[int], field: str, values: Records) 
     if field == "requested_time":  # A limit of centuries means that there is none.
         values = np.where(values > limit, UNKNOWN, values)
     within = (values >= -limit) & (values <= limit)
+    must = f"must be a number within the limit of {limit:,}. Times are in seconds; write -1 for unknown"
+    if within.all() and field in ("allocated", "requested") and values.dtype.kind == "f":
+        within, must = values % 1 == 0, WHOLE_WIDTH
     if not within.all():
         index = int(within.argmin())
-        raise line_error(
-            path,
-            numbers[index],
-            f"field {SWF_FIELDS.index(field) + 1} ({field.replace('_', ' ')}) is "
-            f"{values[index]}, but must be a number within the limit of {limit:,}. "
-            "Times are in seconds; write -1 for unknown.",
-        )
+        title = f"field {SWF_FIELDS.index(field) + 1} ({field.replace('_', ' ')})"
+        raise line_error(path, numbers[index], f"{title} is {values[index]}, but {must}.")
     return (np.floor(values + 0.5) if values.dtype.kind == "f" else values).astype(np.int64)

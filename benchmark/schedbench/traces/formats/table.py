@@ -84,7 +84,7 @@ def _columns(accounts: Accounts, name: str, title: str, at: int, unit: str) -> d
     if name == "width":
         return {"allocated": Column(title, at, values.count)}
     if name == "memory":
-        return {name: Column(title, at, partial(values.count, limit=MAX_NUMBER))}
+        return {name: Column(title, at, partial(values.count, limit=MAX_NUMBER, whole=False))}
     return {name: Column(title, at, accounts.label)}
 
 
