@@ -42,3 +42,16 @@ def test_the_source_is_never_overwritten(cli, tmp_path):
     (source := tmp_path / "a.swf").write_text(THREE_JOBS)
     run = cli("convert", source, "--out", source)
     assert (run.code, source.read_text()) == (1, THREE_JOBS)
+
+
+def test_dependencies_are_kept_and_said_to_be_ignored(cli, tmp_path):
+    source, out = tmp_path / "a.swf", tmp_path / "b.swf"
+    source.write_text(swf(job(1), job(2, 5).removesuffix("-1 -1") + "1 30"))
+    cli("convert", source, "--out", out)
+    assert [line.split()[16:] for line in out.read_text().splitlines()[-2:]] == [
+        ["-1", "-1"],
+        ["1", "30"],
+    ]
+    assert "preceding job for 1 of its jobs" in cli("summary", out).err
+    source.write_text(swf(job(1).removesuffix("-1 -1") + "0 0"))
+    assert "preceding" not in cli("summary", source).err

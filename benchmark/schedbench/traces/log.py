@@ -13,6 +13,7 @@ UNKNOWN = -1
 FIELDS = (
     "job_id", "submit", "wait", "run", "allocated", "requested", "requested_time",
     "memory", "status", "user", "group", "executable", "queue", "partition",
+    "preceding_job", "think_time",
 )  # fmt: skip
 MAX_NUMBER = 10**15  # Decimals are read as doubles, which hold whole numbers exactly up to here.
 LIMITS = dict.fromkeys(FIELDS, MAX_NUMBER) | dict.fromkeys(

@@ -121,6 +121,14 @@ def read(source: Source) -> Log:
     columns, header, counts = jobs.columns(), reader.header, reader.counts
     counts.update(_join_parts(columns), dropped_repeat=repeats.drop_copies(columns))
     counts["changed_id"] = repeats.give_ids(columns, int(columns["job_id"].max(initial=0)))
+    dependent = np.count_nonzero(columns["preceding_job"] > 0)
+    for name in ("preceding_job", "think_time"):
+        if (columns[name] == UNKNOWN).all():  # as in most logs, which then need no room for it
+            del columns[name]
+    note = (
+        f"Dependencies are ignored: field 17 names a preceding job for {dependent:,} of its jobs, "
+        "but each joins the queue at its submit time."
+    )
     return Log(
         source.name,
         columns,
@@ -132,6 +140,7 @@ def read(source: Source) -> Log:
         time_zone=header.time_zone,
         partition_names=header.partition_names,
         counts=dict(+counts),
+        notes=(note,) if dependent else (),
     )
 
 
