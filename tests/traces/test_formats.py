@@ -1,8 +1,10 @@
 """What holds for every format, and what is particular to the smaller ones."""
 
 import json
+import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 from hypothesis import given, settings
@@ -212,3 +214,16 @@ def test_a_share_of_a_processor_is_refused(load, kind):
     jobs = [Job(1, 10**9, 0, 60, 2.5, 100, "ann", "a")]
     with pytest.raises(SchedbenchError, match=r"(line|job|row) \d: .*must be a whole number"):
         read(load, kind, jobs)
+
+
+def test_rows_of_one_id_come_in_one_order_in_every_process(tmp_path):
+    rows = [f"7,0,600,{width},{user},{user * width}" for width in (4, 1, 3, 2) for user in "ab"]
+    (path := tmp_path / "a.csv").write_text("\n".join(["job_id,submit,run,width,user,x", *rows]))
+    script = (
+        "import sys; from schedbench.traces.loading import load_trace; "
+        "trace = load_trace(sys.argv[1], procs=4); print(*trace.width, *trace.user, sep='')"
+    )
+    for seed in "12":
+        environment = os.environ | {"PYTHONHASHSEED": seed}
+        output = subprocess.check_output([sys.executable, "-c", script, path], env=environment)
+        assert output.strip() == b"1122334412121212"

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -39,10 +40,11 @@ def read(source: Source) -> Log:
     parquet = _is_parquet(source)
     accounts = Accounts(source, None if parquet else _count_jobs, "row" if parquet else "line")
     wanted, rows = _parquet(source) if parquet else _csv(source, accounts)
-    # Each row ends with a digest of all its cells, since unread ones may tell two jobs apart.
-    columns = {"digest": Column("", -1, int, values.whole_numbers)}
+    columns: dict[str, Column] = {}
     for position, (name, (title, unit)) in enumerate(wanted.items()):
         columns |= _columns(accounts, name, title, position, unit)
+    # Each row ends with a digest of all its cells, since unread ones may tell two jobs apart.
+    columns["digest"] = Column("", -1, int, values.whole_numbers)
     if "job_id" not in wanted:
         rows = ((place, [*row[:-1], str(number)]) for number, (place, row) in enumerate(rows, 1))
         columns = {"job_id": columns.pop("digest"), **columns}
@@ -166,7 +168,8 @@ def _csv(source: Source, accounts: Accounts) -> tuple[Map, Iterator[Row]]:
             if len(cells) < len(titles) or any(cells[len(titles) :]):
                 problem = f"expected {len(titles)} fields but found {len(cells)}. Repair the line."
                 raise accounts.error(place, problem)
-            yield place, [*(cells[at] for at in positions), str(hash(tuple(cells)) % 2**33)]
+            digest = zlib.crc32("\0".join(cells).encode())
+            yield place, [*(cells[at] for at in positions), str(digest)]
 
     return wanted, rows()
 
