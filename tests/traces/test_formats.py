@@ -227,3 +227,33 @@ def test_rows_of_one_id_come_in_one_order_in_every_process(tmp_path):
         environment = os.environ | {"PYTHONHASHSEED": seed}
         output = subprocess.check_output([sys.executable, "-c", script, path], env=environment)
         assert output.strip() == b"1122334412121212"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(f"submit{d}run{d}width\n0{d}3.600{d}4" for d in ";\t|"),
+        "submit;run;width\n1.010;60;4",
+        "submit;run;width\n0;60;1.000",
+        "submit;run;width;estimate\n2025-03-01 08:00:00.5;60;4;86.400",
+        "submit,run,width\n0,3.600,4\n0,900,4",
+        "JobID;Submit;Start;ElapsedRaw;NCPUS\n1;5;5;3.600;4",
+        "JobID;Submit;Start;ElapsedRaw;NCPUS;TimelimitRaw\n1;5;5;60;4;1.440",
+    ],
+)
+def test_a_point_that_may_separate_thousands_is_refused(load, content):
+    with pytest.raises(SchedbenchError, match=r"line 2: .* may separate thousands"):
+        load(content, procs=4)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "submit,run,width\n0,3.600,4\n9,900.000,4",
+        "submit,run,width\n0,3.601,4\n9,900,4",
+        "submit;run;width\n0;3.600;4\n0.750;900;4",
+        "submit;run;width;user\n0;3.6;4;1.001\n9;900;4;1.002",
+    ],
+)
+def test_points_that_are_plainly_decimal_are_read(load, content):
+    assert load(content, procs=4).run.tolist() == [4, 900]

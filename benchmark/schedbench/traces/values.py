@@ -27,6 +27,8 @@ _COUNT = re.compile(rf"({_NUMBER}(?:E\+?[0-9]{{1,2}})?)([KM]?)", re.IGNORECASE)
 _DURATION = re.compile(
     rf"(?:(?:([0-9]{{1,18}})(?:-| days?,? ))?([0-9]{{1,18}}):)?([0-9]{{1,18}}):({_NUMBER})"
 )
+GROUPED = re.compile(r"\s*[1-9][0-9]{0,2}\.[0-9]{3}\s*")
+GROUPED_FIX = "its point may separate thousands. Write such numbers as 3600 or as 3.6"
 _UNITS = {"": 1, "K": 2**10, "M": 2**20}
 
 
@@ -83,6 +85,17 @@ def length(text: str, unit: float = 1) -> int:
     if text.count(":") == 1:
         raise ValueError("must have hours, minutes and seconds, as in 02:30:00")
     return duration(text) if ":" in text else seconds(text, unit)
+
+
+def ungrouped(parse: Parser) -> Parser:
+    """For a column that its writer gives no decimals, so that 3.600 is a spreadsheet's doing."""
+
+    def parse_plain(text: str) -> int:
+        if GROUPED.fullmatch(text):
+            raise ValueError(GROUPED_FIX)
+        return parse(text)
+
+    return parse_plain
 
 
 def time_limit(parse: Parser) -> Parser:

@@ -23,6 +23,7 @@ UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600, "d": 
 _TIMES = ("submit", "start", "end")
 _LENGTHS = {"run": "run", "estimate": "requested_time", "wait": "wait", "recorded_wait": "wait"}
 NAMES = ("job_id", *_TIMES, *_LENGTHS, "width", "memory", *NAMED)
+_NUMBERS = (*_TIMES, *_LENGTHS, "width", "memory")
 _DELIMITERS = ",;\t|"
 _FIRST_DATE = 10**8  # Numbers of seconds below this count from the log's start, not from 1970.
 
@@ -171,7 +172,36 @@ def _csv(source: Source, accounts: Accounts) -> tuple[Map, Iterator[Row]]:
             digest = zlib.crc32("\0".join(cells).encode())
             yield place, [*(cells[at] for at in positions), str(digest)]
 
-    return wanted, rows()
+    numbers = {
+        at: title for at, (name, (title, _)) in enumerate(wanted.items()) if name in _NUMBERS
+    }
+    return wanted, _with_clear_points(rows(), numbers, delimiter, accounts)
+
+
+def _with_clear_points(
+    rows: Iterator[Row], titles: dict[int, str], delimiter: str, accounts: Accounts
+) -> Iterator[Row]:
+    """3.600 may be 3600, unless some other number shows that the table's points are decimal.
+
+    Commas between cells speak for decimals too, except where one column has both 900 and 3.600.
+    """
+    doubts: dict[int, tuple[int, str]] = {}
+    short: set[int] = set()
+    for place, cells in rows:
+        yield place, cells
+        for at in titles:
+            if "." not in (cell := cells[at]):
+                if len(cell) <= 3 and cell.isdecimal() and cell != "0":
+                    short.add(at)
+            elif values.GROUPED.fullmatch(cell):
+                if delimiter != "," or cell.endswith("0"):
+                    doubts.setdefault(at, (place, cell))
+            elif ":" not in cell:
+                yield from rows
+                return
+    for at, (place, cell) in doubts.items():
+        if delimiter != "," or at in short:
+            raise accounts.error(place, f"{titles[at]} is {cell!r}, but {values.GROUPED_FIX}.")
 
 
 def _count_jobs(text: str) -> int:

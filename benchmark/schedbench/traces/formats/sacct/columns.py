@@ -21,6 +21,7 @@ _STATUSES = {
     "COMPLETED": 1, "CANCELLED": 5, "": UNKNOWN,
     "PENDING": PENDING, "RUNNING": RUNNING, "SUSPENDED": RUNNING,
 }  # fmt: skip
+_seconds, _minutes, _count = map(values.ungrouped, (values.seconds, values.minutes, values.count))
 _REQUIRED = (("submit",), ("start",), ("end", "run"), ("allocated", "requested"))
 
 
@@ -28,14 +29,14 @@ def columns_of(titles: Sequence[str], accounts: Accounts, line: int = 1) -> dict
     """`titles` are in lower case."""
     choices, columns = _choices(accounts), {}
     in_bulk: dict[Parser, Callable[[Sequence[str]], Ints]] = {
-        **dict.fromkeys((job_number, values.seconds), values.whole_numbers),
+        **dict.fromkeys((job_number, _seconds), values.whole_numbers),
         **dict.fromkeys((task_number, _is_component), _unknown_if_plain),
         accounts.clock: accounts.clock.in_bulk,
     }
     if {"ncpus", "alloccpus", "reqcpus"}.isdisjoint(titles):
         choices["allocated"]["AllocTRES"] = choices["requested"]["ReqTRES"] = cpus
         if {"alloctres", "reqtres"}.isdisjoint(titles):
-            choices["allocated"]["NNodes"] = choices["allocated"]["AllocNodes"] = values.count
+            choices["allocated"]["NNodes"] = choices["allocated"]["AllocNodes"] = _count
     for field, parsers in choices.items():
         for title, parse in reversed(parsers.items()):
             if title.lower() in titles:
@@ -63,14 +64,14 @@ def _choices(accounts: Accounts) -> dict[str, dict[str, Parser]]:
         "eligible": {"Eligible": time},
         "start": {"Start": time},
         "end": {"End": time},
-        "run": {"ElapsedRaw": values.seconds, "Elapsed": values.duration},
-        "suspended": {"Suspended": lambda t: values.duration(t) if ":" in t else values.seconds(t)},
+        "run": {"ElapsedRaw": _seconds, "Elapsed": values.duration},
+        "suspended": {"Suspended": lambda t: values.duration(t) if ":" in t else _seconds(t)},
         "requested_time": {
-            "TimelimitRaw": values.time_limit(values.minutes),
+            "TimelimitRaw": values.time_limit(_minutes),
             "Timelimit": values.time_limit(values.duration),
         },
-        "allocated": {"NCPUS": values.count, "AllocCPUS": values.count},
-        "requested": {"ReqCPUS": values.count},
+        "allocated": {"NCPUS": _count, "AllocCPUS": _count},
+        "requested": {"ReqCPUS": _count},
         "status": {"State": status},
         "user": {"User": name, "UID": name},
         "group": {"Account": name, "Group": name, "GID": name},
