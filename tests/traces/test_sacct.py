@@ -272,3 +272,23 @@ def test_a_missing_time_zone_is_named_only_where_it_could_matter(load):
 def test_fixed_widths_that_cut_names_short_say_so(load):
     header = "JobID   User Submit Start End NCPUS\n----- ------ ------ ----- --- -----\n"
     assert "'maxim+'" in caveats(load(header + "    1 maxim+     10    20  30     4", procs=4))
+
+
+@pytest.mark.parametrize(
+    ("rows", "line"),
+    [
+        ([{"JobID": "1.0"}, {"JobID": "2.0"}], 2),
+        ([{"JobID": "1.00", "User": None}], 2),
+        ([{"JobID": "1"}, {"JobID": "2.0"}], 3),
+        ([{"JobID": "999"}, {"JobID": "1.234"}], 3),
+        ([{"JobID": "1_2", "JobIDRaw": "3.0"}], 2),
+    ],
+)
+def test_ids_saved_as_decimals_are_named(load, rows, line):
+    with pytest.raises(SchedbenchError, match=f"line {line}: .* saved them as decimals"):
+        load(sacct(*rows), procs=4)
+
+
+def test_true_steps_are_not_taken_for_decimals(load):
+    rows = {"JobID": "6.0", "User": ""}, {"JobID": "7"}, {"JobID": "7.0"}
+    assert load(sacct(*rows), procs=4).cleaning["dropped_step"] == 2

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from schedbench.arrays import Ints
-from schedbench.traces.accounting import Accounts
+from schedbench.traces.accounting import Accounts, Row
 from schedbench.traces.formats import swf
 from schedbench.traces.formats.sacct.columns import columns_of
 from schedbench.traces.formats.sacct.layout import MESSAGE, Layout, is_row, layout_of
@@ -15,6 +15,10 @@ from schedbench.traces.text import excerpt
 from schedbench.traces.values import Column
 
 ADVICE = "Run sacct with --allusers and an earlier --starttime."
+_DECIMAL_IDS = (
+    "Ids that end in .0 or hold a point, as when a table tool has saved them as decimals, cannot be "
+    "told from job steps. Export the log again, or save its ids as text."
+)
 _STEP_OR_HEADER = re.compile(r"\.(?:batch|extern|interactive|[0-9])|\n(?=[^\n\d]*\n)")
 
 
@@ -27,7 +31,7 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Log:
     accounts, layout, table = _table_of(source)
-    accounts.read(table.columns, table.rows(_lines(source, layout.first_row, accounts)))
+    accounts.read(table.columns, _rows(source, layout, table, accounts))
     log = accounts.log(ADVICE)
     names = *log.user_names.values(), *log.partition_names.values(), *log.cluster_names.values()
     if layout.spans and (cut := [name for name in names if name.endswith("+")]):
@@ -41,8 +45,7 @@ def read(source: Source) -> Log:
 def read_records(source: Source, texts: Sequence[str]) -> tuple[Accounts, dict[str, Ints]]:
     """Every job, finished or not. Those of the columns `texts` that it has come as codes."""
     accounts, layout, table = _table_of(source, texts)
-    rows = table.rows(_lines(source, layout.first_row, accounts))
-    return accounts, accounts.records(table.columns, rows)
+    return accounts, accounts.records(table.columns, _rows(source, layout, table, accounts))
 
 
 def _table_of(source: Source, texts: Sequence[str] = ()) -> tuple[Accounts, Layout, Table]:
@@ -68,6 +71,24 @@ def note_error(accounts: Accounts, message: str) -> None:
         accounts.notes.append(
             f"sacct reported an error, so jobs may be missing: {message[:200]!r}. Export it again."
         )
+
+
+def _rows(source: Source, layout: Layout, table: Table, accounts: Accounts) -> Iterator[Row]:
+    """1.0 reads as a step of job 1. But a true step has no user, and comes after its job."""
+    ids, users = table.columns["job_id"], table.columns.get("user")
+    last_job, doubt = "", None
+    for place, fields in table.rows(_lines(source, layout.first_row, accounts)):
+        job, point, step = fields[ids.position].strip().partition(".")
+        if not point:
+            last_job = job
+        elif job != last_job and step.isdecimal():
+            error = accounts.error(place, f"{ids.title} is {job}.{step}. {_DECIMAL_IDS}")
+            doubt = doubt or error
+            if users and users.title == "User" and fields[users.position].strip():
+                raise error
+        yield place, fields
+    if doubt and not last_job:
+        raise doubt
 
 
 def _lines(source: Source, first: int, accounts: Accounts) -> Iterator[tuple[int, str]]:
