@@ -27,7 +27,7 @@ LOG = swf(
     ],
 )
 def test_filters_keep_and_count(load, options, kept):
-    trace = load(LOG, **options)
+    trace = load(LOG, "standard", procs=8, **options)
     assert trace.job_id.tolist() == kept
     assert sum(trace.cleaning.values()) - trace.cleaning["changed_estimate_missing"] == 6 - len(
         kept
@@ -51,10 +51,15 @@ def test_a_filter_that_cannot_work_says_why(load, content, options, message):
         load(content, **options)
 
 
-def test_a_partition_on_the_whole_machine_is_pointed_out(load):
-    assert "on the whole machine's 8 processors" in caveats(load(LOG, partition="gpu"))
-    assert "whole machine" not in caveats(load(LOG, partition="gpu", procs=2))
-    assert "whole machine" not in caveats(load(LOG, partition="1,2,3"))
+def test_a_partition_needs_its_own_size(load):
+    with pytest.raises(SchedbenchError, match=r"not that of partition gpu.*--procs N"):
+        load(LOG, partition="gpu")
+    assert load(LOG, partition="gpu", procs=2).procs == 2
+
+
+def test_partitions_that_had_the_whole_machine_need_no_size(load):
+    assert load(LOG, partition="1,2,3").procs == 8
+    assert load(LOG + job(9, allocated=8, partition=2), partition="gpu").procs == 8
 
 
 @pytest.mark.parametrize(

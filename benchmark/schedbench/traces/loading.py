@@ -94,10 +94,13 @@ def _in_partitions(log: Log, partition: str, size_is_given: bool) -> Log:
     log = log.keeping(chosen, "dropped_other_partition")
     if size_is_given or log.procs is None or chosen.all():
         return log
-    peak = f" Its recorded jobs held up to {log.peak:,} at once." if log.peak else ""
-    return log.noting(
-        f"Only partition {partition} is kept, but on the whole machine's {log.procs:,} processors. "
-        f"If it has nodes of its own, give its size with --procs.{peak}"
+    if max(peak := log.peak, log["allocated"].max()) >= log.procs:  # It had the whole machine.
+        return log
+    held = f" Its recorded jobs held up to {peak:,} at once." if peak else ""
+    return replace(
+        log,
+        size_problem=f"{log} gives the whole machine's size, {log.procs:,} processors, but not "
+        f"that of partition {partition}, which may have fewer.{held}",
     )
 
 
