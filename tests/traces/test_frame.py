@@ -62,3 +62,14 @@ def test_ignored_columns_are_named(capsys):
 def test_a_limit_of_centuries_is_no_limit():
     trace = trace_from_frame(FRAME.assign(estimate=[3e10, float("inf")]), procs=4, protocol="blind")
     assert trace.estimate.tolist() == [20, 20]
+
+
+def test_dates_across_a_change_of_summer_time_need_a_zone():
+    submit = pd.to_datetime(["2025-03-30 01:50", "2025-03-30 03:10"])
+    with pytest.raises(SchedbenchError, match=r"on 2025-03-30 summer time.*tz_localize"):
+        trace_from_frame(FRAME.assign(submit=submit), procs=4)
+    for dates, gap in ((submit.tz_localize("Europe/Berlin"), 20), (submit.shift(1, "D"), 80)):
+        assert trace_from_frame(FRAME.assign(submit=dates), procs=4).submit.tolist() == [
+            0,
+            60 * gap,
+        ]

@@ -30,7 +30,7 @@ def sacct(*rows):
 @pytest.mark.parametrize("rows_at_once", [1, 2048])
 def test_the_quirks_of_a_real_export(monkeypatch, rows_at_once):
     monkeypatch.setattr(accounting, "ROWS_AT_ONCE", rows_at_once)
-    trace = load_trace(SLURM_QUIRKS, procs=2048)
+    trace = load_trace(SLURM_QUIRKS, "standard", procs=2048)
     assert trace.job_id.tolist() == [101, 108, 103, 109, 106]
     assert trace.width.tolist() == [16, 4, 1024, 2, 1]
     assert trace.run.tolist() == [3600, 1820, 90000, 600, 60]
@@ -68,7 +68,7 @@ def test_the_quirks_of_a_real_export(monkeypatch, rows_at_once):
     ],
 )
 def test_spellings(load, row, column, expected):
-    assert getattr(load(sacct(row), procs=2048), column).tolist() == [expected]
+    assert getattr(load(sacct(row), procs=2048, timezone="UTC"), column).tolist() == [expected]
 
 
 @pytest.mark.parametrize(
@@ -171,7 +171,7 @@ def test_any_layout_of_any_jobs_reads_back_in_order(load, jobs, titles, case, st
         times = map(stamp, (submit, submit + wait, submit + wait + run))
         row = dict(zip([*ROW, "JobName"], (str(i), user, *times, str(width), name), strict=True))
         lines.append("|".join(row[title] for title in titles))
-    trace = load(ending.join([*lines, ""]), procs=99)
+    trace = load(ending.join([*lines, ""]), procs=99, timezone="UTC")
     first = min(job[0] for job in jobs.values())
     users = [trace.user_names[user] for user in trace.user]
     read = trace.submit + first, trace.job_id, trace.recorded_wait, trace.run, trace.width, users
@@ -256,17 +256,39 @@ def test_summer_time(load, stamps, elapsed, wait, run):
     content = sacct(row | {"ElapsedRaw": elapsed})
     trace = load(content, procs=4, timezone="Europe/Berlin")
     assert (trace.recorded_wait.tolist(), trace.run.tolist()) == ([60 * wait], [60 * run])
-    assert "--timezone" not in caveats(trace)
 
 
-def test_a_missing_time_zone_is_named_only_where_it_could_matter(load):
-    spring = sacct({"End": "2025-03-10T08:00:00"})
-    assert "on 2025-03-09 summer time" in caveats(load(spring, procs=4))
-    assert "Only some" in caveats(load(sacct({"Submit": "1740816000"}), procs=4))
-    for content in (sacct({}), sacct(times(0, 10, 10**7))):
-        assert "--timezone" not in caveats(load(content, procs=4))
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([{"End": "2025-03-10T08:00:00"}], "on 2025-03-09 summer time"),
+        ([{}, dict.fromkeys(("Submit", "Start", "End"), "2025-03-10T08:00:00")], "summer time"),
+        ([{"Submit": "1740816000"}], "Only some of its times name a zone"),
+    ],
+)
+def test_a_time_zone_is_asked_for_where_it_could_matter(load, rows, message):
+    with pytest.raises(SchedbenchError, match=f"{message}.*--timezone"):
+        load(sacct(*rows), procs=4)
+    assert len(load(sacct(*rows), procs=4, timezone="UTC")) == 1
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        times(0, 10, 10**7),
+        dict.fromkeys(("Submit", "Start"), "2025-03-30T08:00:00") | {"End": "2025-03-31T08:00:00"},
+        {"End": None, "ElapsedRaw": "9000000"},
+        {"JobName": "a|5", "Eligible": ROW["Submit"], "ReqCPUS": "4", "Comment": "c"},
+    ],
+    ids=["unix-times", "after-the-change", "no-end", "a-number-in-a-name"],
+)
+def test_no_time_zone_is_needed_elsewhere(load, row):
+    assert len(load(sacct(row), procs=4)) == 1
+
+
+def test_an_unknown_time_zone_is_refused(load):
     with pytest.raises(SchedbenchError, match="'CEST', which is no known time zone"):
-        load(spring, procs=4, timezone="CEST")
+        load(sacct({}), procs=4, timezone="CEST")
 
 
 def test_fixed_widths_that_cut_names_short_say_so(load):

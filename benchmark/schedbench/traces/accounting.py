@@ -97,6 +97,8 @@ class Accounts:
             )
         submit, last = columns["submit"], int(columns["end"].max())
         epoch = int(submit.min(where=submit != UNKNOWN, initial=max(submit.max(), 0)))
+        if doubt := self.clock.doubt(epoch, last):
+            raise SchedbenchError(f"{source.path}: {doubt}")
         submit[submit != UNKNOWN] -= epoch
         names = _number_names(columns, texts)
         for name in ("start", "end", "component", "digest"):
@@ -114,7 +116,7 @@ class Accounts:
             },
             counts={**counts, **log.counts} | {rule: n for rule, n in found.items() if n},
             notes=tuple(dict.fromkeys(self.notes)),
-        ).noting(self.clock.doubt(epoch, last))
+        )
 
     def _arrays(self, columns: Mapping[str, Column], batch: list[Row]) -> dict[str, Ints]:
         texts = list(zip(*(fields for _, fields in batch), strict=True))

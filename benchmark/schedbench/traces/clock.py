@@ -11,13 +11,15 @@ import numpy as np
 from schedbench.arrays import Ints
 from schedbench.errors import SchedbenchError
 from schedbench.traces.log import UNKNOWN
-from schedbench.traces.trace import DAY, MAX_SECONDS
+from schedbench.traces.trace import MAX_SECONDS
 from schedbench.traces.values import unknown, whole_numbers, within
 
 SERIALS = (25_569, 73_050)  # a spreadsheet's numbers for 1970 and 2100
 SERIAL_FIX = "Export the log again, or format the column as yyyy-mm-dd hh:mm:ss"
+ZONE_FIX = "Give --timezone, such as Europe/Berlin, or UTC."
 
 _UNIX_EPOCH = datetime(1970, 1, 1)
+_HOUR = 3600
 _STEP = 900  # seconds; clocks change on a quarter of an hour
 _SECONDS = re.compile(r"\+?[0-9]+(?:\.[0-9]*)?(?:[eE]\+?[0-9]+)?")
 _SERIAL = re.compile(r"[0-9]{5}[.,][0-9]*[1-9][0-9]*")
@@ -38,12 +40,25 @@ def zone_named(name: str, where: str = "--timezone") -> ZoneInfo:
         ) from None
 
 
+def summer_time_doubt(first: int, last: int) -> str:
+    """A sentence, if some wall clocks changed between these two readings of them."""
+    zones = [ZoneInfo(name) for name in _CHANGING]
+    # Those of one calendar change at different hours: London at 1:00, and Helsinki at 4:00.
+    for hour in range((first // _HOUR - 1) * _HOUR, last + _HOUR + 1, _HOUR):
+        if any(_offset(zone, hour) != _offset(zone, hour + _HOUR) for zone in zones):
+            return (
+                f"Its times name no time zone, and on {_UNIX_EPOCH + timedelta(seconds=hour):%F} "
+                "summer time began or ended in some places, so they may be an hour off."
+            )
+    return ""
+
+
 class Clock:
     """A time that names no zone is on the wall clock of `zone`, or else is taken as UTC."""
 
     def __init__(self, zone: str | None) -> None:
         self._zone = zone_named(zone) if zone else None
-        self.saw_wall_time = self._saw_exact_time = False
+        self._saw_exact_time, self._last_wall_time = False, 0
 
     def __call__(self, text: str) -> int:
         if _SERIAL.fullmatch(text) or _ROUNDED.fullmatch(text):
@@ -76,29 +91,21 @@ class Clock:
 
     def later(self, times: Ints) -> Ints:
         """The second reading of each time in the hour that comes twice. The others stay."""
-        if not (self._zone and self.saw_wall_time):
+        if not (self._zone and self._last_wall_time):
             return times
         return times + _by_step(_repeat_after, self._zone, np.maximum(times, 0))
 
     def doubt(self, first: int, last: int) -> str:
         """What could be wrong with the times from `first` to `last`, for want of a zone."""
-        if self._zone or not self.saw_wall_time:
+        if self._zone or not self._last_wall_time:
             return ""
-        fix = "Give --timezone, such as Europe/Berlin, or UTC."
         if self._saw_exact_time:
-            return f"Only some of its times name a zone, and the others were taken as UTC. {fix}"
-        zones = [ZoneInfo(name) for name in _CHANGING]
-        for midnight in range(first // DAY * DAY, last + 1, DAY):
-            if any(_offset(zone, midnight) != _offset(zone, midnight + DAY) for zone in zones):
-                day = _UNIX_EPOCH + timedelta(seconds=midnight)
-                return (
-                    f"Its times name no time zone, and on {day:%Y-%m-%d} summer time began or "
-                    f"ended in some places, so waits and run times may be an hour off. {fix}"
-                )
-        return ""
+            return f"Only some of its times name a zone, so the others may be hours off. {ZONE_FIX}"
+        doubt = summer_time_doubt(first, min(last, self._last_wall_time))
+        return doubt and f"{doubt} {ZONE_FIX}"
 
     def _from_wall(self, times: Ints) -> Ints:
-        self.saw_wall_time |= len(times) > 0
+        self._last_wall_time = int(times.max(initial=self._last_wall_time))
         return times - _by_step(_offset, self._zone, times) if self._zone else times
 
 

@@ -7,6 +7,7 @@ from schedbench.arrays import Ints
 from schedbench.console import note
 from schedbench.errors import SchedbenchError
 from schedbench.traces.cleaning import clean
+from schedbench.traces.clock import summer_time_doubt
 from schedbench.traces.log import LIMITS, UNKNOWN, Log, check_job_count
 from schedbench.traces.protocols import DEFAULT_PROTOCOL
 from schedbench.traces.repeats import give_ids
@@ -59,10 +60,21 @@ def _check_shape(frame: pd.DataFrame) -> None:
     check_job_count("The frame", len(frame))
 
 
+def _check_zone(times: pd.DatetimeIndex) -> None:
+    if times.tz is None and len(times):
+        first, last = (int(time.timestamp()) for time in (times.min(), times.max()))
+        if doubt := summer_time_doubt(first, last):
+            raise SchedbenchError(
+                f"The frame's submit: {doubt} Name the zone first, as with "
+                'frame["submit"].dt.tz_localize("Europe/Berlin").'
+            )
+
+
 def _whole_numbers(series: "pd.Series[float]", limit: int) -> Ints:
     if pd.api.types.is_datetime64_any_dtype(series):
         if series.name != "submit":
             raise SchedbenchError(f"The frame's {series.name} holds dates. Only submit may.")
+        _check_zone(pd.DatetimeIndex(series).dropna())
         series = series - series.min()
     if pd.api.types.is_timedelta64_dtype(series):
         series = pd.to_timedelta(series).dt.total_seconds()

@@ -248,7 +248,8 @@ def _whole_numbers(path: Path, numbers: list[int], field: str, values: Records) 
     if field == "requested_time":  # A limit of centuries means that there is none.
         values = np.where(values > limit, UNKNOWN, values)
     within = (values >= -limit) & (values <= limit)
-    must = f"must be a number within the limit of {limit:,}. Times are in seconds; write -1 for unknown"
+    must = f"must be a number within the limit of {limit:,}. "
+    must += "Times are in seconds; write -1 for unknown"
     if within.all() and field in ("allocated", "requested") and values.dtype.kind == "f":
         within, must = values % 1 == 0, WHOLE_WIDTH
     if not within.all():

@@ -16,8 +16,8 @@ from schedbench.traces.values import Column
 
 ADVICE = "Run sacct with --allusers and an earlier --starttime."
 _DECIMAL_IDS = (
-    "Ids that end in .0 or hold a point, as when a table tool has saved them as decimals, cannot be "
-    "told from job steps. Export the log again, or save its ids as text."
+    "Ids that end in .0 or hold a point, as when a table tool has saved them as decimals, cannot "
+    "be told from job steps. Export the log again, or save its ids as text."
 )
 _STEP_OR_HEADER = re.compile(r"\.(?:batch|extern|interactive|[0-9])|\n(?=[^\n\d]*\n)")
 

@@ -11,6 +11,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 from schedbench.traces.accounting import Accounts, Row
+from schedbench.traces.clock import Clock
 from schedbench.traces.formats.sacct.columns import JOB_ID
 from schedbench.traces.formats.sacct.layout import ID_COLUMNS, Layout
 from schedbench.traces.text import MAX_LINE_LENGTH
@@ -45,7 +46,11 @@ class Table:
     def __init__(self, layout: Layout, columns: dict[str, Column], accounts: Accounts) -> None:
         self.columns, self._layout, self._accounts = columns, layout, accounts
         titles, lists = layout.titles, _LISTS.get(layout.delimiter)
-        self._parsers = {column.position: column.parse for column in reversed(columns.values())}
+        trial = Clock(None)  # The log's own clock must not learn from readings that are wrong.
+        self._parsers = {
+            column.position: trial if column.parse is accounts.clock else column.parse
+            for column in reversed(columns.values())
+        }
         free = [i for i, title in enumerate(titles) if title in FREE_TEXT_COLUMNS]
         self._free = [i for i in free if i not in self._parsers]
         self._lists = [i for i, title in enumerate(titles) if lists and lists.fullmatch(title)]
