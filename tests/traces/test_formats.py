@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 
 from schedbench.errors import SchedbenchError
 from schedbench.traces import accounting, log, text
-from schedbench.traces.caveats import caveats
 from schedbench.traces.loading import load_trace
 from tests.traces.samples import SLURM_QUIRKS
 from tests.traces.writing import MAP, WRITERS, ZONE, Job
@@ -175,10 +174,21 @@ def test_the_like_rows_of_an_array_are_all_kept(load, content):
     assert load(content, procs=4).run.tolist() == [9, 9]
 
 
-def test_estimates_that_look_like_minutes_are_pointed_out(load):
-    content = "submit,run,width,estimate\n0,3000,1,60"
-    assert "estimate=TITLE:min" in caveats(load(content, procs=4))
-    assert load(content, procs=4, columns={"estimate": "estimate:min"}).estimate.tolist() == [3600]
+@pytest.mark.parametrize("runs", [[3000], [5, 20, 30, 3000]], ids=["most", "some"])
+def test_estimates_that_look_like_minutes_need_a_unit(load, runs):
+    content = "submit,run,width,estimate\n" + "".join(f"0,{run},1,60\n" for run in runs)
+    with pytest.raises(SchedbenchError, match="--columns estimate=estimate:min"):
+        load(content, procs=4)
+    for unit, estimate in (("min", 3600), ("s", 60)):
+        trace = load(content, "blind", procs=4, columns=f"estimate=estimate:{unit}")
+        assert set(trace.estimate) == {estimate}
+
+
+@pytest.mark.parametrize(
+    "rows", ["0,3000,1,00:01:00", "0,90,1,60", "0,9,1,60\n" * 9 + "0,3000,1,60"]
+)
+def test_jobs_may_overrun_estimates_that_are_plainly_seconds(load, rows):
+    assert set(load(f"submit,run,width,estimate\n{rows}", "blind", procs=4).estimate) == {60}
 
 
 @pytest.mark.skipif(not shutil.which("awk"), reason="needs awk")

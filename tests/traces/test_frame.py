@@ -73,3 +73,10 @@ def test_dates_across_a_change_of_summer_time_need_a_zone():
             0,
             60 * gap,
         ]
+
+
+def test_estimates_that_look_like_minutes_need_a_unit():
+    with pytest.raises(SchedbenchError, match=r"may be in minutes.*to_timedelta"):
+        trace_from_frame(FRAME.assign(estimate=1), procs=4)
+    frame = FRAME.assign(estimate=pd.Timedelta(seconds=1))
+    assert trace_from_frame(frame, procs=4, protocol="blind").estimate.tolist() == [1, 1]

@@ -44,7 +44,13 @@ def trace_from_frame(
     columns["requested"] = columns["allocated"]
     # Rows that look alike stay: a column that is not read may tell them apart.
     counts = {"changed_id": n} if (n := give_ids(columns, int(columns["job_id"].max()))) else {}
-    return clean(Log(name, columns, procs=procs, user_names=user_names, counts=counts), protocol)
+    log = Log(name, columns, procs=procs, user_names=user_names, counts=counts)
+    if log.limits_look_short and not pd.api.types.is_timedelta64_dtype(frame["estimate"]):
+        raise SchedbenchError(
+            "Many of the frame's jobs ran far longer than their estimate, which may be in minutes. "
+            'Give its unit: pd.to_timedelta(frame["estimate"], unit="min"), or "s" for seconds.'
+        )
+    return clean(log, protocol)
 
 
 def _check_shape(frame: pd.DataFrame) -> None:

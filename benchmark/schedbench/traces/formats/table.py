@@ -7,8 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from schedbench.errors import SchedbenchError, check_choice
 from schedbench.traces import values
 from schedbench.traces.accounting import NAMED, ROWS_AT_ONCE, Accounts, Row, id_columns
@@ -42,8 +40,9 @@ def read(source: Source) -> Log:
     accounts = Accounts(source, None if parquet else _count_jobs, "row" if parquet else "line")
     wanted, rows = _parquet(source) if parquet else _csv(source, accounts)
     columns: dict[str, Column] = {}
+    clocked: set[str] = set()  # the titles of lengths such as 02:30:00, whose unit is plain
     for position, (name, (title, unit)) in enumerate(wanted.items()):
-        columns |= _columns(accounts, name, title, position, unit)
+        columns |= _columns(accounts, name, title, position, unit, clocked)
     # Each row ends with a digest of all its cells, since unread ones may tell two jobs apart.
     columns["digest"] = Column("", -1, int, values.whole_numbers)
     if "job_id" not in wanted:
@@ -58,16 +57,18 @@ def read(source: Source) -> Log:
             f"{source.path}: {wanted['submit'][0]} looks like a spreadsheet's date serials. "
             f"{SERIAL_FIX}. If it is in seconds, say so: --columns submit={wanted['submit'][0]}:s"
         )
-    limited = (log["requested_time"] > 0) & (log["run"] > 0)
-    if limited.any() and np.median(log["run"][limited] / log["requested_time"][limited]) > 2:
-        log = log.noting(
-            "Most of its jobs ran for over twice their estimate. If that column is in minutes, "
-            "say so: --columns estimate=TITLE:min"
+    title, unit = wanted.get("estimate", ("", ""))
+    if not (unit or title in clocked) and log.limits_look_short:
+        raise SchedbenchError(
+            f"{source.path}: many jobs ran far longer than their {title}, which may be in minutes. "
+            f"Give its unit: --columns estimate={title}:min, or estimate={title}:s for seconds."
         )
     return log if first >= _FIRST_DATE and wanted["submit"][1] != "d" else replace(log, epoch=None)
 
 
-def _columns(accounts: Accounts, name: str, title: str, at: int, unit: str) -> dict[str, Column]:
+def _columns(
+    accounts: Accounts, name: str, title: str, at: int, unit: str, clocked: set[str]
+) -> dict[str, Column]:
     clock, scale = accounts.clock, UNITS[unit or "s"]
 
     def time(text: str) -> int:
@@ -75,13 +76,17 @@ def _columns(accounts: Accounts, name: str, title: str, at: int, unit: str) -> d
             return values.seconds(text, scale)
         return 0 if re.fullmatch(r"0(\.0*)?", text) else clock(text)
 
+    def length(text: str) -> int:
+        if ":" in text:
+            clocked.add(title)
+        return values.length(text, scale)
+
     if name == "job_id":
         return id_columns(accounts, title, at)
     if name in _TIMES:
         return {name: Column(title, at, time, None if unit else clock.in_bulk)}
     if name in _LENGTHS:
         in_bulk = values.whole_numbers if scale == 1 else None
-        length = partial(values.length, unit=scale)
         parse = values.time_limit(length) if name == "estimate" else length
         return {_LENGTHS[name]: Column(title, at, parse, in_bulk)}
     if name == "width":
