@@ -267,3 +267,11 @@ def test_a_point_that_may_separate_thousands_is_refused(load, content):
 )
 def test_points_that_are_plainly_decimal_are_read(load, content):
     assert load(content, procs=4).run.tolist() == [4, 900]
+
+
+def test_a_table_whose_limits_have_another_title_is_asked_about(load):
+    content = "submit,run,width,walltime\n0,9,1,60"
+    with pytest.raises(SchedbenchError, match="--columns estimate=walltime"):
+        load(content, procs=4)
+    assert load(content, procs=4, columns="estimate=walltime").estimate.tolist() == [60]
+    assert load(content, procs=4, columns="estimate=").estimate.tolist() == [9]

@@ -54,9 +54,29 @@ def test_rows_with_one_id_are_separate_jobs():
     assert trace_from_frame(FRAME.assign(job_id=3), procs=4).job_id.tolist() == [3, 4]
 
 
-def test_ignored_columns_are_named(capsys):
-    trace_from_frame(FRAME.assign(walltime=60), procs=4)
-    assert "Ignored these columns: 'walltime'" in capsys.readouterr().err
+@pytest.mark.parametrize(
+    ("title", "meant"),
+    [
+        *(
+            (title, "estimate")
+            for title in ("estimte", " Estimate", "estimate_s", "requested_time")
+        ),
+        *((title, "estimate") for title in ("walltime", "TimelimitRaw", "time_limit_minutes")),
+        *((title, "user") for title in ("usr", "uesr", "USER", "user_id", "username")),
+        ("JobID", "job_id"),
+        ("memroy", "memory"),
+    ],
+)
+def test_a_misspelt_column_is_refused_unless_the_right_one_is_there(title, meant):
+    with pytest.raises(SchedbenchError, match=f"no column '{meant}', but has '{title}'"):
+        trace_from_frame(FRAME.assign(**{title: 60}), procs=4)
+    assert len(trace_from_frame(FRAME.assign(**{title: 60, meant: 60}), procs=4)) == 2
+
+
+def test_unrelated_columns_are_ignored_and_named(capsys):
+    titles = "energy job_name state start end wait bsld gpus used memory_limit cpu_time project"
+    assert len(trace_from_frame(FRAME.assign(**dict.fromkeys(titles.split(), 1)), procs=4)) == 2
+    assert "Ignored these columns: 'energy', 'job_name'" in capsys.readouterr().err
 
 
 def test_a_limit_of_centuries_is_no_limit():

@@ -11,6 +11,7 @@ from schedbench.traces.clock import summer_time_doubt
 from schedbench.traces.log import LIMITS, UNKNOWN, Log, check_job_count
 from schedbench.traces.protocols import DEFAULT_PROTOCOL
 from schedbench.traces.repeats import give_ids
+from schedbench.traces.titles import misspelt
 from schedbench.traces.trace import COLUMNS, Trace
 from schedbench.traces.values import WHOLE_WIDTH
 
@@ -28,8 +29,15 @@ def trace_from_frame(
     seconds, datetimes or timedeltas. `user`, `group`, `executable` and `queue` may be text.
     """
     _check_shape(frame)
-    if ignored := [repr(column) for column in frame.columns if column not in COLUMNS]:
-        note(f"Ignored these columns: {', '.join(ignored)}. Only {', '.join(COLUMNS)} are read.")
+    ignored = [column for column in frame.columns if column not in COLUMNS]
+    if found := misspelt(ignored, [column for column in COLUMNS if column not in frame.columns]):
+        raise SchedbenchError(
+            f"The frame has no column {found[1]!r}, but has {found[0]!r}. Rename it if it means "
+            "that, or else drop it."
+        )
+    if ignored:
+        listed = ", ".join(map(repr, ignored))
+        note(f"Ignored these columns: {listed}. Only {', '.join(COLUMNS)} are read.")
     columns = {"job_id": np.arange(1, len(frame) + 1)}
     user_names = {}
     for column in filter(frame.columns.__contains__, COLUMNS):

@@ -15,6 +15,7 @@ from schedbench.traces.formats import swf
 from schedbench.traces.log import MAX_NUMBER, Log, check_job_count
 from schedbench.traces.source import COLUMNS_EXAMPLE, Source
 from schedbench.traces.text import excerpt
+from schedbench.traces.titles import misspelt
 from schedbench.traces.values import Column
 
 UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600, "d": 86_400}
@@ -121,6 +122,11 @@ def _map(source: Source, titles: Sequence[str]) -> Map:
         raise SchedbenchError(
             f"{source.path} is a table. Say which column is {' and which is '.join(missing)}, "
             f"as in {COLUMNS_EXAMPLE}. {has}"
+        )
+    if not (given or "estimate" in wanted) and (like := misspelt(titles, ["estimate"])):
+        raise SchedbenchError(
+            f"{source.path} has no column 'estimate', but has {like[0]!r}. If that holds the time "
+            f"limits, give --columns estimate={like[0]}, or else --columns estimate= for none."
         )
     return wanted
 
