@@ -134,7 +134,7 @@ def test_a_batsim_sequence_stops_at_the_first_failure(load, part, run):
         (batsim({}, res="two"), "job 1: res is 'two'"),
         ('{"jobs": [{"job_id": 1, "submit_time": 5}]}', "job 1: it is not as `sacct --json`"),
         ("JobId=1 UserId=u(1) StartTime=5", "line 1: .* jobcomp log has no SubmitTime"),
-        ("02/03/2025 09:00:00;E;1.h;user=u ctime=10", "line 1: this E record has no"),
+        ("02/03/2025 09:00:00;E;1.h;user=u end=1700000000", "line 1: this E record has no"),
         ("02/03/2025 09:00:00;Q;1.h;queue=q\njunk", "line 2: this is no record of a PBS"),
         ("submit,run,width\n0,1,2\n3,4", "line 3: expected 3 fields but found 2"),
         ("submit,run,width\n0,2:30,2", "line 2: run is '2:30', but must have hours"),
@@ -275,3 +275,16 @@ def test_a_table_whose_limits_have_another_title_is_asked_about(load):
         load(content, procs=4)
     assert load(content, procs=4, columns="estimate=walltime").estimate.tolist() == [60]
     assert load(content, procs=4, columns="estimate=").estimate.tolist() == [9]
+
+
+@pytest.mark.parametrize(
+    ("kind", "gap"), [("pbs-pro", ""), ("pbs-pro", "\n"), ("pbs-pro", "\0" * 9), ("jobcomp", "")]
+)
+def test_a_record_torn_anywhere_costs_no_other_and_is_never_misread(load, kind, gap):
+    jobs = [Job(i, 10**9 + i, 0, 3671 * i, i, 999, f"u{i}", "a") for i in (1, 2, 3)]
+    first, torn, last = (WRITERS[kind]([job]).splitlines()[-1].strip() for job in jobs)
+    for end in range(1, len(torn), 1 if gap == "\n" else 7):
+        trace = load(f"{first}\n{torn[:end]}{gap}{last}\n", procs=3, timezone=ZONE)
+        assert len(trace) + trace.cleaning.get("dropped_torn", 0) == 3
+        assert {1, 3} <= set(trace.job_id)
+        assert trace.job_id.tolist() == trace.width.tolist() == (trace.run / 3671).tolist()

@@ -47,6 +47,13 @@ class Accounts:
     def error(self, place: int, problem: str) -> SchedbenchError:
         return SchedbenchError(f"{self._source.path}, {self._unit} {place}: {problem}")
 
+    def untorn(self, line: str, start: re.Pattern[str]) -> str:
+        """After a crash or a full disk, the next record follows the torn one on its line."""
+        starts = [found.start() for found in start.finditer(line)] or [0]
+        if torn := len(starts) - (not line[: starts[0]].strip()):
+            self.counts["dropped_torn"] += torn
+        return line[starts[-1] :]
+
     def label(self, text: str) -> int:
         """The code of a name, in a format where -1 stands for none."""
         return UNKNOWN if is_minus_one(text) else self.codes[text]

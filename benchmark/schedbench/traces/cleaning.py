@@ -14,6 +14,7 @@ from schedbench.traces.trace import MAX_PROCS, Trace
 RULES = {
     "dropped_above_header": "line above the header",
     "dropped_message": "message from sacct",
+    "dropped_torn": "record that was cut short",
     "dropped_step": "job step",
     "dropped_never_started": "never started",
     "dropped_still_running": "still running",

@@ -16,12 +16,12 @@ _TITLES = {
     "Account": "account", "Partition": "partition", "Cluster": "cluster", "HetJobId": "jobid",
 }  # fmt: skip
 _REQUIRED = list(_TITLES)[:6]
-_START = re.compile(r"\s*JobId=\d+ UserId=")
+_START = re.compile(r"JobId=\d+ UserId=")
 _PAIR = re.compile(r"(?<!\S)(\w+)=([^\s(]*)")
 
 
 def recognises(source: Source) -> bool:
-    return bool(_START.match(source.opening[0][1]))
+    return bool(_START.search(source.opening[0][1]))
 
 
 def read(source: Source) -> Log:
@@ -32,7 +32,7 @@ def read(source: Source) -> Log:
 
 def _rows(source: Source, accounts: Accounts) -> Iterator[Row]:
     for number, line in source.lines():
-        pairs = _PAIR.findall(line)
+        pairs = _PAIR.findall(accounts.untorn(line, _START))
         job = dict(pairs) | dict(pairs[:2])  # A job's name comes next, and may look like a key.
         if missing := [key for key in _REQUIRED if key not in job]:
             raise accounts.error(

@@ -13,13 +13,16 @@ from schedbench.traces.source import Source
 from schedbench.traces.values import Column
 
 _RECORD = re.compile(r"\s*[\d/]{8,10} [\d:.]{8,15};(\w);([^;]*);(.*)")
+_START = re.compile(r"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d[\d.]*;\w;")
+_TORN_START = re.compile(r"[\0\d/ :.]+(;\w?(;[^;]*)?)?")
+_TORN_END = re.compile(r"resources_used.walltime=(0\d?|\d+:\d*|\d+:\d+:\d?)$")
 _JOB_ID = re.compile(r"(\d{1,15})(?:\[(\d{0,15})\]|-(\d{1,15}))?(?:\.([^.]*).*)?")
 _PAIR = re.compile(r"""(?<!\S)([\w.]+)=("[^"]*"|'[^']*'|\S*)""")
 _SLOTS = re.compile(r"/([\d,-]+)(?:\*(\d+))?")  # such as n1/0*8, or Torque's n1/0-3,6
 
 
 def recognises(source: Source) -> bool:
-    return bool(_RECORD.match(source.opening[0][1]))
+    return bool(_RECORD.match(line := source.opening[0][1]) or _START.search(line))
 
 
 def read(source: Source) -> Log:
@@ -52,7 +55,10 @@ def _rows(source: Source, accounts: Accounts, keys: list[str]) -> Iterator[Row]:
     seen: dict[str, set[str]] = {"Q": set(), "S": set(), "E": set()}
     servers = set()
     for number, line in source.lines():
-        if not (record := _RECORD.match(line)):
+        if not (record := _RECORD.match(line := accounts.untorn(line, _START))):
+            if _TORN_START.fullmatch(line):
+                accounts.counts["dropped_torn"] += 1
+                continue
             raise accounts.error(number, "this is no record of a PBS accounting log. Repair it.")
         kind, name, message = record.groups()
         if not (job_id := _JOB_ID.fullmatch(name)):  # a reservation, or a licence
@@ -65,9 +71,12 @@ def _rows(source: Source, accounts: Accounts, keys: list[str]) -> Iterator[Row]:
             continue
         job = {key: value.strip("\"'") for key, value in _PAIR.findall(message)}
         job["ctime"] = job.get("ctime") or job.get("qtime", "")
+        if _is_torn(kind, job, message):
+            accounts.counts["dropped_torn"] += 1
+            continue
         if not (job["ctime"] and "end" in job):
             if kind == "E":
-                raise accounts.error(number, "this E record has no ctime or no end. Repair it.")
+                raise accounts.error(number, "this E record has no ctime. Repair it.")
             accounts.counts["dropped_untimed_rerun"] += 1
             continue
         servers.add(job_id[4])
@@ -83,6 +92,15 @@ def _rows(source: Source, accounts: Accounts, keys: list[str]) -> Iterator[Row]:
             f"Its job ids name several servers ({', '.join(sorted(servers)[:10])}), and all their "
             "jobs share one machine here."
         )
+
+
+def _is_torn(kind: str, job: dict[str, str], message: str) -> bool:
+    if "end" not in job:
+        return kind == "E"
+    cut_in_end = message.endswith(f" end={job['end']}") and len(job["end"]) < len(
+        job.get("start", "")
+    )
+    return cut_in_end or bool(_TORN_END.search(message))
 
 
 def _width(job: dict[str, str]) -> int:
