@@ -288,3 +288,12 @@ def test_a_record_torn_anywhere_costs_no_other_and_is_never_misread(load, kind, 
         assert len(trace) + trace.cleaning.get("dropped_torn", 0) == 3
         assert {1, 3} <= set(trace.job_id)
         assert trace.job_id.tolist() == trace.width.tolist() == (trace.run / 3671).tolist()
+
+
+def test_the_servers_of_a_pbs_log_are_clusters(load):
+    one = WRITERS["pbs-pro"]([Job(1, 10**9, 0, 60, 1, 9, "u", "a")])
+    content = one + one.replace(".head", ".other.example")
+    with pytest.raises(SchedbenchError, match=r"2 clusters: 'head' \(1\), 'other' \(1\)"):
+        load(content, procs=4)
+    assert len(load(content, procs=4, cluster="other")) == 1
+    assert load(content, procs=4, cluster="head,other").run.tolist() == [60, 60]

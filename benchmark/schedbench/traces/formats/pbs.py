@@ -31,6 +31,7 @@ def read(source: Source) -> Log:
     parsers: dict[str, tuple[str, values.Parser]] = {
         "job_id": ("the id", int),
         "task": ("the index", lambda text: int(text or UNKNOWN)),
+        "cluster": ("the server", name),
         "allocated": ("the width", values.count),
         "run": ("the run time", values.seconds),
         "submit": ("ctime", time),
@@ -47,13 +48,12 @@ def read(source: Source) -> Log:
         field: Column(key, position, parse, time.in_bulk if parse is time else None)
         for position, (field, (key, parse)) in enumerate(parsers.items())
     }
-    accounts.read(columns, _rows(source, accounts, [key for key, _ in parsers.values()][4:]))
+    accounts.read(columns, _rows(source, accounts, [key for key, _ in parsers.values()][5:]))
     return accounts.log("A PBS log needs its E records.")
 
 
 def _rows(source: Source, accounts: Accounts, keys: list[str]) -> Iterator[Row]:
     seen: dict[str, set[str]] = {"Q": set(), "S": set(), "E": set()}
-    servers = set()
     for number, line in source.lines():
         if not (record := _RECORD.match(line := accounts.untorn(line, _START))):
             if _TORN_START.fullmatch(line):
@@ -79,19 +79,19 @@ def _rows(source: Source, accounts: Accounts, keys: list[str]) -> Iterator[Row]:
                 raise accounts.error(number, "this E record has no ctime. Repair it.")
             accounts.counts["dropped_untimed_rerun"] += 1
             continue
-        servers.add(job_id[4])
         try:
-            derived = job_id[1], job_id[2] or job_id[3] or "", _width(job), _run(job)
+            derived = (
+                job_id[1],
+                job_id[2] or job_id[3] or "",
+                job_id[4] or "",
+                _width(job),
+                _run(job),
+            )
         except ValueError as error:
             raise accounts.error(number, f"a size or a time is wrong: {error}.") from None
         yield number, [*map(str, derived), *(job.get(key, "") for key in keys)]
     accounts.counts["dropped_still_running"] += len(seen["S"] - seen["E"])
     accounts.counts["dropped_never_started"] += len(seen["Q"] - seen["S"] - seen["E"])
-    if len(servers := {server for server in servers if server}) > 1:
-        accounts.notes.append(
-            f"Its job ids name several servers ({', '.join(sorted(servers)[:10])}), and all their "
-            "jobs share one machine here."
-        )
 
 
 def _is_torn(kind: str, job: dict[str, str], message: str) -> bool:
