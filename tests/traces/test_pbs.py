@@ -55,3 +55,57 @@ def test_a_rerun_as_summer_time_ends_needs_the_zone(load, start, end):
     with pytest.raises(SchedbenchError, match=r"line 2: .*summer time.*--timezone"):
         load(content, procs=8)
     assert load(content, procs=8, timezone="Europe/Berlin").run.tolist() == [end - start]
+
+
+def held(job, hosts, asked="place=scatter:excl", *, assigned=None, start=100, cpus=1):
+    """A job's E record, after an S record if that says what it was assigned."""
+    slots = "+".join(f"{host}/0*{cpus}" for host in hosts)
+    facts = f"exec_host={slots} Resource_List.{asked}"
+    begun = record("S", job, start, more=f"{facts} resource_assigned.ncpus={assigned}")
+    return begun * bool(assigned) + record("E", job, start, start + 60, facts)
+
+
+@pytest.mark.parametrize("asked", ["place=excl", "place=free"])
+@pytest.mark.parametrize("cpus", [0, 1])
+def test_a_job_is_as_wide_as_its_s_record_says(load, asked, cpus):
+    """A node may be exclusive whatever its jobs ask for."""
+    content = held(1, "ab", asked, assigned=128, cpus=cpus) + held(2, "c", "place=free")
+    assert load(content, procs=256).width.tolist() == [128, 1]
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        *("place=excl", "place=scatter:exclhost", "place=pack:excl:group=rack"),
+        *("nodes=2:ppn=1#excl", "naccesspolicy=singlejob", "x=NACCESSPOLICY:SINGLEJOB"),
+    ],
+)
+def test_exclusive_jobs_on_nodes_of_unknown_size_need_that_size(load, asked):
+    content = held(1, "aba", asked) + held(2, "c", "place=shared:group=excl")
+    with pytest.raises(SchedbenchError, match=r"1 exclusive jobs .* --columns node_cpus=64"):
+        load(content, procs=256)
+    assert load(content, procs=256, columns="node_cpus=64").width.tolist() == [128, 1]
+
+
+def test_a_nodes_size_is_known_once_jobs_have_shown_all_the_machines_cpus(load):
+    content = held(1, "a", "place=free", cpus=64) + held(2, "b", cpus=32) + held(3, "ab")
+    assert load(content, procs=96).width.tolist() == [64, 32, 96]
+
+
+def test_jobs_that_started_before_the_log_began(load):
+    content = held(1, "a", start=0) + held(2, "c", start=0) + held(3, "ab", assigned=128)
+    trace = load(content, procs=256)
+    assert (trace.width.tolist(), trace.cleaning["dropped_unsized"]) == ([64, 128], 1)
+    with pytest.raises(SchedbenchError, match="1 exclusive jobs"):
+        load(content + held(4, "c", start=200), procs=256)
+
+
+@pytest.mark.parametrize("columns", ["node_cpus=0", "node_cpus=many", "width=nodect"])
+def test_only_a_nodes_size_can_be_given(load, columns):
+    with pytest.raises(SchedbenchError, match="takes only node_cpus=N"):
+        load(held(1, "a"), procs=64, columns=columns)
+
+
+def test_a_shared_job_with_no_cpus_is_counted_and_left_out(load):
+    trace = load(held(1, "a", "ncpus=0", cpus=0) + held(2, "a", "ncpus=1"), procs=4)
+    assert (trace.job_id.tolist(), trace.cleaning["dropped_no_width"]) == ([2], 1)

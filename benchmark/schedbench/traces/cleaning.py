@@ -20,6 +20,7 @@ RULES = {
     "dropped_still_running": "still running",
     "dropped_array_parent": "record of a whole array",
     "dropped_untimed_rerun": "earlier run with no times",
+    "dropped_unsized": "exclusive job from before the log began, on nodes of unknown size",
     "dropped_repeat": "exact repeat of another record",
     "dropped_part": "part of a preempted job that has a summary",
     "dropped_other_cluster": "in another cluster",

@@ -58,7 +58,10 @@ def load_log(
     timezone: str | None = None,
     columns: str | Mapping[str, str] | None = None,
 ) -> Log:
-    log = _read(source, Reading(columns=parse_columns(columns), timezone=timezone, cluster=cluster))
+    reading = Reading(
+        columns=parse_columns(columns), timezone=timezone, cluster=cluster, procs=procs
+    )
+    log = _read(source, reading)
     if procs is not None:
         log = replace(log, procs=procs, nodes=None, size_problem="")
     elif (entry := catalogue().get(str(source))) and entry.size_inferred:

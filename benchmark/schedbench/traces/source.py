@@ -28,6 +28,7 @@ class Reading:
     columns: Mapping[str, str] = field(default_factory=dict)
     timezone: str | None = None
     cluster: str | None = None
+    procs: int | None = None
 
 
 def parse_columns(columns: str | Mapping[str, str] | None) -> dict[str, str]:

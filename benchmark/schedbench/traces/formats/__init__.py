@@ -23,7 +23,7 @@ def read_log(path: Path, reading: Reading | None = None, *, whole: bool = True) 
     """Read all of a log, or only its start."""
     with opened(path, reading, whole=whole) as source:
         names = [each.name for each in pkgutil.iter_modules(__path__)]
-        names = ["unread", "table"] if source.reading.columns else names
+        names = ["unread", "pbs", "table"] if source.reading.columns else names
         names.sort(key=lambda name: _PLACES.get(name, 0))
         formats = (import_module(f"{__name__}.{name}") for name in names)
         return next(each for each in formats if each.recognises(source)).read(source)

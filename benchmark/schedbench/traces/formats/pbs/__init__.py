@@ -3,17 +3,15 @@
 Each line is an event. A run of a job is an E record, or an R record if the job was run again.
 """
 
-import re
 from collections.abc import Iterator
 
 from schedbench.traces import values
 from schedbench.traces.accounting import Accounts, Row
-from schedbench.traces.formats.pbs.runs import RECORD, START, runs
+from schedbench.traces.formats.pbs.runs import RECORD, START, Run, runs
+from schedbench.traces.formats.pbs.widths import Hosts
 from schedbench.traces.log import UNKNOWN, Log
 from schedbench.traces.source import Source
 from schedbench.traces.values import Column
-
-_SLOTS = re.compile(r"/([\d,-]+)(?:\*(\d+))?")  # such as n1/0*8, or Torque's n1/0-3,6
 
 
 def recognises(source: Source) -> bool:
@@ -28,6 +26,7 @@ def read(source: Source) -> Log:
         "task": ("index", lambda text: int(text or UNKNOWN)),
         "cluster": ("server", name),
         "allocated": ("the width", values.count),
+        "hosts": ("the hosts", int),
         "run": ("the run time", values.seconds),
         "submit": ("ctime", time),
         "eligible": ("etime", time),
@@ -43,33 +42,22 @@ def read(source: Source) -> Log:
         field: Column(key, position, parse, time.in_bulk if parse is time else None)
         for position, (field, (key, parse)) in enumerate(parsers.items())
     }
-    accounts.read(columns, _rows(source, accounts, [key for key, _ in parsers.values()]))
-    return accounts.log("A PBS log needs its E records.")
+    hosts = Hosts(source.reading)
+    accounts.read(columns, _rows(source, accounts, hosts, [key for key, _ in parsers.values()]))
+    return hosts.widened(accounts.log("A PBS log needs its E records."))
 
 
-def _rows(source: Source, accounts: Accounts, keys: list[str]) -> Iterator[Row]:
+def _rows(source: Source, accounts: Accounts, hosts: Hosts, keys: list[str]) -> Iterator[Row]:
     for number, run in runs(source, accounts):
         try:
-            run |= {"the width": str(_width(run)), "the run time": str(_run(run))}
+            width, whole = map(str, hosts.measure(run))
+            run |= {"the width": width, "the hosts": whole, "the run time": str(_run(run))}
         except ValueError as error:
             raise accounts.error(number, f"a size or a time is wrong: {error}.") from None
         yield number, [run.get(key, "") for key in keys]
 
 
-def _width(job: dict[str, str]) -> int:
-    """The largest of the ways to say it, since those that a job does not use default to 1."""
-    keys = "total_execution_slots", *(f"Resource_List.{k}" for k in ("ncpus", "procs", "mppwidth"))
-    held = asked = 0
-    for slots, each in _SLOTS.findall(job.get("exec_host", "")):
-        ranges = [part.split("-") for part in slots.split(",")]
-        held += int(each or 1) * sum(int(ends[-1]) - int(ends[0]) + 1 for ends in ranges)
-    for part in filter(None, job.get("Resource_List.nodes", "").split("+")):
-        nodes, per_node = part.partition(":")[0], re.search(r":ppn=(\d+)", part)
-        asked += (int(nodes) if nodes.isdecimal() else 1) * int(per_node[1] if per_node else 1)
-    return max(held, asked, *(values.count(job.get(key, "")) for key in keys))
-
-
-def _run(job: dict[str, str]) -> int:
+def _run(job: Run) -> int:
     """The time used leaves out suspension, but may count earlier runs."""
     used = values.length(job.get("resources_used.walltime", ""))
     span = max(0, values.seconds(job["end"]) - values.seconds(job.get("start", "")))

@@ -13,11 +13,13 @@ from schedbench.traces.source import Source
 
 RECORD = re.compile(r"\s*([\d/]{8,10} [\d:.]{8,15});(\w);([^;]*);(.*)")
 START = re.compile(r"\d\d/\d\d/\d{4} \d\d:\d\d:\d\d[\d.]*;\w;")
+ASSIGNED = "resource_assigned.ncpus"  # only in the S record, and with whole vnodes if exclusive
 
 _TORN_START = re.compile(r"[\0\d/ :.]+(;\w?(;[^;]*)?)?")
 _TORN_WALLTIME = re.compile(r"resources_used.walltime=(0\d?|\d+:\d*|\d+:\d+:\d?)$")
 _JOB_ID = re.compile(r"(\d{1,15})(?:\[(\d{0,15})\]|-(\d{1,15}))?(?:\.([^.]*).*)?")
 _PAIR = re.compile(r"""(?<!\S)([\w.]+)=("[^"]*"|'[^']*'|\S*)""")
+_ASSIGNED = re.compile(r" resources?_assigned\.ncpus=(\S*)")
 _ZONE_STEP = 900  # seconds; every zone is a multiple of this from UTC
 
 Run = dict[str, str]  # its record's fields, and `id`, `index` and `server`
@@ -56,6 +58,8 @@ def runs(source: Source, accounts: Accounts) -> Iterator[tuple[int, Run]]:
         elif run["ctime"] and "end" in run:
             if name in cut_short and cut_short[name][1]["start"] == run.get("start"):
                 del cut_short[name]
+            if started and f" start={run.get('start')} " in started.message:
+                run[ASSIGNED] = "".join(_ASSIGNED.findall(started.message)[-1:])
             yield event.line, run
         elif event.kind == "E":
             raise accounts.error(event.line, "this E record has no ctime. Repair it.")
