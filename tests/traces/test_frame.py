@@ -96,7 +96,10 @@ def test_dates_across_a_change_of_summer_time_need_a_zone():
 
 
 def test_estimates_that_look_like_minutes_need_a_unit():
+    trace = synthetic_trace(100)
+    frame = pd.DataFrame({name: getattr(trace, name) for name in COLUMNS})
     with pytest.raises(SchedbenchError, match=r"may be in minutes.*to_timedelta"):
-        trace_from_frame(FRAME.assign(estimate=1), procs=4)
-    frame = FRAME.assign(estimate=pd.Timedelta(seconds=1))
-    assert trace_from_frame(frame, procs=4, protocol="blind").estimate.tolist() == [1, 1]
+        trace_from_frame(frame.assign(estimate=trace.estimate // 60), procs=256)
+    for estimate in (1, pd.to_timedelta(trace.estimate // 60, unit="s")):
+        short = trace_from_frame(frame.assign(estimate=estimate), procs=256, protocol="blind")
+        assert short.estimate.max() <= trace.estimate.max() // 60

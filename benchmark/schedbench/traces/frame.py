@@ -13,6 +13,7 @@ from schedbench.traces.protocols import DEFAULT_PROTOCOL
 from schedbench.traces.repeats import give_ids
 from schedbench.traces.titles import misspelt
 from schedbench.traces.trace import COLUMNS, Trace
+from schedbench.traces.units import limits_fit_minutes
 from schedbench.traces.values import WHOLE_WIDTH
 
 REQUIRED = ("submit", "run", "width")
@@ -53,7 +54,7 @@ def trace_from_frame(
     # Rows that look alike stay: a column that is not read may tell them apart.
     counts = {"changed_id": n} if (n := give_ids(columns, int(columns["job_id"].max()))) else {}
     log = Log(name, columns, procs=procs, user_names=user_names, counts=counts)
-    if log.limits_look_short and not pd.api.types.is_timedelta64_dtype(frame["estimate"]):
+    if limits_fit_minutes(log) and not pd.api.types.is_timedelta64_dtype(frame["estimate"]):
         raise SchedbenchError(
             "Many of the frame's jobs ran far longer than their estimate, which may be in minutes. "
             'Give its unit: pd.to_timedelta(frame["estimate"], unit="min"), or "s" for seconds.'

@@ -61,13 +61,6 @@ class Log:
         return replace(self, notes=(*self.notes, note)) if note else self
 
     @property
-    def limits_look_short(self) -> bool:
-        """Whether jobs overran their time limits as they would if those were not in seconds."""
-        limited = (self["requested_time"] > 0) & (self["run"] > 0)
-        ratios = self["run"][limited] / self["requested_time"][limited]
-        return bool(len(ratios) and (np.median(ratios) > 2 or np.mean(ratios > 10) > 0.1))
-
-    @property
     def peak(self) -> int:
         """The most processors in use at once, going by the recorded waits."""
         ran = (self["wait"] >= 0) & (self["run"] > 0) & (self["allocated"] > 0)

@@ -16,6 +16,7 @@ from schedbench.traces.log import MAX_NUMBER, Log, check_job_count
 from schedbench.traces.source import COLUMNS_EXAMPLE, Source
 from schedbench.traces.text import excerpt
 from schedbench.traces.titles import misspelt
+from schedbench.traces.units import limits_look_short
 from schedbench.traces.values import Column
 
 UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600, "d": 86_400}
@@ -59,7 +60,7 @@ def read(source: Source) -> Log:
             f"{SERIAL_FIX}. If it is in seconds, say so: --columns submit={wanted['submit'][0]}:s"
         )
     title, unit = wanted.get("estimate", ("", ""))
-    if not (unit or title in clocked) and log.limits_look_short:
+    if not (unit or title in clocked) and limits_look_short(log):
         raise SchedbenchError(
             f"{source.path}: many jobs ran far longer than their {title}, which may be in minutes. "
             f"Give its unit: --columns estimate={title}:min, or estimate={title}:s for seconds."
