@@ -137,6 +137,7 @@ def test_a_batsim_sequence_stops_at_the_first_failure(load, part, run):
         ("02/03/2025 09:00:00;E;1.h;user=u end=1700000000", "line 1: this E record has no"),
         ("02/03/2025 09:00:00;Q;1.h;queue=q\njunk", "line 2: this is no record of a PBS"),
         ("submit,run,width\n0,1,2\n3,4", "line 3: expected 3 fields but found 2"),
+        ("job_id,submit,run,width\n1,5,9,1\nTotal,5,9,1", "line 3: this is a row of totals"),
         ("submit,run,width\n0,2:30,2", "line 2: run is '2:30', but must have hours"),
         ("submit,run,width\n01/02/2025 09:00,5,2", "line 2: submit is '01/02/2025 09:00'"),
         ("submit,run,width\n45691.375,60,2", "line 2: .* date serial"),

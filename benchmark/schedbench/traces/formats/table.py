@@ -25,6 +25,7 @@ _LENGTHS = {"run": "run", "estimate": "requested_time", "wait": "wait", "recorde
 NAMES = ("job_id", *_TIMES, *_LENGTHS, "width", "memory", *NAMED)
 _NUMBERS = (*_TIMES, *_LENGTHS, "width", "memory")
 _DELIMITERS = ",;\t|"
+_TOTAL = re.compile(r"((Grand|GRAND) )?(Totals?|TOTALS?|Subtotal|Sum|SUM):?\s*")
 _FIRST_DATE = 10**8  # Numbers of seconds below this count from the log's start, not from 1970.
 
 Map = dict[str, tuple[str, str]]  # for each of the NAMES, a title and a unit
@@ -181,6 +182,8 @@ def _csv(source: Source, accounts: Accounts) -> tuple[Map, Iterator[Row]]:
             if len(cells) < len(titles) or any(cells[len(titles) :]):
                 problem = f"expected {len(titles)} fields but found {len(cells)}. Repair the line."
                 raise accounts.error(place, problem)
+            if _TOTAL.fullmatch(cells[0]):
+                raise accounts.error(place, "this is a row of totals, not a job. Remove it.")
             digest = zlib.crc32("\0".join(cells).encode())
             yield place, [*(cells[at] for at in positions), str(digest)]
 
