@@ -13,7 +13,7 @@ def log(tmp_path):
 
 
 def test_the_figures_of_a_small_log(cli, log):
-    summary = json.loads(cli("summary", log, "--json").out)
+    summary = json.loads(cli("summary", log, "--protocol=standard", "--json").out)
     assert (summary["jobs"], summary["procs"], summary["users"]) == (3, 8, 2)
     assert summary["load"] == (200 + 56 + 50) / (8 * 5)
     assert summary["exact_estimate_share"] == 1 / 3

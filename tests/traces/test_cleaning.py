@@ -26,7 +26,7 @@ def hits(trace):
 
 
 def test_standard(load):
-    trace = load(LOG)
+    trace = load(LOG, "standard")
     assert jobs_of(trace) == [(2, 3, 30, 30), (8, 5, 20, 5), (1, 2, 100, 100)]
     assert (trace.procs, trace.nodes) == (8, 8)
     assert trace.exact_estimate_share == 2 / 3

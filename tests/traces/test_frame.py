@@ -26,7 +26,7 @@ def test_dates_durations_names_and_gaps():
             "user": ["=u1", None, "u2"],
         }
     )
-    trace = trace_from_frame(frame, procs=4, name="mine")
+    trace = trace_from_frame(frame, procs=4, protocol="standard", name="mine")
     assert (trace.name, trace.job_id.tolist(), trace.submit.tolist()) == ("mine", [2, 1], [0, 60])
     assert (trace.run.tolist(), trace.estimate.tolist()) == ([2, 3600], [2, 7200])
     assert [trace.user_names.get(user) for user in trace.user] == [None, "=u1"]

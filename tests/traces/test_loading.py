@@ -27,7 +27,7 @@ def test_an_inferred_size_is_the_recorded_peak_and_says_so(name):
 
 def test_known_facts_of_sdsc_sp2():
     name = "SDSC-SP2-1998-4.2-cln"
-    assert round(real_trace(name).exact_estimate_share, 2) == 0.08
+    assert round(real_trace(name, "standard").exact_estimate_share, 2) == 0.08
     assert real_trace(name, "rlscheduler").cleaning["changed_run_negative"] == 5671
 
 

@@ -195,7 +195,7 @@ def test_damage_gives_a_message_or_accounts_for_every_line(load, at, cut, junk):
 
 
 def test_the_work_of_a_real_slurm_counts_once():
-    trace = load_trace(SLURM_QUIRKS.with_name("slurm_22.txt"), procs=32)
+    trace = load_trace(SLURM_QUIRKS.with_name("slurm_22.txt"), "standard", procs=32)
     jobs = [*zip(trace.width.tolist(), trace.run.tolist(), strict=True)]
     assert jobs[-2:] == [(16, 49), (8, 53)]  # resized after 49 of its 102 s
     assert {(4, 321), (4, 401), (32, 199), (32, 303), (8, 149), (8, 303)} < set(jobs)
