@@ -110,8 +110,8 @@ def parse_options(options: Iterable[str], procs: int) -> dict[str, list[Any]]:
         key = SLURM_NAMES.get(name, name)
         if not equals or key not in _PARSERS:
             raise SchedbenchError(
-                f"Cannot read {excerpt(option)}. Write NAME=VALUE, where NAME is one of: "
-                f"{', '.join(_PARSERS)}."
+                f"Cannot read {excerpt(option.partition('=')[0])}. Write NAME=VALUE, where NAME "
+                f"is one of: {', '.join(_PARSERS)}."
             )
         for text in split_at_commas(texts):
             try:

@@ -28,8 +28,8 @@ class SlurmConf(NamedTuple):
 def read_slurm_conf(path: Path) -> SlurmConf:
     """As in Slurm, case does not matter, the last value of a key counts, and weights start at 0."""
     every, files, notes = read_conf(path)
-    entries = {entry.key.lower(): entry for entry in every if entry.is_global}
-    of_parts = [(entry.key.lower(), entry) for entry in every if not entry.is_global]
+    entries = {entry.key.lower(): entry for entry in every if not entry.part}
+    of_parts = [(entry.key.lower(), entry) for entry in every if entry.part]
     if not any(
         re.match("priority|scheduler|clustername|slurmctld", key)
         for key in entries | dict(of_parts)

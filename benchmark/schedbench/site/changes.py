@@ -15,6 +15,7 @@ from schedbench.site.config import SHORT_FOR, Config, in_slurms_order, key_of, n
 from schedbench.site.hardware import NODE_KEYS, PARTITION_KEYS
 from schedbench.site.resources import pairs_in, resources_in
 from schedbench.site.rules import PARAMETERS, SETTINGS, SWITCHES, enforces_limits, values_of
+from schedbench.site.vocabulary import HIDDEN
 from schedbench.traces.text import excerpt
 
 _SPELT = {name.lower(): name for name in (*SETTINGS, *PARAMETERS)}
@@ -159,7 +160,9 @@ def _resized(config: Config, partition: str, entry: Entry) -> Config:
 
 def lines_for(base: Config, other: Config) -> list[str]:
     """The lines of slurm.conf, and then the commands, that turn one into the other."""
-    return [*_conf_lines(base, other), *_commands(base, other)]
+    lines = [*_conf_lines(base, other), *_commands(base, other)]
+    # Slurm would refuse such a line, or act on it wrongly.
+    return [f"# with your own values for {HIDDEN}: " * (HIDDEN in line) + line for line in lines]
 
 
 def _value(row: Row, key: str) -> str:

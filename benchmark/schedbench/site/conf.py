@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from schedbench.errors import SchedbenchError
+from schedbench.plugins.fingerprint import fingerprint
+from schedbench.site.vocabulary import HIDDEN, concealed, is_known
 from schedbench.traces.text import excerpt, line_error, read_blocks
 from schedbench.traces.trace import DAY, MAX_SECONDS
 
@@ -33,7 +35,8 @@ class Entry(NamedTuple):
     line: int
     key: str  # as it was spelt
     value: str
-    is_global: bool = True  # and not of a partition or some nodes
+    part: str = ""  # the first key, in lower case, on the line of a partition or of some nodes
+    digest: str = ""  # of what is hidden of the value, so that a change to it shows
 
     def __str__(self) -> str:
         return f"{self.key}={self.value}"
@@ -44,7 +47,9 @@ class Entry(NamedTuple):
         return SchedbenchError(f"In {self.path}, {problem}")
 
     def error(self, fix: object) -> SchedbenchError:
-        return self.fault(f"{self.key} {fix}, not {excerpt(self.value)}.")
+        """A value is quoted only if it was typed, since a line that is broken may hold anything."""
+        typed = "" if self.line else f", not {excerpt(self.value)}"
+        return self.fault(f"{self.key} {fix}{typed}.")
 
     def parsed(self, parse: Callable[[str], T]) -> T:
         """`parse` raises ValueError with the fix."""
@@ -159,10 +164,15 @@ def host_list(names: Iterable[str]) -> str:
 def scheduler_parameters(entry: Entry | None) -> Row:
     if entry is None or entry.value in ("", "(null)"):
         return {}
-    parts = [part.partition("=") for part in entry.value.lstrip("=").split(",") if part]
+    parts = [part.partition("=") for part in entry.value.split(",") if part]
     if any(key.isdecimal() for key, _, _ in parts):
         raise entry.error("must hold options, with no comma between thousands")
-    return {key.lower(): entry._replace(key=key, value=value) for key, _, value in parts}
+    return {
+        key.lower(): entry._replace(
+            key=key, value=value, digest=entry.digest * (HIDDEN in key + value)
+        )
+        for key, _, value in parts
+    }
 
 
 class Conf(NamedTuple):
@@ -183,7 +193,10 @@ def _read(path: Path, conf: Conf, strict: bool) -> None:
     for number, line in _logical_lines(path):
         if include := _INCLUDE.fullmatch(line):
             if "*" in include[1]:
-                conf.notes.append(f"Slurm skips {line!r}, since it does not expand a *.")
+                conf.notes.append(
+                    f"Slurm skips the Include on line {number} of {path.name}, since it does not "
+                    "expand a *."
+                )
                 continue
             names = (e.value for e in reversed(conf.entries) if e.key.lower() == "clustername")
             included = _included(path, number, include[1].strip('"'), next(names, None))
@@ -192,14 +205,30 @@ def _read(path: Path, conf: Conf, strict: bool) -> None:
             _read(included, conf, strict)
             continue
         is_scheduling = _MUST_BE_CLEAR.match(line)
+        part = found[1].lower() if (found := _OF_A_PART.match(line)) else ""
         if ((strict or is_scheduling) and _PAIR.sub("", line).strip()) or (
             is_scheduling and ", " in line.partition('"')[0]
         ):
-            problem = f"cannot read {excerpt(line)}. Write KEY=VALUE, with no space in the value."
+            problem = (
+                f"cannot read {_where(line, part)}. Write KEY=VALUE, with no space in the value."
+            )
             raise line_error(path, number, problem)
-        is_global = not _OF_A_PART.match(line)
         for key, value in _PAIR.findall(line):
-            conf.entries.append(Entry(path, number, key, value.strip('"'), is_global))
+            shown, hidden = concealed(part, key, value.strip('"'))
+            digest = fingerprint(hidden) if hidden else ""
+            conf.entries.append(Entry(path, number, key, shown, part, digest))
+
+
+def _where(line: str, part: str) -> str:
+    """The key at which a line goes wrong. Any other word may be a piece of a password."""
+    keys, at = [], 0
+    while pair := _PAIR.match(line, at):
+        keys.append(pair[1])
+        at = len(line) - len(line[pair.end() :].lstrip())
+    if keys:
+        return f"the value of {keys[-1 if part else 0]}"
+    word = re.split(r"\W", line)[0]
+    return f"the value of {word}" if is_known("", word) else "this line"
 
 
 def _included(path: Path, line: int, name: str, cluster: str | None) -> Path:
@@ -208,10 +237,11 @@ def _included(path: Path, line: int, name: str, cluster: str | None) -> Path:
     # Slurm keeps the cluster's name in lower case.
     choices = [path.parent / name.replace("%c", case(cluster or "")) for case in (str.lower, str)]
     if (found := next(filter(Path.is_file, choices), None)) is None:
+        which = f" {choices[-1]}" * bool(re.fullmatch(r"[\w./%-]+", name))  # and not some URL
         raise line_error(
             path,
             line,
-            f"the Include {choices[-1]} is missing, and may hold the weights. Copy it here and "
+            f"the Include{which} is missing, and may hold the weights. Copy it here and "
             "correct its path, or give the output of `scontrol show config`.",
         )
     return found

@@ -31,7 +31,7 @@ SHORT_FOR = {
     "maxjobspu": "MaxJobsPerUser", "maxtrespu": "MaxTRESPerUser", "maxjobspa": "MaxJobsPerAccount",
     "maxtrespa": "MaxTRESPerAccount", "maxtresrunminspu": "MaxTRESRunMinsPerUser",
     "maxtresrunminspa": "MaxTRESRunMinsPerAccount", "share": "Fairshare", "parname": "ParentName",
-    "minpriothres": "MinPrioThreshold",
+    "minpriothres": "MinPrioThreshold", "usagethres": "UsageThreshold",
     "defqos": "DefaultQOS", "procs": "CPUs", "feature": "Features",
     "socketsperboard": "Sockets",
 }  # fmt: skip
@@ -83,9 +83,9 @@ def read_config(folder: Path, timezone: str | None = None, *, edited: bool = Fal
             "`schedbench export-site`."
         )
     conf = read_conf(path, strict=True)
-    settings = {entry.key.lower(): entry for entry in conf.entries if entry.is_global}
+    settings = {entry.key.lower(): entry for entry in conf.entries if not entry.part}
     parameters = scheduler_parameters(settings.pop("schedulerparameters", None))
-    nodes, partitions = _parts(path, [entry for entry in conf.entries if not entry.is_global])
+    nodes, partitions = _parts(path, [entry for entry in conf.entries if entry.part])
     cluster = value_in(settings, "clustername", str.lower, "")
     present = [folder / name for name in _ASSUMED if (folder / name).exists()]
     notes = [f"With no {n}, {what}." for n, what in _ASSUMED.items() if folder / n not in present]

@@ -5,12 +5,14 @@ import re
 import shlex
 import subprocess
 from datetime import datetime
-from itertools import groupby
+from itertools import compress, groupby
 from pathlib import Path
 
 from schedbench.console import note
 from schedbench.errors import SchedbenchError
 from schedbench.site.conf import read_conf
+from schedbench.site.config import key_of
+from schedbench.site.vocabulary import is_known
 from schedbench.storage import write_together
 
 JOB_COLUMNS = (
@@ -33,6 +35,13 @@ _TABLES = {  # what sacctmgr is to show, and its format
     "reservations.txt": ("reservation", "Cluster,Name,TimeStart,TimeEnd,NodeName"),
     "events.txt": ("event", "Cluster,NodeName,TimeStart,TimeEnd,State"),
 }
+# Slurm's messages can quote a line of its configuration, so only these words of them are repeated.
+_CAUSES = re.compile(
+    "connection refused|permission denied|accounting storage is disabled|too wide of a date range"
+    "|unable to contact slurm controller|unable to process configuration file|timed out"
+    "|invalid field requested|unknown field|authentication",
+    re.IGNORECASE,
+)
 
 
 def export_site(folder: Path, since: datetime, until: datetime) -> list[Path]:
@@ -49,14 +58,17 @@ def export_site(folder: Path, since: datetime, until: datetime) -> list[Path]:
     start, end = (f"{moment:%Y-%m-%dT%H:%M:%S}" for moment in (since, until))
     sacct = ["sacct", "--allusers", "--allocations", "--duplicates", "--parsable2", "--noconvert"]
     sacct += ["--starttime", start, "--endtime", end, "--format", JOB_COLUMNS]
-    contents = [_output(sacct), _flattened(Path(settings["SLURM_CONF"]))]
+    contents = [_table(sacct, JOB_COLUMNS), _flattened(Path(settings["SLURM_CONF"]))]
     for what, columns in _TABLES.values():
         where = [f"cluster={settings['ClusterName']}"] * ("Cluster" in columns)
         where += [f"start={start}", f"end={end}"] * ("TimeStart" in columns)
-        contents.append(
-            _output(["sacctmgr", "--readonly", "-P", "show", what, *where, f"format={columns}"])
-        )
-    write_together(dict(zip(files, contents, strict=True)))
+        command = ["sacctmgr", "--readonly", "-P", "show", what, *where, f"format={columns}"]
+        contents.append(_table(command, columns))
+    usual = os.umask(0o077)  # The files say who ran what, and a login node is shared.
+    try:
+        write_together(dict(zip(files, contents, strict=True)))
+    finally:
+        os.umask(usual)
     return files
 
 
@@ -70,17 +82,38 @@ def _output(command: list[str]) -> bytes:
         raise SchedbenchError(
             f"There is no {command[0]} here. Run this on one of the cluster's login nodes."
         ) from None
-    problem = " ".join(done.stderr.decode(errors="replace").split())[:500]
-    if done.returncode or "error" in problem.lower():
+    said = done.stderr.decode(errors="replace")
+    if done.returncode or "error" in said.lower():
+        cause = found[0] if (found := _CAUSES.search(said)) else f"exit status {done.returncode}"
         raise SchedbenchError(
-            f"{command[0]} failed, so nothing was written: {problem or done.returncode}"
+            f"{command[0]} failed, so nothing was written ({cause}). Run the command above to see "
+            "its whole message, which is not repeated here as it may quote a password."
         )
     return done.stdout
 
 
+def _table(command: list[str], columns: str) -> bytes:
+    """Only the columns that were asked for, even if a site's wrapper of the command adds others."""
+    text, wanted = _output(command), {*map(key_of, columns.split(","))}
+    titles = text.partition(b"\n")[0].decode(errors="replace").strip().split("|")
+    if all(kept := [not title or key_of(title) in wanted for title in titles]):
+        return text
+    rows = [line.split(b"|") for line in text.splitlines() if line]
+    if not any(kept) or any(len(row) != len(kept) for row in rows):
+        raise SchedbenchError(
+            f"{command[0]} printed more than it was asked for, and that cannot be cut out, so "
+            "nothing was written. Put Slurm's own command first on the PATH."
+        )
+    return b"".join(b"|".join(compress(row, kept)) + b"\n" for row in rows)
+
+
 def _flattened(path: Path) -> bytes:
-    """With its Includes spelt out, and without its comments and passwords."""
-    entries = [entry for entry in read_conf(path).entries if not entry.key.lower().endswith("pass")]
+    """With its Includes spelt out, and only the keys that are used or listed."""
+    entries = [
+        entry
+        for entry in read_conf(path).entries
+        if entry.part == "partitionname" or is_known(entry.part, entry.key)
+    ]
     lines = (
         " ".join(f'{e.key}="{e.value}"' if re.search(r"\s|^$", e.value) else str(e) for e in line)
         for _, line in groupby(entries, lambda entry: (entry.path, entry.line))

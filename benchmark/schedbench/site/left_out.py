@@ -12,14 +12,15 @@ from schedbench.site.factors import WEIGHED
 from schedbench.site.jobs import Jobs
 from schedbench.site.resources import pairs_in
 from schedbench.site.rules import PARAMETERS, enforces_limits
+from schedbench.site.vocabulary import OFF
 
-_OFF = r"|0|no|off|none|\(null\)|.*/none|unlimited|infinite|n/a"
 # In order of importance: keys, wherever they stand, and the values that are as good as the default.
 _KEYS = {
     "preempttype": "", "preemptmode": "cluster", "preempt": "",
-    "oversubscribe|shared": "exclusive", "exclusiveuser|exclusivetopo": "",
+    "oversubscribe|shared": "exclusive", "exclusive(user|topo)?|mcsplugin": "",
     "licenses": "", "grptresmins|grpwall|usagethres": "", "limitfactor": r"1(\.0*)?",
-    "topologyplugin": "topology/(default|flat)", "maxcpuspernode|maxcpuspersocket": "",
+    "topology(plugin)?": "topology/(default|flat)",
+    "maxcpuspernode|maxcpuspersocket|cpuspeclist": "", "overtimelimit": "",
     "suspendprogram": "", "burstbuffertype": "", "priorityusageresetperiod": "",
     "prioritysitefactorplugin": "", "(grp|max)jobsaccrue.*": "", "lln": "", "completewait": "",
     "jobsubmitplugins": "", "prolog(slurmctld)?|epilog(slurmctld)?": "",
@@ -58,7 +59,7 @@ def settings_left_out(config: Config) -> Iterator[str]:
         pattern = re.compile(keys)
         found = [(at, row[key]) for at, row in places for key in row if pattern.fullmatch(key)]
         yield from _once(
-            each for each in found if not re.fullmatch(f"{usual}|{_OFF}", each[1].value.lower())
+            each for each in found if not re.fullmatch(f"{usual}|{OFF}", each[1].value.lower())
         )
     for name, row in config.partitions.items():
         if words_in(row, "state") - {"up"}:

@@ -58,7 +58,7 @@ class Model:
         def partition(text: str) -> int:
             if (name := text.partition(",")[0] or hardware.default) not in numbers:
                 raise ValueError(
-                    f"must be one of slurm.conf's ({', '.join(numbers)}), or be added there"
+                    f"must be one of slurm.conf's ({', '.join(numbers)}). Add {excerpt(name)} there"
                 )
             return numbers[name]
 
