@@ -92,12 +92,90 @@ def test_more_nodes_beat_higher_limits_and_the_lines_to_make_each_are_given(ask)
     assert varied["mean_wait"] == pytest.approx(limits["mean_wait"], rel=0.05)
 
 
-def test_a_change_that_changes_nothing_is_no_gain_and_what_is_ignored_is_said(ask):
+def test_a_change_that_moves_no_start_is_no_gain(ask):
     shutil.copytree("site", "copy")
-    edit("copy/slurm.conf", "MaxTime=15", "MaxTime=15 PreemptMode=REQUEUE")
+    edit("copy/slurm.conf", "MaxTime=15", "MaxTime=15 PreemptMode=OFF State=UP")
+    edit("copy/slurm.conf", "GresTypes", "MailProg=/bin/mail PriorityFlags=FAIR_TREE\nGresTypes")
     base, copy = ask("what-if", "site", "--change=copy")["settings"]
     assert (copy["mean_wait"], copy["verdict"]) == (base["mean_wait"], "no clear difference")
-    assert "PreemptMode=REQUEUE of partition short" in copy["notes"][0]
+
+
+def assert_not_judged(cli, options, reason):
+    result = cli("what-if", "site", *options, FAST, "--out=a.json")
+    setting = json.loads(Path("a.json").read_text())["settings"][1]
+    assert (setting["verdict"], setting["lines"]) == ("cannot be judged", [])
+    assert reason in setting["reason"]
+    assert not any(each["clear"] for each in setting["by_user"] + setting["by_partition"])
+    assert f"cannot be judged. {setting['reason']}" in " ".join(result.out.split())
+    assert "How to make the change" not in result.out
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "reason"),
+    [
+        ("slurm.conf", "Gres", "PreemptType=preempt/qos\nGres", "PreemptType=preempt/qos"),
+        ("slurm.conf", "=15", "=15 PreemptMode=REQUEUE", "PreemptMode=REQUEUE of partition short"),
+        ("slurm.conf", "=15", "=15 AllowAccounts=bio", "AllowAccounts=bio of partition short"),
+        ("slurm.conf", "=15", "=15 State=DOWN", "State=DOWN of partition short"),
+        ("slurm.conf", "WeightAge=2000", "WeightAge=0 PriorityWieghtQOS=9", "PriorityWieghtQOS"),
+        ("slurm.conf", "bf_continue,", "", "removing bf_continue"),
+        ("slurm.conf", "gpu:4", "gpu:4,shard:8", "Gres=shard:8 of some nodes"),
+        (
+            "slurm.conf",
+            "PartitionName",
+            "PartitionName=new Nodes=s1\nPartitionName",
+            "partition new",
+        ),
+        ("qos.txt", "|cpu=160|10||", "|cpu=160|10|5|", "MaxSubmitPU=5 of QOS normal"),
+        ("qos.txt", "high|", f"new{'|' * 25}\nhigh|", "No recorded job has QOS new"),
+    ],
+)
+def test_an_edit_that_is_not_modelled_cannot_be_judged(cli, file, old, new, reason):
+    shutil.copytree("site", "copy")
+    edit(f"copy/{file}", old, new)
+    assert_not_judged(cli, ["--change=copy"], reason)
+
+
+def test_nor_can_safe_enforcement_of_a_budget(cli):
+    edit("site/qos.txt", "1.000000||", "1.000000||cpu=9000")
+    assert_not_judged(cli, ["--vary=AccountingStorageEnforce=safe"], "Enforce=safe")
+
+
+def test_nor_can_a_change_to_a_hidden_value(cli):
+    edit("site/slurm.conf", "Gres", "Licenses=matlab:2\nGres")
+    shutil.copytree("site", "copy")
+    edit("copy/slurm.conf", "matlab:2", "matlab:9")
+    assert_not_judged(cli, ["--change=copy"], "does not model Licenses.")
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ("--vary=partition.batch.MaxTime=10", "MaxTime of partition batch is too short"),
+        ("--vary=partition.batch.OverSubscribe=FORCE:4", "OverSubscribe=FORCE:4"),
+        ("--vary=partition.short.Default=YES", "Default=YES of partition short"),
+        ("--vary=PriorityFlags=DEPTH_OBLIVIOUS", "PriorityFlags=DEPTH_OBLIVIOUS"),
+        ("--vary=PriorityWeightTRES=license/a=5", "license/a=5"),
+        ("--vary=SelectTypeParameters=CR_Socket_Memory", "giving out sockets"),
+        ("--vary=SelectTypeParameters=CR_Core_Memory+CR_LLN", "CR_LLN"),
+        ("--vary=qos.normal.Flags=DenyOnLimit", "Flags=DenyOnLimit of QOS normal"),
+        ("--vary=qos.normal.MaxTRESPU=cpus=4", "MaxTRESPU=cpus=4"),
+        ("--vary=qos.normal.MaxTRESPU=cpu=4", "MaxTRESPU cpu of QOS normal is too low"),
+        ("--vary=qos.normal.GrpTRES=node=1", "GrpTRES node of QOS normal is too low"),
+        ("--vary=account.ml.GrpTRESRunMins=cpu=99", "cpu of account ml is too low"),
+        ("--set=PriorityFlags=INCR_ONLY --vary=load=50%", "PriorityFlags=INCR_ONLY"),
+        ("--set=qos.normal.MaxJobsPU=0 --vary=load=50%", "MaxJobsPU of QOS normal is too low"),
+        ("--set=SelectType=select/linear --vary=SelectType=select/cons_tres", "share their nodes"),
+    ],
+)
+def test_a_value_that_is_not_modelled_cannot_be_judged(cli, options, reason):
+    assert_not_judged(cli, options.split(), reason)
+
+
+def test_what_a_site_already_has_and_a_limit_that_all_jobs_meet_do_not_stop_a_verdict(ask):
+    edit("site/slurm.conf", "Gres", "PreemptType=preempt/qos Prolog=/bin/x KillWait=9\nGres")
+    varied = "--vary=partition.batch.Nodes=+3", "--vary=partition.batch.MaxTime=12:00:00"
+    assert ask("what-if", "site", *varied)["settings"][1]["verdict"] == "better"
 
 
 def test_a_policy_and_limits_vary_together_and_resume(ask, cli):
@@ -174,6 +252,12 @@ def test_a_missing_file_is_named(cli, site, name):
     ("options", "message"),
     [
         ("--vary=PreemptType=x", "Cannot vary 'PreemptType' on a site"),
+        ("--vary=SelectType=select/lineer", "SelectType is misspelt. It takes select/cons_tres"),
+        ("--vary=AccountingStorageEnforce=limit", "AccountingStorageEnforce is misspelt"),
+        ("--set=AccountingStorageType=slurmdb", "AccountingStorageType is misspelt"),
+        ("--vary=PriorityFlags=MAX_TRES+NO_FAIRTREE", "PriorityFlags is misspelt"),
+        ("--vary=partition.gpu.OverSubscribe=EXCLUSIV", "OverSubscribe is misspelt"),
+        ("--vary=qos.high.Flags=NoReserv", "Flags is misspelt"),
         ("--vary=PriorityWeightAge=10,000", "no comma between thousands"),
         ("--vary=bf_window=0", "In bf_window=0, bf_window must be"),
         ("--vary=qos.gold.MaxJobsPU=1", "qos.txt has no qos 'gold'"),

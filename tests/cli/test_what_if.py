@@ -166,3 +166,23 @@ def test_what_the_log_lacks_is_said_before_the_answer(cli, protocol, told):
     assert "Users, of" not in page
     assert [each["verdict"] for each in settings[1:]] == ["too little data", "cannot be judged"]
     assert [each["too_wide"] for each in settings] == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "reason"),
+    [
+        ("user", "--vary=backfill=none", "time limits"),
+        ("user", "--vary=depth=1 --vary=age=0", "time limits"),
+        ("estimate", "--vary=fair_share=0 --vary=age=0", "tell users apart"),
+        ("estimate", "--vary=estimates=history", "tell users apart"),
+        ("user estimate", "--start=500 --vary=warm_start=yes", "warm_start"),
+    ],
+)
+def test_a_change_that_the_log_cannot_show_is_not_judged(cli, trace, columns, options, reason):
+    simulate(trace).to_frame()[["submit", "run", "width", *columns.split()]].to_csv("log.csv")
+    outputs = "--out=a.json", "--out=a.png"
+    text = cli("what-if", "log.csv", "--procs=256", *options.split(), *outputs).out
+    _, setting = json.loads(Path("a.json").read_text())["settings"]
+    assert (setting["verdict"], reason in setting["reason"]) == ("cannot be judged", True)
+    assert f"cannot be judged. {setting['reason']}" in " ".join(text.split())
+    assert "Change in mean wait" not in text

@@ -71,16 +71,22 @@ class Setting:
         policy = Multifactor(**vars(self.scheduler.policy) | weights)
         return replace(self, **rest, scheduler=replace(self.scheduler, policy=policy, **options))
 
-    def describe(self, base: "Setting | None" = None) -> str:
-        """Its values, or those that differ from `base`, as they would be typed."""
+    def differences(self, base: "Setting | None") -> Changes:
         others = base.values if base else {}
         back_to_usual = {
             name: getattr(Scheduler, name) for name in others if name not in self.values
         }
-        return " ".join(
-            f"{name}={_SPELLERS.get(name, str)(value)}"
+        return {
+            name: value
             for name, value in (self.values | back_to_usual).items()
             if name not in others or value != others[name]
+        }
+
+    def describe(self, base: "Setting | None" = None) -> str:
+        """Its values, or those that differ from `base`, as they would be typed."""
+        return " ".join(
+            f"{name}={_SPELLERS.get(name, str)(value)}"
+            for name, value in self.differences(base).items()
         )
 
 
@@ -111,7 +117,8 @@ def parse_options(options: Iterable[str], procs: int) -> dict[str, list[Any]]:
         if not equals or key not in _PARSERS:
             raise SchedbenchError(
                 f"Cannot read {excerpt(option.partition('=')[0])}. Write NAME=VALUE, where NAME "
-                f"is one of: {', '.join(_PARSERS)}."
+                f"is one of: {', '.join(_PARSERS)}. Nothing else is modelled, so a change to it "
+                "cannot be judged."
             )
         for text in split_at_commas(texts):
             try:

@@ -105,6 +105,7 @@ def measure_phases(jobs: Jobs, variant: Variant, phases: list[float], by_job: bo
         own |= {kind: grouping.totals(schedule.wait) for kind, grouping in groupings.items()}
         waited = zip(model.limits.causes, site.waited.tolist(), strict=True)
         own |= {"causes": {name: n for name, n in waited if n}, "notes": model.notes}
+        own["broken"] = dict(model.broken)
         if by_job:
             own |= {"wait": schedule.wait, "why": site.jobs["main_cause"][jobs.ran]}
         if by_job and phase == 0:

@@ -31,6 +31,7 @@ from schedbench.site.folder import Folder
 from schedbench.site.model import Model
 from schedbench.site.rules import enforces_limits, values_of
 from schedbench.site.run import load_priority
+from schedbench.site.unjudged import check_spelling, reasons_against
 from schedbench.traces.text import excerpt
 
 LEAST_PHASES = 5
@@ -44,6 +45,7 @@ class Change:
     result: Result
     overall: Effect
     effects: dict[str, list[Effect]]  # by partition and user
+    reasons: list[str]  # why it cannot be judged, if it cannot
 
 
 @dataclass(frozen=True)
@@ -125,10 +127,14 @@ def site_what_if(
     dask: str | None = None,
     resume: Path | None = None,
 ) -> SiteWhatIf:
-    for variant in variants:  # A value that cannot be read is refused before the long wait.
+    for variant in (base, *variants):  # What cannot be read is refused before the long wait.
+        check_spelling(site.config, variant.config)
         Model(variant.config, site.jobs.only_first())
     replay = replay_site(site, base, phases, dask)
     before, groupings = replay.result, groupings_of(site.jobs)
+    against_base = reasons_against(site.config, base.config, site.jobs)
+    if base.config is not site.config:
+        against_base += _never_started(Model(site.config, site.jobs).broken, before)
 
     def change(after: Result) -> Change:
         effects = {}
@@ -137,10 +143,22 @@ def site_what_if(
             old, new = (each.each(kind) / jobs for each in (before, after))
             effects[kind] = [*map(_effect, names, jobs.tolist(), old.T, new.T)]
         waits = (each.each("mean_wait") for each in (before, after))
-        return Change(after, _effect("all", int(site.jobs.ran.sum()), *waits), effects)
+        reasons = against_base + reasons_against(base.config, after.variant.config, site.jobs)
+        reasons += _never_started(before.phases[0]["broken"], after)
+        overall = _effect("all", int(site.jobs.ran.sum()), *waits)
+        return Change(after, overall, effects, [*dict.fromkeys(reasons)])
 
     results = results_of(site.jobs, variants, phases, dask=dask, resume=resume)
     return SiteWhatIf(replay, [change(result) for result in results])
+
+
+def _never_started(broken_before: Mapping[str, int], after: Result) -> list[str]:
+    return [
+        f"{limit} is too low for {count:,} of the jobs even when each is alone, so Slurm would "
+        "never start those."
+        for limit, count in after.phases[0]["broken"].items()
+        if count > broken_before.get(limit, 0)
+    ]
 
 
 def spread_of(waits: Floats) -> tuple[float, float]:

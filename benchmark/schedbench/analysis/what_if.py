@@ -4,7 +4,7 @@ A smaller machine cannot run the widest jobs. Its settings are compared with the
 without those jobs, so that a comparison is always between the same jobs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -27,10 +27,13 @@ from schedbench.traces.trace import COLUMNS, Trace
 Totals = dict[str, Any]
 
 
+VOID = "cannot be judged"
 NOTICED_SHARE = 0.05  # of a mean wait
 WIDTH_CLASSES = 5
 LENGTH_LIMITS = (600, 3600, 4 * 3600, 12 * 3600)
 LENGTH_NAMES = ("to 10 min", "to 1 h", "to 4 h", "to 12 h", "longer")
+_NEED_USERS = {"fair_share", "half_life"}
+_NEED_LIMITS = {"backfill", "backfill_order", "reservations", "depth", "horizon"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +63,7 @@ class Outcome:
     metrics: dict[str, float]
     ratio: Interval  # of its mean bounded slowdown to the base's
     effects: dict[str, list[Effect]]  # by width, length and user
-    void: bool = False  # It changes only what needs users, and the log has none.
+    reasons: Sequence[str] = ()  # why it cannot be judged, if it cannot
 
 
 @dataclass(frozen=True)
@@ -106,8 +109,7 @@ def what_if(
             _outcome(each, base, totals[widest, each], before, groupings, fits)
             for each in (base, *cohorts[widest])
         )
-        if lack_of_users(trace):
-            others = [replace(each, void=_only_about_users(each.setting, base)) for each in others]
+        others = [replace(each, reasons=[*_reasons_against(trace, base, each)]) for each in others]
         wide, share = int(np.sum(~fits)), float(work[~fits].sum() / work.sum())
         return Cohort(wide, share, wide + trace.cleaning["dropped_too_wide"], first, others)
 
@@ -128,9 +130,23 @@ def _replay(trace: Trace, log: Log, waits: Ints) -> Replay | None:
     return replay_of(trace.submit, trace.recorded_wait, waits, groupings, by_reason)
 
 
-def _only_about_users(setting: Setting, base: Setting) -> bool:
-    same = setting.changed({name: base.values[name] for name in ("fair_share", "half_life")})
-    return same == base
+def _reasons_against(trace: Trace, base: Setting, outcome: Outcome) -> Iterator[str]:
+    setting, counts = outcome.setting, trace.cleaning
+    changed, schedulers = setting.differences(base).keys(), (base.scheduler, setting.scheduler)
+    needs_users = changed & _NEED_USERS
+    if any(each.estimates == "history" or each.learns for each in schedulers):
+        needs_users |= changed & {"estimates"}
+    # With other changes too, a log that is too short is the first thing to say.
+    if needs_users and lack_of_users(trace) and (needs_users == changed or outcome.ratio.low):
+        yield "It depends on who submits each job, and the log does not tell users apart."
+    unlimited = counts.get("changed_estimate_missing", 0) + counts.get(
+        "changed_estimate_longest", 0
+    )
+    plans = any(each.estimates == "requested" for each in schedulers)
+    if changed & _NEED_LIMITS and plans and 2 * unlimited > len(trace._whole):
+        yield "Backfill plans with time limits, and most of the log's jobs have none."
+    if any(each.warm_start for each in schedulers):
+        yield "A what-if does not model warm_start: it starts with an empty machine."
 
 
 def _by_widest_job(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from schedbench.analysis.site_replay import METRICS, Result, SiteReplay
 from schedbench.analysis.site_what_if import LEAST_SECONDS, MIDDLE, Change, SiteWhatIf, spread_of
-from schedbench.analysis.what_if import NOTICED_SHARE
+from schedbench.analysis.what_if import NOTICED_SHARE, VOID
 from schedbench.plugins.files import name_of
 from schedbench.reporting.comparison_figures import ROW_HEIGHT
 from schedbench.reporting.document import Block, Code, Document, Heading, Items, Picture, Table
@@ -19,12 +19,13 @@ from schedbench.reporting.trust import (
     marked,
     trust_blocks,
     trust_data,
+    void_blocks,
 )
 from schedbench.reporting.what_if import class_table, effect_data, user_table
-from schedbench.reporting.what_if_figures import MAX_ROWS, draw_effects
+from schedbench.reporting.what_if_figures import MAX_ROWS, draw_effects, write_void
 from schedbench.reporting.wording import NOTHING, counted, duration, number
 from schedbench.site.changes import lines_for
-from schedbench.site.left_out import left_out, settings_left_out
+from schedbench.site.left_out import left_out
 from schedbench.site.rules import enforces_limits, ignored_weights
 from schedbench.site.run import SLURMS_OWN
 
@@ -159,10 +160,12 @@ def _job_records(replayed: SiteReplay) -> Iterator[dict[str, Any]]:
 def site_what_if_document(answer: SiteWhatIf) -> Document:
     base, replay = replay_document(answer.base, with_jobs=False), answer.base.replay
     before, judged = answer.base.result, not is_far_off(replay)
-    best = sorted(answer.changes, key=lambda each: each.overall.change.value)[:MAX_ROWS]
-    shown = [each for each in answer.changes if any(each is other for other in best)]
-    effects = {each.result.variant.name: each.effects for each in answer.changes}
-    figure = marked(partial(_draw_waits, before, shown, judged), replay)
+    modelled = [each for each in answer.changes if not each.reasons]
+    best = sorted(modelled, key=lambda each: each.overall.change.value)[:MAX_ROWS]
+    shown = [each for each in modelled if any(each is other for other in best)]
+    effects = {each.result.variant.name: each.effects for each in modelled}
+    void = [each for each in answer.changes if each.reasons][: MAX_ROWS - len(shown)]
+    figure = marked(partial(_draw_waits, before, shown + void, judged), replay)
     drawn = {each.result.variant.name: each.effects for each in shown}
     header = (
         "setting",
@@ -174,28 +177,33 @@ def site_what_if_document(answer: SiteWhatIf) -> Document:
         "slowdown",
         "util.",
     )
-    rows = [
-        _row(before, "", ""),
-        *(_row(c.result, _verdict(c, judged), _share(c)) for c in answer.changes),
-    ]
+    rows = [_row(before, "", "")]
+    for change in answer.changes:
+        row = _row(change.result, _verdict(change, judged), _share(change))
+        rows.append(row[:2] + [NOTHING] * len(row[2:]) if change.reasons else row)
     blocks: list[Block] = [
         *base.blocks,
         Heading("What changes"),
         Table(header, rows, 2, "Each setting against the base, on the same jobs."),
-        Picture("settings", "Mean wait by setting", figure),
-        class_table(effects, "partition", "partition", judged),
-        user_table(effects) if judged else "",
-        Picture(
-            "effects",
-            "Who gains and who loses",
-            marked(partial(draw_effects, drawn, judged), replay),
-        ),
-        f"A spread is the middle {MIDDLE[1] - MIDDLE[0]}% of the phases. A change is clear only if "
-        f"the two spreads are apart, and it is over {NOTICED_SHARE:.0%} and {LEAST_SECONDS} s. The "
-        "same jobs are replayed each time: users may react to a change, and that is not modelled.",
-        Heading("How to make the change"),
-        *(block for change in answer.changes for block in _instructions(before, change.result)),
+        *void_blocks({each.result.variant.name: each.reasons for each in answer.changes}),
     ]
+    if modelled:
+        blocks += [
+            Picture("settings", "Mean wait by setting", figure),
+            class_table(effects, "partition", "partition", judged),
+            user_table(effects) if judged else "",
+            Picture(
+                "effects",
+                "Who gains and who loses",
+                marked(partial(draw_effects, drawn, judged), replay),
+            ),
+            f"A spread is the middle {MIDDLE[1] - MIDDLE[0]}% of the runs. A change is clear only "
+            f"if the two spreads are apart, and it is over {NOTICED_SHARE:.0%} and {LEAST_SECONDS} "
+            "s. The same jobs are replayed each time: users may react to a change, and that is not "
+            "modelled.",
+            Heading("How to make the change"),
+            *(block for change in modelled for block in _instructions(before, change.result)),
+        ]
     settings = [{"setting": "base", "verdict": "baseline"} | _metrics(before)]
     settings += [_setting_data(before, each, judged) for each in answer.changes]
     return replace(
@@ -214,6 +222,8 @@ def site_what_if_document(answer: SiteWhatIf) -> Document:
 
 
 def _verdict(change: Change, judged: bool) -> str:
+    if change.reasons:
+        return VOID
     words = ("better", "no clear difference", "worse")
     return words[change.overall.change.side(0) + 1] if judged else NO_VERDICT
 
@@ -238,14 +248,9 @@ def _row(result: Result, verdict: str, change: str) -> list[str]:
 
 
 def _warnings(before: Result, after: Result) -> list[str]:
-    old, new = ([*settings_left_out(each.variant.config)] for each in (before, after))
-    ignored = [each for each in new if each not in old] + [
-        f"no {each}" for each in old if each not in new
-    ]
     notes = [note for note in after.notes if note not in before.notes]
     times = ([each[1:] for each in side.variant.config.absences] for side in (before, after))
-    notes += ["Its reservations or events differ too."] * (next(times) != next(times))
-    return notes + [f"It also has {'; '.join(ignored)}, which is not modelled."] * bool(ignored)
+    return notes + ["Its reservations or events differ too."] * (next(times) != next(times))
 
 
 def _instructions(before: Result, after: Result) -> Iterator[Block]:
@@ -253,7 +258,7 @@ def _instructions(before: Result, after: Result) -> Iterator[Block]:
     own = (
         []
         if variant.policy == before.variant.policy
-        else ["Slurm needs a priority plugin for such a policy."]
+        else ["Slurm needs a priority plugin, or a script that sets SiteFactor, for such a policy."]
     )
     nothing = [] if lines or own else ["There is nothing to change in Slurm."]
     yield " ".join([f"{variant.name}:", *own, *nothing, *_warnings(before, after)])
@@ -262,6 +267,7 @@ def _instructions(before: Result, after: Result) -> Iterator[Block]:
 
 def _setting_data(before: Result, change: Change, judged: bool) -> dict[str, Any]:
     after, base = change.result, change.overall.base_wait
+    judged = judged and not change.reasons
     return {
         "setting": after.variant.name,
         "verdict": _verdict(change, judged),
@@ -271,15 +277,16 @@ def _setting_data(before: Result, change: Change, judged: bool) -> dict[str, Any
             f"by_{kind}": [effect_data(e) | {"clear": judged and e.is_clear} for e in own]
             for kind, own in change.effects.items()
         },
-        "lines": lines_for(before.variant.config, after.variant.config),
-        "notes": _warnings(before, after),
+        "lines": [] if change.reasons else lines_for(before.variant.config, after.variant.config),
+        "notes": change.reasons or _warnings(before, after),
+        "reason": " ".join(change.reasons),
     }
 
 
 def _setting_records(setting: dict[str, Any]) -> Iterator[dict[str, Any]]:
     plain = {name: value for name, value in setting.items() if not isinstance(value, list | dict)}
     yield {"setting": setting["setting"], "by": "all", "group": "all"} | plain
-    for kind in ("partition", "user"):
+    for kind in ("partition", "user") if setting["verdict"] != VOID else ():
         for effect in setting.get(f"by_{kind}", ()):
             yield {"setting": setting["setting"], "by": kind} | effect
 
@@ -291,6 +298,9 @@ def _draw_waits(before: Result, changes: list[Change], judged: bool, figure: "Fi
     axes.axvspan(low, high, color=GREY, alpha=0.2, linewidth=0)
     axes.axvline(before.mean("mean_wait") / 60, color=GREY, linestyle="--", linewidth=1)
     for row, change in enumerate(changes):
+        if change.reasons:
+            write_void(axes, row)
+            continue
         colour = (COLOURS[0], GREY, COLOURS[1])[1 + judged * change.overall.change.side(0)]
         axes.plot(spread_of(change.result.each("mean_wait") / 60), [row, row], color=colour)
         axes.plot(change.overall.wait / 60, row, "o", color=colour)

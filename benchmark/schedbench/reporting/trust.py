@@ -1,12 +1,13 @@
 """How far a replay can be trusted: said first, and in the same way for a log and for a site."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from schedbench.analysis.replay import CLOSE_SECONDS, CLOSE_SHARE, Replay
-from schedbench.reporting.document import Alert, Block, Picture, Table, bold
+from schedbench.analysis.what_if import VOID
+from schedbench.reporting.document import Alert, Block, Items, Picture, Table, bold
 from schedbench.reporting.figures import COLOURS, Drawing
 from schedbench.reporting.what_if_figures import draw_replay
 from schedbench.reporting.wording import NOTHING, duration
@@ -37,6 +38,12 @@ def marked(draw: Drawing, replay: Replay | None) -> Drawing:
         figure.suptitle(FAR_OFF, color=COLOURS[1], fontweight="bold", fontsize=11)
 
     return draw_marked if is_far_off(replay) else draw
+
+
+def void_blocks(reasons: Mapping[str, Sequence[str]]) -> Iterator[Block]:
+    """`reasons` are by setting."""
+    if texts := [f"{name} {VOID}. {' '.join(own)}" for name, own in reasons.items() if own]:
+        yield Items(texts)
 
 
 def trust_blocks(replay: Replay | None) -> Iterator[Block]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from schedbench.analysis.replay import NOTICED_SECONDS, Replay
 from schedbench.analysis.slurm_conf import SlurmConf
-from schedbench.analysis.what_if import NOTICED_SHARE, Cohort, Effect, Outcome, WhatIf
+from schedbench.analysis.what_if import NOTICED_SHARE, VOID, Cohort, Effect, Outcome, WhatIf
 from schedbench.batch.spec import ORACLE
 from schedbench.reporting.comparison import METHOD, ratio_cells, ratio_fields
 from schedbench.reporting.document import Alert, Block, Document, Heading, Picture, Table
@@ -17,6 +17,7 @@ from schedbench.reporting.trust import (
     marked,
     trust_blocks,
     trust_data,
+    void_blocks,
 )
 from schedbench.reporting.what_if_figures import MAX_ROWS, Effects, draw_effects, draw_settings
 from schedbench.reporting.wording import NOTHING, duration, number
@@ -27,7 +28,6 @@ LEFT_OUT = (
     "account shares", "dependencies", "advance reservations", "preemption", "downtime",
     "jobs already running at the start", "how users would react to a change",
 )  # fmt: skip
-VOID = "cannot be judged"
 USE_A_SITE = (
     "This log has several partitions or some GPUs, and one pool then misses most of the waiting. "
     "If it is Slurm's, export it with `schedbench export-site DIR`, and give that folder to "
@@ -103,8 +103,7 @@ def _gaps_in_the_log(result: WhatIf) -> Iterator[str]:
     ):
         if count := counts.get(rule):
             which = f"All {jobs:,}" if count == jobs else f"{count:,} of the {jobs:,}"
-            void = " So the value of backfill cannot be judged from this log." * (2 * count > jobs)
-            yield f"{which} jobs have no time limit, and backfill was told {told}.{void}"
+            yield f"{which} jobs have no time limit, and backfill was told {told}."
     yield lack_of_users(trace)
 
 
@@ -127,18 +126,21 @@ def _cohort_blocks(cohort: Cohort, replay: Replay | None) -> Iterator[Block]:
             *(duration(each.metrics[name]) for name in ("mean_wait", "p99_wait")),
             f"{each.metrics['utilization']:.3f}",
         ]
+        if not each.reasons
+        else [each.name, NOTHING, NOTHING, VOID, *[NOTHING] * 3]
         for each in outcomes
     ]
     yield Table([*header, "util."], rows, 1, f"Each setting against the base, on {jobs:,} jobs.")
-    if cohort.others:
+    yield from void_blocks({each.name: each.reasons for each in cohort.others})
+    if modelled := [each for each in cohort.others if not each.reasons]:
         ending = f"-{jobs}" if cohort.too_wide else ""
-        effects = {each.name: each.effects for each in cohort.others}
+        effects = {each.name: each.effects for each in modelled}
         settings = marked(partial(draw_settings, [cohort], judged), replay)
         yield Picture(f"settings{ending}", "Slowdown by setting", settings)
         yield class_table(effects, "width", "width, in processors", judged)
         yield class_table(effects, "length", "run time", judged)
         yield user_table(effects) if judged and len(cohort.base.effects["user"]) > 1 else ""
-        ranked = sorted(cohort.others, key=lambda each: each.ratio.value)[:MAX_ROWS]
+        ranked = sorted(modelled, key=lambda each: each.ratio.value)[:MAX_ROWS]
         shown = {
             name: own for name, own in effects.items() if name in {each.name for each in ranked}
         }
@@ -147,8 +149,6 @@ def _cohort_blocks(cohort: Cohort, replay: Replay | None) -> Iterator[Block]:
 
 
 def _verdict(outcome: Outcome, is_base: bool, judged: bool) -> Sequence[str]:
-    if outcome.void:
-        return NOTHING, VOID
     ratio, verdict = ratio_cells(outcome.ratio, is_base)
     return ratio, verdict if judged or is_base else NO_VERDICT
 
@@ -195,8 +195,10 @@ def _identity(cohort: Cohort, outcome: Outcome) -> dict[str, Any]:
 def _overall(cohort: Cohort, outcome: Outcome, far_off: bool) -> dict[str, Any]:
     ratio = ratio_fields(outcome.ratio, outcome is cohort.base)
     ratio |= {"verdict": NO_VERDICT} if far_off and outcome is not cohort.base else {}
-    ratio |= {"verdict": VOID} if outcome.void else {}
-    return _identity(cohort, outcome) | ratio | outcome.metrics
+    ratio |= {"verdict": VOID} if outcome.reasons else {}
+    return (
+        _identity(cohort, outcome) | ratio | outcome.metrics | {"reason": " ".join(outcome.reasons)}
+    )
 
 
 def effect_data(effect: Effect) -> dict[str, Any]:
@@ -212,6 +214,6 @@ def _effects_data(outcome: Outcome) -> dict[str, Any]:
 def _records(cohort: Cohort, outcome: Outcome, far_off: bool) -> Iterator[dict[str, Any]]:
     identity = _identity(cohort, outcome)
     yield identity | {"by": "all", "group": "all"} | _overall(cohort, outcome, far_off)
-    for kind, effects in outcome.effects.items():
+    for kind, effects in () if outcome.reasons else outcome.effects.items():
         for effect in effects:
             yield identity | {"by": kind} | effect_data(effect)

@@ -8,12 +8,13 @@ import numpy as np
 
 from schedbench.analysis.replay import Replay
 from schedbench.analysis.statistics import Interval
-from schedbench.analysis.what_if import Cohort, Effect, Outcome
+from schedbench.analysis.what_if import VOID, Cohort, Effect, Outcome
 from schedbench.reporting.comparison_figures import ROW_HEIGHT, draw_ratios
-from schedbench.reporting.figures import WAIT_TICKS, label
+from schedbench.reporting.figures import GREY, WAIT_TICKS, label
 from schedbench.traces.trace import DAY
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 MAX_ROWS = 60
@@ -61,7 +62,15 @@ def draw_settings(cohorts: Sequence[Cohort], judged: bool, figure: "Figure") -> 
     outcomes = _shown(outcomes, figure)
     figure.set_figheight(1.2 + ROW_HEIGHT * len(outcomes))
     ratios = [each.ratio if judged else Interval(each.ratio.value, None, None) for each in outcomes]
-    draw_ratios(figure.subplots(), [each.name for each in outcomes], ratios, "base")
+    void = [row for row, each in enumerate(outcomes) if each.reasons]
+    ratios = [Interval(np.nan, None, None) if row in void else r for row, r in enumerate(ratios)]
+    draw_ratios(axes := figure.subplots(), [each.name for each in outcomes], ratios, "base")
+    for row in void:
+        write_void(axes, row)
+
+
+def write_void(axes: "Axes", row: int) -> None:
+    axes.text(0.01, row, VOID, color=GREY, va="center", transform=axes.get_yaxis_transform())
 
 
 def draw_effects(effects: Effects, judged: bool, figure: "Figure") -> None:
@@ -108,4 +117,4 @@ def _shown(outcomes: list[Outcome], figure: "Figure") -> list[Outcome]:
     if len(outcomes) <= MAX_ROWS:
         return outcomes
     figure.suptitle(f"The {MAX_ROWS} of {len(outcomes):,} settings with the lowest ratios")
-    return sorted(outcomes, key=lambda each: each.ratio.value)[:MAX_ROWS]
+    return sorted(outcomes, key=lambda each: (bool(each.reasons), each.ratio.value))[:MAX_ROWS]

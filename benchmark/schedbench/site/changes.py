@@ -69,8 +69,9 @@ def _parts_of(config: Config, name: str) -> tuple[str, str, str]:
     kind, (owner, _, key) = kind.lower(), rest.rpartition(".")
     if kind not in _KEYS or not owner:
         raise SchedbenchError(
-            f"Cannot vary {excerpt(name)} on a site. Give load, policy, limits, qos.NAME.KEY, "
-            "partition.NAME.KEY, account.NAME.KEY, user.NAME.KEY, or one of: "
+            f"Cannot vary {excerpt(name)} on a site: the replay does not model it, so a change to "
+            "it cannot be judged. Give load, policy, limits, qos.NAME.KEY, partition.NAME.KEY, "
+            "account.NAME.KEY, user.NAME.KEY, or one of: "
             f"{', '.join(_SPELT.values())}."
         )
     if not _owned(config, kind, owner):
@@ -80,7 +81,10 @@ def _parts_of(config: Config, name: str) -> tuple[str, str, str]:
         )
     if key_of(key) not in _KEYS[kind] or key_of(key) == "parname":
         known = (SHORT_FOR.get(each, each) for each in _KEYS[kind] if each != "parname")
-        raise SchedbenchError(f"In {name}, {key} is not modelled. Choose from: {', '.join(known)}.")
+        raise SchedbenchError(
+            f"In {name}, {key} is not modelled, so a change to it cannot be judged. Choose from: "
+            f"{', '.join(known)}."
+        )
     return kind, owner, key
 
 

@@ -61,6 +61,11 @@ def is_usable(row: Row) -> bool:
     return not re.match("down|drain|fail|future", value_in(row, "state", str.lower, ""))
 
 
+def is_exclusive(partition: Row, values: dict[str, Any]) -> bool:
+    sharing = value_in(partition, "oversubscribe", str.lower, "")
+    return sharing == "exclusive" or values["SelectType"] == "select/linear"
+
+
 class Hardware:
     """Nodes are numbered by weight, and then in Slurm's order."""
 
@@ -104,8 +109,7 @@ class Hardware:
             qos=qos,
             max_time=YEAR if max_time == UNLIMITED else max(60, max_time),
             prices=value_in(row, "tresbillingweights", prices_in, {"cpu": 1.0}),
-            exclusive=value_in(row, "oversubscribe", str.lower, "") == "exclusive"
-            or values["SelectType"] == "select/linear",
+            exclusive=is_exclusive(row, values),
             counts_memory="memory"
             in (values["SelectTypeParameters"] if sharing == "none" else sharing),
         )

@@ -12,7 +12,7 @@ from schedbench.site.factors import WEIGHED
 from schedbench.site.jobs import Jobs
 from schedbench.site.resources import pairs_in
 from schedbench.site.rules import PARAMETERS, enforces_limits
-from schedbench.site.vocabulary import OFF
+from schedbench.site.vocabulary import OFF, WORDS
 
 # In order of importance: keys, wherever they stand, and the values that are as good as the default.
 _KEYS = {
@@ -25,10 +25,12 @@ _KEYS = {
     "prioritysitefactorplugin": "", "(grp|max)jobsaccrue.*": "", "lln": "", "completewait": "",
     "jobsubmitplugins": "", "prolog(slurmctld)?|epilog(slurmctld)?": "",
 }  # fmt: skip
+PRIORITY_FLAGS = "(no_)?fair_tree|accrue_always|small_relative_to_time|max_tres|no_normal_.*"
 # For each list, the words in it that are modelled or move no start.
 _WORDS = {
-    "priorityflags": "no_fair_tree|accrue_always|small_relative_to_time|max_tres(_gres)?"
-    "|no_normal_.*",
+    "priorityflags": PRIORITY_FLAGS,
+    "selecttype": "select/(cons_t?res|linear)",
+    "accountingstorageenforce": f"{WORDS['accountingstorageenforce'].replace(' ', '|')}|{OFF}",
     "selecttypeparameters": "none|cr_(cpu|core|socket)?_?(memory)?|cr_core_default_dist_block"
     "|cr_one_task_per_core",
     "flags": "noreserve|overpartqos|denyonlimit|partition.*|requiresreservation|usagefactorsafe",
@@ -44,22 +46,36 @@ _HARMLESS = re.compile(
 
 
 def left_out(config: Config, jobs: Jobs) -> list[str]:
-    return [*dict.fromkeys([*settings_left_out(config), *_in_jobs(jobs)])]
+    return [*dict.fromkeys([*_in_settings(config), *_in_jobs(jobs)])]
 
 
-def settings_left_out(config: Config) -> Iterator[str]:
-    places = [("", config.settings)]
-    places += [(f" of partition {name}", row) for name, row in config.partitions.items()]
-    places += [(f" of QOS {name}", row) for name, row in (config.qos or {}).items()]
-    places += [
-        (f" of {user or account}", row) for (account, user, _), row in config.associations.items()
+def places_in(config: Config) -> list[tuple[str, str, Row]]:
+    """Each row of settings, after its kind and the words that say whose it is."""
+    named = [("partition", *each) for each in config.partitions.items()]
+    named += [("QOS", *each) for each in (config.qos or {}).items()]
+    named += [
+        ("user" if user else "account", user or account, row)
+        for (account, user, _), row in config.associations.items()
     ]
-    places += [(" of some nodes", row) for row in config.nodes.values()]
-    for keys, usual in _KEYS.items():
-        pattern = re.compile(keys)
-        found = [(at, row[key]) for at, row in places for key in row if pattern.fullmatch(key)]
+    named += [("some", "nodes", row) for row in {id(r): r for r in config.nodes.values()}.values()]
+    return [("", "", config.settings), *((kind, f" of {kind} {n}", row) for kind, n, row in named)]
+
+
+def is_as_good_as_unset(key: str, value: str) -> bool:
+    return any(
+        re.fullmatch(keys, key) and re.fullmatch(f"{usual}|{OFF}", value.lower())
+        for keys, usual in _KEYS.items()
+    )
+
+
+def _in_settings(config: Config) -> Iterator[str]:
+    places = [(at, row) for _, at, row in places_in(config)]
+    for keys in map(re.compile, _KEYS):
         yield from _once(
-            each for each in found if not re.fullmatch(f"{usual}|{OFF}", each[1].value.lower())
+            (at, entry)
+            for at, row in places
+            for key, entry in row.items()
+            if keys.fullmatch(key) and not is_as_good_as_unset(key, entry.value)
         )
     for name, row in config.partitions.items():
         if words_in(row, "state") - {"up"}:

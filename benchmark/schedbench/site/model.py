@@ -1,7 +1,9 @@
 """A site's jobs as the engine takes them: where each may run, what binds it, and how it ranks."""
 
+from collections import Counter
 from contextlib import suppress
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -201,23 +203,28 @@ class Model:
                 f"assoc.txt lacks {len(tree.added):,} associations, such as {name}. "
                 "Each is given one share, and the limits of its account."
             )
-        self._note_broken_limits()
-
-    def _note_broken_limits(self) -> None:
-        source, jobs = self.source, self.jobs
-        most, amounts = (
-            self.limits.limits["most"],
-            np.zeros((len(self.kinds), len(Resource)), np.int64),
-        )
-        np.maximum.at(amounts, jobs["limits"], jobs["amounts"] * source.ran[:, None])
-        counters = self.limits.counters[self.limits.limits["counter"]]
-        owners = np.repeat(np.arange(len(self.kinds)), np.diff(self.limits.bounds))
-        if len(broken := self.limits.limits["cause"][amounts[owners, counters["resource"]] > most]):
+        self.broken = self._broken_limits()
+        if self.broken:
             self.notes.append(
-                f"Some jobs break {self.limits.causes[broken[0]]} all by themselves, so Slurm "
-                "would never start them. Here each runs when nothing else counts against that "
-                "limit."
+                f"Some jobs break {next(iter(self.broken))} all by themselves, so Slurm would "
+                "never start them. Here each runs when nothing else counts against that limit."
             )
+
+    def _broken_limits(self) -> Counter[str]:
+        """For each limit, how many of the jobs that ran break it all by themselves."""
+        jobs, limits, broken = self.jobs, self.limits, Counter[str]()
+        ran = np.flatnonzero(self.source.ran)
+        ran = ran[np.argsort(jobs["limits"][ran], kind="stable")]
+        of_kinds = np.split(ran, np.searchsorted(jobs["limits"][ran], range(1, len(self.kinds))))
+        for rows, (first, last) in zip(of_kinds, pairwise(limits.bounds), strict=True):
+            amounts = jobs["amounts"][rows]
+            amounts[:, Resource.NODES] = np.maximum(jobs["nodes"][rows], 1)
+            for limit in limits.limits[first:last]:
+                counter = limits.counters[limit["counter"]]
+                seconds = jobs["limit"][rows] if counter["timed"] else 1
+                over = amounts[:, counter["resource"]] * seconds > limit["most"]
+                broken[limits.causes[limit["cause"]]] += int(over.sum())
+        return +broken
 
     def of_kind(self, values: list[Any]) -> Any:
         return np.array(values)[self.jobs["limits"]]
