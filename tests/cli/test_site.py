@@ -178,6 +178,14 @@ def test_what_a_site_already_has_and_a_limit_that_all_jobs_meet_do_not_stop_a_ve
     assert ask("what-if", "site", *varied)["settings"][1]["verdict"] == "better"
 
 
+def test_luck_is_no_verdict_where_the_phases_are_all_one_run(cli):
+    varied = "--vary=load=100.5%,150%", "--phases=16", "--json"
+    base, lucky, busy = json.loads(cli("what-if", SITES / "A", *varied).out)["settings"]
+    assert base["mean_wait_high"] > 1.02 * base["mean_wait_low"]
+    assert lucky["ratio"] > 1.05
+    assert (lucky["verdict"], busy["verdict"]) == ("no clear difference", "worse")
+
+
 def test_a_policy_and_limits_vary_together_and_resume(ask, cli):
     Path("my.py").write_text("def score(job, machine):\n    return job.estimate")
     options = "what-if", "site", "--vary=policy=my.py:score,sjf", "--vary=limits=100%,none"

@@ -1,10 +1,12 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from schedbench import Multifactor, load_trace, simulate, trace_from_frame
+from schedbench.analysis.statistics import blocks_of, paired_ratio
 from schedbench.traces.swf_writer import write_swf
 from tests.traces.samples import SLURM_QUIRKS, THREE_JOBS
 
@@ -67,6 +69,27 @@ def test_gains_and_losses_are_the_groups_own_mean_waits(ask, trace):
         assert found.base_mean_wait.tolist() == pytest.approx(expected.before.mean().tolist())
     assert [each["group"] for each in other["by_width"][:2]] == ["1", "2 to 4"]
     assert all(e["change_low"] <= e["change"] <= e["change_high"] for e in other["by_width"])
+
+
+def test_luck_in_the_recorded_run_makes_few_users_gain_or_lose(ask):
+    answer = ask("--vary=load=100.1%")
+    users = pd.DataFrame(answer["settings"][1]["by_user"])
+    moved = users.change.abs() > (0.05 * users.base_mean_wait).clip(lower=60)
+    clear = users.change_low * users.change_high > 0
+    assert answer["runs"] == 8
+    assert clear.sum() < moved.sum() / 2
+
+
+def test_a_ratios_interval_rests_on_every_run(ask, trace):
+    _, other = ask("--vary=age=0")["settings"]
+    traces = [load_trace("log.swf"), *map(load_trace("log.swf").shaken, range(1, 8))]
+    after, before = (
+        sum(np.bincount(blocks_of(trace), simulate(t, policy, **SLURM).bsld) for t in traces)
+        for policy in (Multifactor(age=0), "multifactor")
+    )
+    _, low, high = paired_ratio(after, before)
+    expected = [min(low, other["ratio"]), max(high, other["ratio"])]
+    assert [other["ratio_low"], other["ratio_high"]] == pytest.approx(expected)
 
 
 def test_a_smaller_machine_is_compared_with_the_base_on_the_jobs_that_fit(ask, trace):

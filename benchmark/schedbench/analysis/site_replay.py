@@ -43,6 +43,7 @@ class Variant:
 class Result:
     variant: Variant
     phases: list[Phase]
+    shaken: Sequence[Phase] = ()  # the same with moved arrivals, where the phases are too alike
 
     def each(self, name: str) -> Floats:
         """A row for each phase."""
@@ -80,6 +81,7 @@ def results_of(
     phases: int,
     *,
     by_job: bool = False,
+    shaken: bool = False,
     dask: str | None = None,
     resume: Path | None = None,
 ) -> list[Result]:
@@ -89,8 +91,16 @@ def results_of(
         for first in range(0, phases, step)
     ]
     tasks = [(jobs, variant, span, by_job) for variant in variants for span in spans]
-    answers = iter(sweep(measure_phases, tasks, dask=dask, resume=resume, description="Replaying"))
+    measure = _measure_shaken if shaken else measure_phases
+    answers = iter(sweep(measure, tasks, dask=dask, resume=resume, description="Replaying"))
     return [Result(each, [phase for _ in spans for phase in next(answers)]) for each in variants]
+
+
+def _measure_shaken(jobs: Jobs, variant: Variant, phases: list[float], by_job: bool) -> list[Phase]:
+    return [
+        measure_phases(jobs.shaken(int(phase * 2**32)), variant, [phase], by_job)[0]
+        for phase in phases
+    ]
 
 
 def measure_phases(jobs: Jobs, variant: Variant, phases: list[float], by_job: bool) -> list[Phase]:

@@ -36,6 +36,7 @@ from schedbench.traces.text import excerpt
 
 LEAST_PHASES = 5
 MIDDLE = (10, 90)  # the percentiles of the phases that make a spread
+LEAST_SPREAD = 0.02  # of the mean wait; phases that differ by less show too little of chance
 LEAST_SECONDS = 10  # A change must also pass this, and NOTICED_SHARE.
 _SLURM_NAME = {short: name for name, short in SLURM_NAMES.items() if short != "horizon"}
 
@@ -131,7 +132,14 @@ def site_what_if(
         check_spelling(site.config, variant.config)
         Model(variant.config, site.jobs.only_first())
     replay = replay_site(site, base, phases, dask)
-    before, groupings = replay.result, groupings_of(site.jobs)
+    results = [replay.result, *results_of(site.jobs, variants, phases, dask=dask, resume=resume)]
+    # With timers of a second, the phases are all much the same run, and show nothing of chance.
+    alike = [i for i, each in enumerate(results) if _is_narrow(each)]
+    again = [results[i].variant for i in alike]
+    shaken = results_of(site.jobs, again, phases, shaken=True, dask=dask, resume=resume)
+    for i, result in zip(alike, shaken, strict=True):
+        results[i] = replace(results[i], shaken=result.phases)
+    before, groupings = results[0], groupings_of(site.jobs)
     against_base = reasons_against(site.config, base.config, site.jobs)
     if base.config is not site.config:
         against_base += _never_started(Model(site.config, site.jobs).broken, before)
@@ -140,16 +148,15 @@ def site_what_if(
         effects = {}
         for kind, (names, of_job) in groupings.items():
             jobs = np.bincount(of_job)
-            old, new = (each.each(kind) / jobs for each in (before, after))
-            effects[kind] = [*map(_effect, names, jobs.tolist(), old.T, new.T)]
-        waits = (each.each("mean_wait") for each in (before, after))
+            old, new = ((spread(each, kind) / jobs).T for each in (before, after))
+            effects[kind] = [*map(_effect, names, jobs.tolist(), old, new)]
+        waits = (spread(each) for each in (before, after))
         reasons = against_base + reasons_against(base.config, after.variant.config, site.jobs)
         reasons += _never_started(before.phases[0]["broken"], after)
         overall = _effect("all", int(site.jobs.ran.sum()), *waits)
         return Change(after, overall, effects, [*dict.fromkeys(reasons)])
 
-    results = results_of(site.jobs, variants, phases, dask=dask, resume=resume)
-    return SiteWhatIf(replay, [change(result) for result in results])
+    return SiteWhatIf(replace(replay, result=before), [change(each) for each in results[1:]])
 
 
 def _never_started(broken_before: Mapping[str, int], after: Result) -> list[str]:
@@ -161,15 +168,30 @@ def _never_started(broken_before: Mapping[str, int], after: Result) -> list[str]
     ]
 
 
-def spread_of(waits: Floats) -> tuple[float, float]:
-    low, high = np.percentile(waits, MIDDLE).tolist()
+def spread(result: Result, name: str = "mean_wait") -> Floats:
+    """The low end of a figure's spread, its mean over the phases, and the high end."""
+    low, high = np.percentile(each := result.each(name), MIDDLE, axis=0)
+    mean = each.mean(axis=0)
+    if result.shaken:
+        ends = np.percentile([run[name] for run in result.shaken], MIDDLE, axis=0)
+        low, high = np.minimum(low, ends[0]), np.maximum(high, ends[1])
+    return np.array([low, mean, high])
+
+
+def spread_of(result: Result) -> tuple[float, float]:
+    low, _, high = spread(result).tolist()
     return low, high
+
+
+def _is_narrow(result: Result) -> bool:
+    low, high = spread_of(result)
+    return high - low < LEAST_SPREAD * result.mean("mean_wait")
 
 
 def _effect(group: str, jobs: int, before: Floats, after: Floats) -> Effect:
     """Its interval leaves out 0 only if the two spreads are apart."""
-    (old_low, old_high), (new_low, new_high) = spread_of(before), spread_of(after)
-    base, change = float(before.mean()), float(after.mean() - before.mean())
+    (old_low, base, old_high), (new_low, mean, new_high) = before.tolist(), after.tolist()
+    change = mean - base
     least = max(LEAST_SECONDS, NOTICED_SHARE * base)
     low, high = min(new_low - old_high, change - least), max(new_high - old_low, change + least)
     return Effect(group, jobs, base, Interval(change, low, high))

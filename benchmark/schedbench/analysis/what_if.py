@@ -2,10 +2,14 @@
 
 A smaller machine cannot run the widest jobs. Its settings are compared with the base run again
 without those jobs, so that a comparison is always between the same jobs.
+
+Figures are those of the log as recorded. A schedule is chaotic, so whether a change is clear is
+judged on shaken replicates of the log as well.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +17,13 @@ import numpy as np
 
 from schedbench.analysis.replay import NOTICED_SECONDS, Grouping, Replay, replay_of, waits_by_reason
 from schedbench.analysis.settings import Setting
-from schedbench.analysis.statistics import Interval, blocks_of, mean_interval, paired_ratio
+from schedbench.analysis.statistics import (
+    MIN_BLOCKS,
+    Interval,
+    blocks_of,
+    mean_interval,
+    paired_ratio,
+)
 from schedbench.arrays import Bools, Ints
 from schedbench.batch.methods import loaded
 from schedbench.batch.simulation import run
@@ -30,6 +40,7 @@ Totals = dict[str, Any]
 VOID = "cannot be judged"
 NOTICED_SHARE = 0.05  # of a mean wait
 WIDTH_CLASSES = 5
+LEAST_RUNS, MOST_RUNS, _JOBS_IN_ALL = 3, 8, 600_000  # A long log averages its own luck out.
 LENGTH_LIMITS = (600, 3600, 4 * 3600, 12 * 3600)
 LENGTH_NAMES = ("to 10 min", "to 1 h", "to 4 h", "to 12 h", "longer")
 _NEED_USERS = {"fair_share", "half_life"}
@@ -43,7 +54,7 @@ class Effect:
     group: str
     jobs: int
     base_wait: float
-    change: Interval  # Users get no interval: most submit in too few weeks.
+    change: Interval
 
     @property
     def wait(self) -> float:
@@ -51,8 +62,6 @@ class Effect:
 
     @property
     def is_clear(self) -> bool:
-        if self.change.low is None:
-            return abs(self.change.value) > max(NOTICED_SECONDS, NOTICED_SHARE * self.base_wait)
         return self.change.side(0) != 0
 
 
@@ -84,6 +93,7 @@ class WhatIf:
     replay: Replay | None  # None if the log records no waits
     cohorts: list[Cohort]  # the most jobs first
     is_a_site: bool  # The log has several partitions, or GPUs.
+    runs: int  # of each setting
 
 
 def what_if(
@@ -98,9 +108,11 @@ def what_if(
     cohorts = _by_widest_job(trace, base, settings)
     replay = _replay(trace, log, run(trace, base.config).wait)
     keys = [(widest, each) for widest, others in cohorts.items() for each in (base, *others)]
-    tasks = [(trace, widest, s.procs, s.load, loaded(s.config, trace)) for widest, s in keys]
-    measured = sweep(_measure, tasks, dask=dask, resume=resume, description="Simulating")
-    totals = dict(zip(keys, measured, strict=True))
+    runs = min(max(LEAST_RUNS, _JOBS_IN_ALL // len(trace)), MOST_RUNS)
+    cases = [(trace, widest, s.procs, s.load, loaded(s.config, trace)) for widest, s in keys]
+    tasks = [(*case, replicate) for case in cases for replicate in range(runs)]
+    measured = iter(sweep(_measure, tasks, dask=dask, resume=resume, description="Simulating"))
+    totals = {key: [*islice(measured, runs)] for key in keys}
     groupings, work = groupings_of(trace), trace.run * trace.width.astype(float)
 
     def cohort(widest: int) -> Cohort:
@@ -115,7 +127,7 @@ def what_if(
 
     is_a_site = bool(len(np.unique(log["partition"].clip(0))) > 1 or (log["has_gpus"] > 0).any())
     every = [cohort(widest) for widest in sorted(cohorts, reverse=True)]
-    return WhatIf(trace, base, replay, every, is_a_site)
+    return WhatIf(trace, base, replay, every, is_a_site, runs)
 
 
 def _replay(trace: Trace, log: Log, waits: Ints) -> Replay | None:
@@ -165,11 +177,15 @@ def _by_widest_job(
     return cohorts or {int(trace.width.max()): []}
 
 
-def _measure(trace: Trace, widest: int, procs: int, load: float, config: Scheduler) -> Totals:
-    """Blocks and groups are those of the log as recorded, whatever the load."""
+def _measure(
+    trace: Trace, widest: int, procs: int, load: float, config: Scheduler, replicate: int
+) -> Totals:
+    """Replicate 0 is the log as recorded. Its blocks and groups hold whatever the load."""
+    block = np.unique(blocks_of(trace)[trace.width <= widest], return_inverse=True)[1]
+    trace = replace(trace, _source=None, _offset=0)
+    trace = trace.shaken(replicate) if replicate else trace
     fits = trace.width <= widest
     schedule = run(_altered(trace, fits, procs, load), config)
-    block = np.unique(blocks_of(trace)[fits], return_inverse=True)[1]
     waits = {}
     for kind, grouping in groupings_of(trace).items():
         column = np.zeros_like(block) if kind == "user" else block
@@ -179,7 +195,7 @@ def _measure(trace: Trace, widest: int, procs: int, load: float, config: Schedul
 
 
 def _altered(trace: Trace, fits: Bools, procs: int, load: float) -> Trace:
-    trace = replace(trace, _source=None, _offset=0).with_load(load)
+    trace = trace.with_load(load)
     columns = {name: getattr(trace, name)[fits] for name in COLUMNS}
     return replace(trace, **columns, procs=procs, nodes=procs, _source=None)
 
@@ -193,27 +209,39 @@ def _sums(values: Ints, row: Ints, column: Ints) -> Ints:
 def _outcome(
     setting: Setting,
     base: Setting,
-    after: Totals,
-    before: Totals,
+    after: list[Totals],
+    before: list[Totals],
     groupings: dict[str, Grouping],
     fits: Bools,
 ) -> Outcome:
     effects = {}
     for kind, (names, of_job) in groupings.items():
-        waits = zip(after["waits"][kind], before["waits"][kind], strict=True)
-        groups = zip(names, np.bincount(of_job[fits]).tolist(), waits, strict=False)
-        effects[kind] = [_effect(name, jobs, *pair) for name, jobs, pair in groups if jobs]
-    ratio = paired_ratio(after["bsld"], before["bsld"])
-    return Outcome(setting.describe(base) or "base", setting, after["metrics"], ratio, effects)
+        new, old = (np.stack([run["waits"][kind] for run in runs], 1) for runs in (after, before))
+        groups = zip(names, np.bincount(of_job[fits]).tolist(), new, old, strict=False)
+        effects[kind] = [_effect(*group) for group in groups if group[1]]
+    new, old = (np.array([run["bsld"] for run in runs]) for runs in (after, before))
+    ratio = _around(paired_ratio(new[0], old[0]).value, paired_ratio(new.sum(0), old.sum(0)))
+    return Outcome(setting.describe(base) or "base", setting, after[0]["metrics"], ratio, effects)
 
 
-def _effect(group: str, jobs: int, after: list[int], before: list[int]) -> Effect:
-    """`after` and `before` are the group's total waits in each block."""
-    change = Interval((sum(after) - sum(before)) / jobs, None, None)
-    if len(after) > 1:
-        _, low, high = mean_interval(np.subtract(after, before) * len(after) / jobs, in_order=True)
-        change = change._replace(low=low, high=high)
-    return Effect(group, jobs, sum(before) / jobs, change)
+def _effect(group: str, jobs: int, after: Ints, before: Ints) -> Effect:
+    """`after` and `before` are the group's total waits, by run and block."""
+    base, changes = float(before[0].sum() / jobs), (after - before) / jobs
+    each = changes.sum(axis=1).tolist()
+    if (blocks := changes.shape[1]) >= MIN_BLOCKS:
+        interval = mean_interval(changes.mean(axis=0) * blocks, in_order=True)
+        return Effect(group, jobs, base, _around(each[0], interval))
+    # Most users submit in too few weeks for that. Every run must then agree.
+    least = max(NOTICED_SECONDS, NOTICED_SHARE * base)
+    return Effect(group, jobs, base, Interval(each[0], min(each) - least, max(each) + least))
+
+
+def _around(value: float, of_all_runs: Interval) -> Interval:
+    """The recorded log's own value, with an interval that reaches it."""
+    _, low, high = of_all_runs
+    if low is None or high is None:
+        return Interval(value, None, None)
+    return Interval(value, min(low, value), max(high, value))
 
 
 def groupings_of(trace: Trace) -> dict[str, Grouping]:

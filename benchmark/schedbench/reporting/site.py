@@ -52,7 +52,7 @@ def replay_document(replayed: SiteReplay, with_jobs: bool) -> Document:
     site, result, replay = replayed.site, replayed.result, replayed.replay
     jobs, not_modelled = site.jobs, left_out(site.config, site.jobs)
     ran, notes = int(jobs.ran.sum()), _assumptions(replayed)
-    low, high = spread_of(result.each("mean_wait"))
+    low, high = spread_of(result)
     waiting = f" Another {len(jobs) - ran:,} never started, and only stand in the queue." * (
         len(jobs) > ran
     )
@@ -62,9 +62,10 @@ def replay_document(replayed: SiteReplay, with_jobs: bool) -> Document:
         if policy == SLURMS_OWN
         else f" {policy if isinstance(policy, str) else name_of(policy)} orders the queue."
     )
+    moved = " and of runs with slightly moved arrivals" * bool(result.shaken)
     phases = (
         f"Each figure is a mean over {len(result.phases)} phases of Slurm's timers. In the middle "
-        f"{MIDDLE[1] - MIDDLE[0]}% of those, the mean wait is from {duration(low)} to "
+        f"{MIDDLE[1] - MIDDLE[0]}% of those{moved}, the mean wait is from {duration(low)} to "
         f"{duration(high)}."
     )
     blocks: list[Block] = [
@@ -132,7 +133,7 @@ def _causes(result: Result) -> Iterator[Block]:
 
 
 def _metrics(result: Result) -> dict[str, Any]:
-    low, high = spread_of(result.each("mean_wait"))
+    low, high = spread_of(result)
     spread = {"mean_wait_low": low, "mean_wait_high": high, "why": _shares(result)}
     return {name: result.mean(name) for name in METRICS} | spread
 
@@ -234,7 +235,7 @@ def _share(change: Change) -> str:
 
 
 def _row(result: Result, verdict: str, change: str) -> list[str]:
-    low, high = map(duration, spread_of(result.each("mean_wait")))
+    low, high = map(duration, spread_of(result))
     low = low.removesuffix(high[high.index(" ") :])
     return [
         *(
@@ -294,7 +295,7 @@ def _setting_records(setting: dict[str, Any]) -> Iterator[dict[str, Any]]:
 def _draw_waits(before: Result, changes: list[Change], judged: bool, figure: "Figure") -> None:
     figure.set_figheight(1.3 + ROW_HEIGHT * len(changes))
     axes = figure.subplots()
-    low, high = spread_of(before.each("mean_wait") / 60)
+    low, high = (end / 60 for end in spread_of(before))
     axes.axvspan(low, high, color=GREY, alpha=0.2, linewidth=0)
     axes.axvline(before.mean("mean_wait") / 60, color=GREY, linestyle="--", linewidth=1)
     for row, change in enumerate(changes):
@@ -302,10 +303,10 @@ def _draw_waits(before: Result, changes: list[Change], judged: bool, figure: "Fi
             write_void(axes, row)
             continue
         colour = (COLOURS[0], GREY, COLOURS[1])[1 + judged * change.overall.change.side(0)]
-        axes.plot(spread_of(change.result.each("mean_wait") / 60), [row, row], color=colour)
+        axes.plot([end / 60 for end in spread_of(change.result)], [row, row], color=colour)
         axes.plot(change.overall.wait / 60, row, "o", color=colour)
     axes.set_yticks(
         range(len(changes)), [label(each.result.variant.name, lines=2) for each in changes]
     )
     axes.set(ylim=(len(changes) - 0.5, -0.5), xlim=(0, None))
-    axes.set_xlabel("Mean wait in minutes, with its spread over the phases. The band is the base.")
+    axes.set_xlabel("Mean wait in minutes, with its spread. The band is the base.")

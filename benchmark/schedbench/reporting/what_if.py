@@ -58,9 +58,11 @@ def what_if_document(result: WhatIf, conf: SlurmConf | None) -> Document:
     for cohort in result.cohorts:
         blocks += _cohort_blocks(cohort, replay)
     blocks.append(
-        f"{METHOD} A change in brackets is no clear difference. A user gains or loses when their "
-        f"mean wait moves by over {NOTICED_SHARE:.0%} and {NOTICED_SECONDS} s; that has no "
-        "interval. Among many settings, some will look better by chance."
+        f"{METHOD} Figures are of the log as recorded, and intervals also rest on "
+        f"{result.runs - 1} replicates with slightly moved submit times. A change in brackets is "
+        "no clear difference. A user gains or loses when their mean wait moves by over "
+        f"{NOTICED_SHARE:.0%} and {NOTICED_SECONDS} s in every run. Among many settings, some will "
+        "look better by chance."
     )
     outcomes = [(c, each) for c in result.cohorts for each in (c.base, *c.others)]
     return Document(
@@ -74,6 +76,7 @@ def what_if_document(result: WhatIf, conf: SlurmConf | None) -> Document:
             "trace": trace.name,
             "cleaning": caveat_figures(trace) | trace.cleaning,
             "base": result.base.values,
+            "runs": result.runs,
             "replay": replay and trust_data(replay),
             "left_out": list(LEFT_OUT),
             "advice": USE_A_SITE if result.is_a_site else "",

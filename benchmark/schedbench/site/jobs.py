@@ -20,6 +20,7 @@ from schedbench.traces.formats import opened, sacct
 from schedbench.traces.log import UNKNOWN, Log
 from schedbench.traces.source import Reading
 from schedbench.traces.text import excerpt, line_error
+from schedbench.traces.transforms import SECONDS, SHARE
 
 T = TypeVar("T")
 Sizes = Mapping[str, tuple[int, int]]  # each node's CPUs and memory
@@ -67,6 +68,14 @@ class Jobs:
         """Its first job, as one that fits anywhere: for trying a configuration."""
         columns = {name: column[:1] for name, column in self.columns.items()}
         return Jobs(self.path, columns | {"started": np.zeros(1, np.int64)}, self.texts)
+
+    def shaken(self, seed: int) -> "Jobs":
+        """With a tenth of the arrivals up to a minute later. The jobs keep their order."""
+        random = np.random.RandomState(seed)
+        moved = random.permutation(len(self)) < round(SHARE * len(self))
+        submit = np.sort(self["submit"] + moved * random.randint(1, SECONDS + 1, len(self)))
+        times = {"submit": submit, "cancel": self["cancel"] + submit - self["submit"]}
+        return Jobs(self.path, self.columns | times, self.texts)
 
     def names(self, column: str) -> list[str]:
         return [self.texts[code] for code in self[column].tolist()]

@@ -86,8 +86,7 @@ def _replayed(site: Folder, config: Config) -> tuple[SiteReplay, Replay]:
 
 
 def _waits(replayed: SiteReplay) -> Values:
-    waits = replayed.result.each("mean_wait")
-    return {"mean_wait": waits.mean(), "spread": spread_of(waits)}
+    return {"mean_wait": replayed.result.mean("mean_wait"), "spread": spread_of(replayed.result)}
 
 
 def _replay(site: Folder) -> Values:
