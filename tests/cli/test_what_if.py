@@ -136,7 +136,8 @@ def test_basic_priority_with_no_backfill_is_plain_fcfs(ask, trace):
 def test_users_of_a_slurm_log_keep_their_names_as_plain_text(cli):
     log = SLURM_QUIRKS.read_text("utf-8").replace("u2", "=$\\x$*a*")
     Path("jobs.txt").write_text(log, "utf-8")
-    assert cli("what-if", "jobs.txt", "--procs=1024", "--out=a.csv", "--out=a.md").code == 0
+    options = "--procs=1024", "--names", "--out=a.csv", "--out=a.md"
+    assert cli("what-if", "jobs.txt", *options).code == 0
     assert "'=$\\x$*a*" in set(pd.read_csv("a.csv").group)
     assert "=$\\x$*a*" in Path("a-effects.svg").read_text("utf-8")
 

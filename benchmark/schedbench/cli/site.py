@@ -1,7 +1,12 @@
 """The commands on a Slurm site: `replay`, `export-site`, and `what-if` on one."""
 
+import io
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -12,8 +17,10 @@ from schedbench.analysis.site_replay import Variant, replay_site, usual_phases
 from schedbench.cli import options
 from schedbench.console import note
 from schedbench.errors import SchedbenchError
+from schedbench.reporting.document import Document
+from schedbench.reporting.names import BOTH, NAMES, Names, names_at
 from schedbench.reporting.site import replay_document, site_what_if_document
-from schedbench.reporting.writers import check_formats
+from schedbench.reporting.writers import as_text, check_formats
 from schedbench.site import export
 from schedbench.site.config import read_config
 from schedbench.site.folder import read_site
@@ -33,6 +40,31 @@ Phases = Annotated[
         show_default="64, or fewer for over 3,000 jobs",
     ),
 ]
+NamesOption = Annotated[
+    bool,
+    typer.Option(
+        "--names",
+        help="Name the users in --out and --json, which otherwise number them.",
+        rich_help_panel="Running and output",
+    ),
+]
+
+
+def deliver(
+    document: Callable[[Names], Document],
+    people: Names,
+    names: bool,
+    as_json: bool,
+    out: list[Path],
+    inputs: list[Path],
+) -> None:
+    """The terminal is the administrator's own, so it says who each number is."""
+    if not as_json:
+        print(as_text(document(replace(people, form=BOTH))), end="")
+    if as_json or out:
+        shared = document(replace(people, form=NAMES) if names else people)
+        with redirect_stdout(sys.stdout if as_json else io.StringIO()):
+            options.deliver(shared, as_json, out, inputs)
 
 
 def replay(
@@ -42,6 +74,7 @@ def replay(
     timezone: Annotated[
         str | None, typer.Option(metavar="ZONE", help="The clock of times that name none.")
     ] = None,
+    names: NamesOption = False,
     as_json: options.JsonOption = False,
     out: options.OutOption = None,
     dask: options.DaskOption = None,
@@ -52,8 +85,12 @@ def replay(
     check_outputs(out, inputs := site.files + options.input_files([], [policy]))
     base = Variant("", site.config, policy=load_priority(policy))
     replayed = replay_site(site, base, phases or usual_phases(site.jobs, 1), dask)
-    document = replay_document(replayed, any(path.suffix.lower() == ".csv" for path in out))
-    options.deliver(document, as_json, out, inputs)
+    with_jobs = any(path.suffix.lower() == ".csv" for path in out)
+
+    def document(people: Names) -> Document:
+        return replay_document(replayed, people, with_jobs and people.form != BOTH)
+
+    deliver(document, names_at(site.jobs, [site.config]), names, as_json, out, inputs)
 
 
 def what_if(
@@ -65,6 +102,7 @@ def what_if(
     separately: bool,
     phases: int | None,
     timezone: str | None,
+    names: bool,
     as_json: bool,
     out: list[Path],
     dask: str | None,
@@ -92,9 +130,8 @@ def what_if(
     )
     phases = phases or usual_phases(site.jobs, what.LEAST_PHASES)
     answer = what.site_what_if(site, base, variants, phases, dask=dask, resume=resume)
-    document = site_what_if_document(answer)
-    said = [f"The base is the site with {' '.join(fixed)}."] * bool(fixed)
-    options.deliver(replace(document, caveats=[*document.caveats, *said]), as_json, out, inputs)
+    people = names_at(site.jobs, [site.config, *(each.config for each in variants)])
+    deliver(partial(site_what_if_document, answer, fixed), people, names, as_json, out, inputs)
 
 
 def export_site(

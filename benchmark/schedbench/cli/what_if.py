@@ -1,6 +1,7 @@
 """`schedbench what-if`: a log or a site under other settings."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from schedbench.analysis.slurm_conf import read_slurm_conf
 from schedbench.analysis.what_if import what_if
 from schedbench.cli import options, site
 from schedbench.errors import SchedbenchError
+from schedbench.reporting.names import names_among
 from schedbench.reporting.what_if import what_if_document
 from schedbench.reporting.writers import check_formats
 from schedbench.storage import check_outputs
@@ -54,6 +56,7 @@ def command(
         bool, typer.Option("--separately", help="Vary one name at a time, not in combination.")
     ] = False,
     phases: site.Phases = None,
+    names: site.NamesOption = False,
     as_json: options.JsonOption = False,
     out: options.OutOption = None,
     dask: options.DaskOption = None,
@@ -74,6 +77,7 @@ def command(
             separately=separately,
             phases=phases,
             timezone=window["timezone"],
+            names=names,
             as_json=as_json,
             out=out,
             dask=dask,
@@ -101,4 +105,5 @@ def command(
         base, int(trace.width.min())
     )
     result = what_if(trace, log, base, expand(base, tried), dask=dask, resume=resume)
-    options.deliver(what_if_document(result, conf), as_json, out, inputs)
+    people = names_among(trace.user_names, {"partition": log.partition_names.values()})
+    site.deliver(partial(what_if_document, result, conf), people, names, as_json, out, inputs)

@@ -1,6 +1,6 @@
 """The answers of `schedbench replay`, and of `what-if` on a site."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ from schedbench.plugins.files import name_of
 from schedbench.reporting.comparison_figures import ROW_HEIGHT
 from schedbench.reporting.document import Block, Code, Document, Heading, Items, Picture, Table
 from schedbench.reporting.figures import COLOURS, GREY, label
+from schedbench.reporting.names import Names
 from schedbench.reporting.trust import (
     FAR_OFF,
     NO_VERDICT,
@@ -48,10 +49,10 @@ _MEANINGS = (
 )
 
 
-def replay_document(replayed: SiteReplay, with_jobs: bool) -> Document:
-    site, result, replay = replayed.site, replayed.result, replayed.replay
-    jobs, not_modelled = site.jobs, left_out(site.config, site.jobs)
-    ran, notes = int(jobs.ran.sum()), _assumptions(replayed)
+def replay_document(replayed: SiteReplay, names: Names, with_jobs: bool = False) -> Document:
+    site, result, replay = replayed.site, replayed.result, names.in_replay(replayed.replay)
+    jobs, not_modelled = site.jobs, [*map(names.within, left_out(site.config, site.jobs))]
+    ran, notes = int(jobs.ran.sum()), [*map(names.within, _assumptions(replayed))]
     low, high = spread_of(result)
     waiting = f" Another {len(jobs) - ran:,} never started, and only stand in the queue." * (
         len(jobs) > ran
@@ -77,14 +78,15 @@ def replay_document(replayed: SiteReplay, with_jobs: bool) -> Document:
         *(("What is assumed:", Items(notes)) if notes else ()),
         *(("Not modelled, the most important first:", Items(not_modelled)) if not_modelled else ()),
         Heading("Why jobs wait"),
-        *_causes(result),
+        *_causes(result, names),
     ]
     document = Document(f"Replay: {site.name}", blocks, caveats=[FAR_OFF] * is_far_off(replay))
     trust = trust_data(replay) if replay else {"correlation": None, "far_off": False}
     data = {
         "site": site.name,
         **trust,
-        **_metrics(result),
+        **_metrics(result, names),
+        **names.key,
         "jobs": ran,
         "never_started": len(jobs) - ran,
     }
@@ -93,7 +95,7 @@ def replay_document(replayed: SiteReplay, with_jobs: bool) -> Document:
         document,
         figure=next((picture.draw for picture in document.pictures), None),
         data=data | {"phases": len(result.phases), "assumed": notes, "not_modelled": not_modelled},
-        records=[*_job_records(replayed)] if with_jobs else (),
+        records=[*_job_records(replayed, names)] if with_jobs else (),
     )
 
 
@@ -118,12 +120,14 @@ def _assumptions(replayed: SiteReplay) -> list[str]:
     ]
 
 
-def _shares(result: Result) -> dict[str, float]:
-    return {CAUSES.get(name, name): share for name, share in result.causes.items()}
+def _shares(result: Result, names: Names) -> dict[str, float]:
+    return {names.within(CAUSES.get(name, name)): share for name, share in result.causes.items()}
 
 
-def _causes(result: Result) -> Iterator[Block]:
-    rows = [(name, f"{share:.0%}") for name, share in _shares(result).items() if share >= 0.005]
+def _causes(result: Result, names: Names) -> Iterator[Block]:
+    rows = [
+        (name, f"{share:.0%}") for name, share in _shares(result, names).items() if share >= 0.005
+    ]
     yield (
         Table(("in the replay, jobs wait for", "share"), rows[:SHOWN_CAUSES])
         if rows
@@ -132,34 +136,38 @@ def _causes(result: Result) -> Iterator[Block]:
     yield _MEANINGS * bool(rows)
 
 
-def _metrics(result: Result) -> dict[str, Any]:
+def _metrics(result: Result, names: Names) -> dict[str, Any]:
     low, high = spread_of(result)
-    spread = {"mean_wait_low": low, "mean_wait_high": high, "why": _shares(result)}
+    spread = {"mean_wait_low": low, "mean_wait_high": high, "why": _shares(result, names)}
     return {name: result.mean(name) for name in METRICS} | spread
 
 
-def _job_records(replayed: SiteReplay) -> Iterator[dict[str, Any]]:
+def _job_records(replayed: SiteReplay, names: Names) -> Iterator[dict[str, Any]]:
     jobs, first = replayed.site.jobs, replayed.result.phases[0]
     named = "JobID" if "JobID" in jobs.columns else None
     ids = jobs.names(named) if named else jobs["job_id"].tolist()
     rows = jobs.ran.nonzero()[0].tolist()
     users, partitions, recorded = jobs.names("user"), jobs.names("partition"), jobs["wait"].tolist()
     columns = replayed.waits.tolist(), replayed.nodes(), replayed.why(), first["wait"].tolist()
+    causes = {cause: names.within(CAUSES.get(cause, cause)) for cause in {*columns[2]}}
     for row, wait, nodes, why, once in zip(rows, *columns, strict=True):
         yield {
             "job": ids[row],
             "wait": round(wait),
             "recorded_wait": recorded[row] if recorded[row] >= 0 else None,
             "nodes": nodes,
-            "why": CAUSES.get(why, why),
+            "why": causes[why],
             "first_phase_wait": once,
-            "user": users[row],
-            "partition": partitions[row],
+            "user": names.of("user", users[row]),
+            "partition": names.of("partition", partitions[row].partition(",")[0]),
         }
 
 
-def site_what_if_document(answer: SiteWhatIf) -> Document:
-    base, replay = replay_document(answer.base, with_jobs=False), answer.base.replay
+def site_what_if_document(answer: SiteWhatIf, fixed: Sequence[str], names: Names) -> Document:
+    """`fixed` are the changes that make the base."""
+    answer = replace(answer, changes=[_renamed(change, names) for change in answer.changes])
+    base, replay = replay_document(answer.base, names), answer.base.replay
+    said = [names.within(f"The base is the site with {' '.join(fixed)}.")] * bool(fixed)
     before, judged = answer.base.result, not is_far_off(replay)
     modelled = [each for each in answer.changes if not each.reasons]
     best = sorted(modelled, key=lambda each: each.overall.change.value)[:MAX_ROWS]
@@ -203,22 +211,38 @@ def site_what_if_document(answer: SiteWhatIf) -> Document:
             "s. The same jobs are replayed each time: users may react to a change, and that is not "
             "modelled.",
             Heading("How to make the change"),
-            *(block for change in modelled for block in _instructions(before, change.result)),
+            *(
+                block
+                for change in modelled
+                for block in _instructions(before, change.result, names)
+            ),
         ]
-    settings = [{"setting": "base", "verdict": "baseline"} | _metrics(before)]
-    settings += [_setting_data(before, each, judged) for each in answer.changes]
+    settings = [{"setting": "base", "verdict": "baseline"} | _metrics(before, names)]
+    settings += [_setting_data(before, each, judged, names) for each in answer.changes]
     return replace(
         base,
         title=f"What if: {answer.base.site.name}",
         blocks=blocks,
+        caveats=[*base.caveats, *said],
         figure=figure,
         data={
             "site": answer.base.site.name,
             "replay": base.data,
             "not_modelled": base.data["not_modelled"],
             "settings": settings,
+            **names.key,
         },
         records=[record for setting in settings for record in _setting_records(setting)],
+    )
+
+
+def _renamed(change: Change, names: Names) -> Change:
+    variant = replace(change.result.variant, name=names.within(change.result.variant.name))
+    return replace(
+        change,
+        result=replace(change.result, variant=variant),
+        effects=names.in_effects(change.effects),
+        reasons=[*map(names.within, change.reasons)],
     )
 
 
@@ -248,13 +272,13 @@ def _row(result: Result, verdict: str, change: str) -> list[str]:
     ]
 
 
-def _warnings(before: Result, after: Result) -> list[str]:
-    notes = [note for note in after.notes if note not in before.notes]
+def _warnings(before: Result, after: Result, names: Names) -> list[str]:
+    notes = [names.within(note) for note in after.notes if note not in before.notes]
     times = ([each[1:] for each in side.variant.config.absences] for side in (before, after))
     return notes + ["Its reservations or events differ too."] * (next(times) != next(times))
 
 
-def _instructions(before: Result, after: Result) -> Iterator[Block]:
+def _instructions(before: Result, after: Result, names: Names) -> Iterator[Block]:
     variant, lines = after.variant, lines_for(before.variant.config, after.variant.config)
     own = (
         []
@@ -262,24 +286,25 @@ def _instructions(before: Result, after: Result) -> Iterator[Block]:
         else ["Slurm needs a priority plugin, or a script that sets SiteFactor, for such a policy."]
     )
     nothing = [] if lines or own else ["There is nothing to change in Slurm."]
-    yield " ".join([f"{variant.name}:", *own, *nothing, *_warnings(before, after)])
-    yield Code(lines) if lines else ""
+    yield " ".join([f"{variant.name}:", *own, *nothing, *_warnings(before, after, names)])
+    yield Code(names.in_lines(lines)) if lines else ""
 
 
-def _setting_data(before: Result, change: Change, judged: bool) -> dict[str, Any]:
+def _setting_data(before: Result, change: Change, judged: bool, names: Names) -> dict[str, Any]:
     after, base = change.result, change.overall.base_wait
+    lines = lines_for(before.variant.config, after.variant.config)
     judged = judged and not change.reasons
     return {
         "setting": after.variant.name,
         "verdict": _verdict(change, judged),
-        **_metrics(after),
+        **_metrics(after, names),
         "ratio": change.overall.wait / base if base else None,
         **{
             f"by_{kind}": [effect_data(e) | {"clear": judged and e.is_clear} for e in own]
             for kind, own in change.effects.items()
         },
-        "lines": [] if change.reasons else lines_for(before.variant.config, after.variant.config),
-        "notes": change.reasons or _warnings(before, after),
+        "lines": [] if change.reasons else names.in_lines(lines),
+        "notes": change.reasons or _warnings(before, after, names),
         "reason": " ".join(change.reasons),
     }
 

@@ -1,6 +1,7 @@
 """The answer of `schedbench what-if`."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,7 @@ from schedbench.analysis.what_if import NOTICED_SHARE, VOID, Cohort, Effect, Out
 from schedbench.batch.spec import ORACLE
 from schedbench.reporting.comparison import METHOD, ratio_cells, ratio_fields
 from schedbench.reporting.document import Alert, Block, Document, Heading, Picture, Table
+from schedbench.reporting.names import Names
 from schedbench.reporting.trust import (
     FAR_OFF,
     NO_VERDICT,
@@ -35,8 +37,9 @@ USE_A_SITE = (
 )
 
 
-def what_if_document(result: WhatIf, conf: SlurmConf | None) -> Document:
-    trace, replay = result.trace, result.replay
+def what_if_document(result: WhatIf, conf: SlurmConf | None, names: Names) -> Document:
+    result = replace(result, cohorts=[_renamed(cohort, names) for cohort in result.cohorts])
+    trace, replay = result.trace, names.in_replay(result.replay)
     far_off = is_far_off(replay)
     blocks: list[Block] = [
         f"{len(trace):,} jobs, at an offered load of {trace.load:.2f}. "
@@ -77,6 +80,7 @@ def what_if_document(result: WhatIf, conf: SlurmConf | None) -> Document:
             "cleaning": caveat_figures(trace) | trace.cleaning,
             "base": result.base.values,
             "runs": result.runs,
+            **names.key,
             "replay": replay and trust_data(replay),
             "left_out": list(LEFT_OUT),
             "advice": USE_A_SITE if result.is_a_site else "",
@@ -89,6 +93,12 @@ def what_if_document(result: WhatIf, conf: SlurmConf | None) -> Document:
             for record in _records(*pair, far_off)
         ],
     )
+
+
+def _renamed(cohort: Cohort, names: Names) -> Cohort:
+    every = (cohort.base, *cohort.others)
+    base, *others = (replace(each, effects=names.in_effects(each.effects)) for each in every)
+    return replace(cohort, base=base, others=others)
 
 
 def _gaps_in_the_log(result: WhatIf) -> Iterator[str]:
@@ -185,7 +195,7 @@ def user_table(effects: Effects) -> Table:
         rows.append([name, most(gain), most(lose), number(len(gain)), number(len(lose))])
     caption = (
         f"Users, of {len(own['user']):,}, who gain and lose. Those whose total "
-        "wait moves most are named, with their mean wait before and after."
+        "wait moves most are shown, with their mean wait before and after."
     )
     header = ["setting", "gains most", "loses most", "users\ngain", "users\nlose"]
     return Table(header, rows, 3, caption)

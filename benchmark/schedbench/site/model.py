@@ -198,7 +198,8 @@ class Model:
         numbers, self.associations = tree.arrays()
         jobs["association"] = self.of_kind([numbers[kind.association] for kind in self.kinds])
         if tree.added and self.config.associations:
-            name = " in ".join(filter(None, tree.added[0][1::-1]))
+            account, user, _ = tree.added[0]
+            name = f"user {user} in " * bool(user) + f"account {account}"
             self.notes.append(
                 f"assoc.txt lacks {len(tree.added):,} associations, such as {name}. "
                 "Each is given one share, and the limits of its account."

@@ -18,6 +18,7 @@ from schedbench.analysis.site_replay import (
 from schedbench.analysis.site_what_if import LEAST_PHASES, spread_of
 from schedbench.errors import SchedbenchError
 from schedbench.experiments.sites.page import chapter
+from schedbench.reporting.names import names_at
 from schedbench.site.config import Config
 from schedbench.site.folder import Folder, read_site
 from schedbench.site.model import Model
@@ -91,13 +92,14 @@ def _waits(replayed: SiteReplay) -> Values:
 
 def _replay(site: Folder) -> Values:
     replayed, replay = _replayed(site, site.config)
+    names, causes = names_at(site.jobs, [site.config]), replayed.result.causes
     shown = np.unique(np.linspace(0, len(replay.recorded) - 1, POINTS).astype(int))
     return _waits(replayed) | {
         "jobs": len(replay.recorded),
         "recorded_mean_wait": replay.recorded.mean(),
         "correlation": replay.correlation,
         "mean_error": replay.mean_error,
-        "why": {name: round(share, 3) for name, share in replayed.result.causes.items()},
+        "why": {names.within(cause): round(share, 3) for cause, share in causes.items()},
         "points": np.column_stack([replay.recorded, replay.simulated.round()])[shown].astype(int),
     }
 

@@ -1,0 +1,139 @@
+"""Numbers in place of people's names, so that an answer can be shared."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from schedbench.analysis.replay import Replay
+from schedbench.analysis.what_if import Effect
+from schedbench.site.conf import value_in
+from schedbench.site.config import Config
+from schedbench.site.jobs import Jobs
+
+NUMBERS, NAMES, BOTH = "{number}", "{name}", "{name} ({number})"
+_NOBODY = ("", "root")
+_LEAST_LETTERS = 4  # A shorter name stands inside many a word by chance.
+
+
+@dataclass(frozen=True)
+class Names:
+    numbers: Mapping[str, Mapping[str, int]]  # by kind, and then by name
+    form: str = NUMBERS
+
+    def of(self, kind: str, name: str) -> str:
+        number = self.numbers.get(kind, {}).get(name)
+        return name if number is None else self.form.format(name=name, number=f"{kind} {number}")
+
+    def within(self, text: str) -> str:
+        """Our sentences and the names of settings put its kind before a name, unless it is a
+        value."""
+
+        def numbered(found: re.Match[str]) -> str:
+            own = self._by_lower_name[found[3].lower()]
+            number = next((n for kind, n in own if kind.lower() == found[1].lower()), found[3])
+            return f"{found[1]}{found[2]}{number}"
+
+        pattern = r"\b(user|account|qos|partition)([ .])({})(?![\w-])"
+        return self._in_values(self._replaced(pattern, numbered, text))
+
+    def _in_values(self, text: str) -> str:
+        def numbered(found: re.Match[str]) -> str:
+            return "{}<{} {}>".format(found[1], *self._by_lower_name[found[2].lower()][0])
+
+        before = r"(\bname=|[=,\"](?!\d+\b)|(?:modify|add) qos '?)"  # Other numbers are amounts.
+        return self._replaced(before + r"({})(?![\w/:=-])", numbered, text)
+
+    def in_lines(self, lines: list[str]) -> list[str]:
+        """A line that Slurm would take for someone else's, or refuse, becomes a comment."""
+        shown = [*map(self._in_values, lines)]
+        how = ["# For the names in <>, see the terminal's answer, or add --names."]
+        comments = [
+            new if new == old else f"# {new}" for old, new in zip(lines, shown, strict=True)
+        ]
+        return how * (shown != lines) + comments
+
+    def in_replay(self, replay: Replay | None) -> Replay | None:
+        if replay is None:
+            return None
+        groupings = {
+            kind: each._replace(names=[self.of(kind, name) for name in each.names])
+            for kind, each in replay.groupings.items()
+        }
+        return replace(replay, groupings=groupings)
+
+    def in_effects(self, effects: Mapping[str, list[Effect]]) -> dict[str, list[Effect]]:
+        return {
+            kind: [replace(each, group=self.of(kind, each.group)) for each in own]
+            for kind, own in effects.items()
+        }
+
+    @property
+    def key(self) -> dict[str, dict[str, str]]:
+        """For JSON: whom each number stands for, if names were asked for."""
+        every = {f"{k} {n}": name for k, own in self.numbers.items() for name, n in own.items()}
+        return {"names": every} if self.form == NAMES else {}
+
+    def _replaced(self, pattern: str, by: Callable[[re.Match[str]], str], text: str) -> str:
+        if self.form != NUMBERS or not self._any_name:
+            return text
+        return re.sub(pattern.format(self._any_name), by, text, flags=re.IGNORECASE)
+
+    @cached_property
+    def _by_lower_name(self) -> dict[str, list[tuple[str, int]]]:
+        found: dict[str, list[tuple[str, int]]] = {}
+        for kind, own in self.numbers.items():
+            for name, number in own.items():
+                found.setdefault(name.lower(), []).append((kind, number))
+        return found
+
+    @cached_property
+    def _any_name(self) -> str:
+        return "|".join(map(re.escape, sorted(self._by_lower_name, key=len, reverse=True)))
+
+
+def names_among(users: Mapping[int, str], others: Mapping[str, Iterable[str]]) -> Names:
+    """`others` are accounts and the like, by kind. Those named after a user are numbered too."""
+    people = {name: number for number, name in users.items() if name not in _NOBODY}
+    known = {name.lower() for name in people if not name.isdecimal()}
+
+    def is_personal(name: str) -> bool:
+        return any(
+            name[first:last] in known
+            and (last - first >= _LEAST_LETTERS or not any(map(str.isalpha, beside)))
+            for first, last in combinations(range(len(name) + 1), 2)
+            for beside in [name[max(0, first - 1) : first] + name[last : last + 1]]
+        )
+
+    def numbered(names: Iterable[str]) -> dict[str, int]:
+        personal = (name for name in dict.fromkeys(names) if is_personal(name.lower()))
+        return {name: number for number, name in enumerate(personal, 1)}
+
+    return Names({"user": people} | {kind: numbered(own) for kind, own in others.items()})
+
+
+def names_at(jobs: Jobs, configs: Sequence[Config]) -> Names:
+    """Users are numbered by their first job that ran, as in a converted log."""
+    order = np.argsort(~jobs.ran, kind="stable")
+
+    def in_jobs(column: str) -> list[str]:
+        return [jobs.texts[code] for code in dict.fromkeys(jobs[column][order].tolist())]
+
+    def listed(*keys: str) -> list[str]:
+        rows = [row for each in configs for row in each.partitions.values()]
+        return [n for row in rows for key in keys for n in value_in(row, key, str, "").split(",")]
+
+    associations = [key for each in configs for key in each.associations]
+    users = dict.fromkeys(filter(None, [*in_jobs("user"), *(key[1] for key in associations)]))
+    accounts = [*in_jobs("group"), *(key[0] for key in associations)]
+    qos = [name for each in configs for name in each.qos or ()]
+    others = {
+        "account": map(str.lower, accounts + listed("allowaccounts", "denyaccounts")),
+        "QOS": map(str.lower, qos + listed("qos", "allowqos", "denyqos")),
+        "partition": [name for each in configs for name in each.partitions],
+        "group": listed("allowgroups"),
+    }
+    return names_among(dict(enumerate(users, 1)), others)
