@@ -13,7 +13,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from distributed import Client
+from dask import config as dask_config
+from distributed import Client, LocalCluster
 
 from schedbench import compare
 from schedbench.batch.scorer import load_policy
@@ -186,7 +187,7 @@ def test_a_scheduler_that_dies_gets_one_line(tmp_path):
     )
     command = [sys.executable, "-c", "from schedbench.cli.main import main; main()", "compare"]
     with running_cluster(tmp_path, workers=1) as address:
-        options = ["synthetic", "--only", "--policy=slow.py", f"--scheduler={address}"]
+        options = ["synthetic", "--only", "--policy=slow.py", f"--dask={address}"]
         process = subprocess.Popen([*command, *options], cwd=tmp_path, stderr=subprocess.PIPE)
         while not (tmp_path / "begun").exists() and process.poll() is None:
             time.sleep(0.1)
@@ -209,6 +210,62 @@ def test_results_are_the_same_when_a_worker_is_killed(address, tmp_path, monkeyp
     for _when in ("the last dies", "there is none from the start"):
         with pytest.raises(SchedbenchError, match="has no workers"):
             sweep(starts_unless_first, marked, dask=address)
+
+
+def local_cluster(**options):
+    return LocalCluster(
+        host="127.0.0.1", dashboard_address="127.0.0.1:0", threads_per_worker=1, **options
+    )
+
+
+def test_an_adaptive_cluster_is_asked_for_a_worker(monkeypatch, capsys):
+    monkeypatch.setattr(cluster, "FIRST_WORKER_SECONDS", 0)  # as if it were queued for long
+    with local_cluster(n_workers=0) as adaptive:
+        adaptive.adapt(minimum=0, maximum=1)
+        assert sweep(abs, [(-1,), (-2,)], dask=adaptive.scheduler_address) == [1, 2]
+    assert capsys.readouterr().err.count("Waiting up to an hour") == 1
+
+
+def certificates(folder):
+    """Dask's settings, for one certificate that is its own authority."""
+    folder.mkdir()
+    files = {"cert": str(folder / "cert.pem"), "key": str(folder / "key.pem")}
+    command = [
+        "openssl",
+        "req",
+        "-x509",
+        "-newkey",
+        "rsa:2048",
+        "-nodes",
+        "-days",
+        "1",
+        "-subj",
+        "/CN=test",
+    ]
+    command += ["-out", files["cert"], "-keyout", files["key"]]
+    subprocess.run(command, check=True, capture_output=True)
+    roles = ("scheduler", "worker", "client")
+    settings = {f"{role}.{kind}": file for role in roles for kind, file in files.items()}
+    settings["ca-file"] = files["cert"]
+    return {f"distributed.comm.tls.{name}": file for name, file in settings.items()}
+
+
+def test_tls_works_with_dasks_settings_and_each_mistake_names_them(tmp_path):
+    right, strange = certificates(tmp_path / "right"), certificates(tmp_path / "strange")
+    mistakes = {
+        "needs certificates": dict.fromkeys(right),
+        "Cannot read dask's certificates": {"distributed.comm.tls.client.key": str(tmp_path / "x")},
+        "accepts this machine's certificate": strange,
+    }
+    with dask_config.set(right), local_cluster(n_workers=1, protocol="tls") as encrypted:
+        assert sweep(abs, [(-1,)], dask=encrypted.scheduler_address) == [1]
+        for message, settings in mistakes.items():
+            named = pytest.raises(SchedbenchError, match=f"{message}.*distributed.comm.tls")
+            with dask_config.set(settings), named:
+                sweep(abs, [(-1,)], dask=encrypted.scheduler_address)
+        refused = pytest.raises(SchedbenchError, match="requires encryption")
+        with dask_config.set({"distributed.comm.require-encryption": True}), refused:
+            sweep(abs, [(-1,)], dask=encrypted.scheduler_address.replace("tls", "tcp"))
 
 
 def test_a_closed_port_is_named(monkeypatch):

@@ -19,11 +19,11 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import dask.config
-from distributed import Client, Future, KilledWorker
+from distributed import Client, Future, KilledWorker, Security
 from distributed.comm.addressing import resolve_address
 from distributed.versions import VersionMismatchWarning
 
-from schedbench.console import note
+from schedbench.console import note, note_once
 from schedbench.errors import SchedbenchError
 from schedbench.host import is_offline
 from schedbench.parallel.shipping import pack, pack_shared, unpack
@@ -33,9 +33,14 @@ CONNECT_SECONDS = 3
 ANSWER_SECONDS = 30  # A scheduler whose machine has died closes no connection.
 FIRST_WORKER_SECONDS = 5
 LAST_WORKER_SECONDS = 120  # time for a batch system to replace workers that it ended
+QUEUED_WORKER_SECONDS = 3600  # where a cluster manager asks a batch system for them
 _POLL_SECONDS = 2
 _LEAST_CALLS_AT_ONCE = 256  # Workers may still be on their way through a batch queue.
 _OWN_RANDOM = SimpleNamespace(**runpy.run_module("random"))  # the module, with another generator
+_TLS = (
+    "Set ca-file, client.cert and client.key under distributed.comm.tls in dask's configuration, "
+    "such as ~/.config/dask/tls.yaml."
+)
 
 
 class Cluster:
@@ -49,6 +54,10 @@ class Cluster:
         self._lock = threading.Lock()
         self._gone = False
         try:
+            with self._explaining():
+                self._managed = bool(self._client.get_metadata(["cluster-manager-info"], None))
+                # An adaptive cluster starts a worker only for a task, and keeps one for its answer.
+                self._first_task = self._client.submit(int, pure=False)
             threads = self._wait_for_a_worker(FIRST_WORKER_SECONDS)
             with self._explaining():  # Without the package, a call could not even be read.
                 self._client.run_on_scheduler(pkgutil.resolve_name, "schedbench:__version__")
@@ -134,13 +143,15 @@ class Cluster:
                 raise self._lost() from None
 
     def _wait_for_a_worker(self, seconds: float) -> dict[str, int]:
-        deadline = time.monotonic() + seconds
+        began, most = time.monotonic(), QUEUED_WORKER_SECONDS if self._managed else seconds
         while not (threads := self._threads()):
-            if time.monotonic() > deadline:
+            if (waited := time.monotonic() - began) > most:
                 raise SchedbenchError(
                     f"The scheduler at {self._address} has no workers. Start some with "
                     f"`dask worker {self._address}`, or wait for those that are queued."
                 )
+            if waited > seconds:
+                note_once(f"Waiting up to an hour for {self._address} to get a worker.")
             time.sleep(0.25)
         return threads
 
@@ -153,14 +164,40 @@ def _connect(address: str) -> Client:
             )
         resolve_address(address)  # A Client that is given nonsense hangs when Python exits.
         warnings.filterwarnings("ignore", category=VersionMismatchWarning)  # `_call` judges that.
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        security = _security(address)
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False, security=security)
     except SchedbenchError:
         raise
     except (OSError, ValueError) as error:
+        if _is_encrypted(address):
+            raise SchedbenchError(
+                f"No dask scheduler at {address} answers and accepts this machine's certificate "
+                f"({error}). Check the address, and that both have the same authority. {_TLS}"
+            ) from None
         raise SchedbenchError(
             f"No dask scheduler answers at {address} ({error}). Give the address that "
             "`dask scheduler` printed, such as tcp://HOST:8786, or none to run on this machine."
         ) from None
+
+
+def _is_encrypted(address: str) -> bool:
+    return address.startswith(("tls://", "wss://"))
+
+
+def _security(address: str) -> Security:
+    security = Security()
+    if security.require_encryption and not _is_encrypted(address):
+        raise SchedbenchError(
+            f"Dask's configuration requires encryption, which {address} lacks. Give the "
+            "scheduler's tls:// address."
+        )
+    try:
+        context = security.get_connection_args("client")["ssl_context"]
+    except OSError as error:
+        raise SchedbenchError(f"Cannot read dask's certificates ({error}). {_TLS}") from None
+    if context is None and _is_encrypted(address):
+        raise SchedbenchError(f"{address} needs certificates, and dask has none. {_TLS}")
+    return security
 
 
 def _on_this_machine(address: str) -> bool:
