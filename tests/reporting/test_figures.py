@@ -5,6 +5,7 @@ import pytest
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.transforms import Bbox
 
+from schedbench.console import note_once
 from schedbench.reporting.figures import label, render
 from schedbench.study.report import write_reports
 
@@ -52,6 +53,15 @@ def test_nor_on_those_of_their_data():
         return render(lambda figure: figure.subplots(2)[0].scatter(*values * (1 + error)))
 
     assert drawn(0) == drawn(1e-15) != drawn(1)
+
+
+def test_signs_that_the_font_lacks_get_one_note_and_no_warning(capsys):
+    note_once.cache_clear()
+    with warnings.catch_warnings(action="error"):
+        for suffix, name in {".png": "方法", ".svg": "विधि", ".pdf": "วิธี"}.items():
+            render(lambda figure, name=name: figure.suptitle(label(name)), suffix)
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "font lacks some signs" in line
 
 
 def test_a_long_name_keeps_both_its_ends():

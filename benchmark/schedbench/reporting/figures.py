@@ -3,10 +3,12 @@
 import io
 import re
 import textwrap
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from schedbench.console import note_once
 from schedbench.errors import SchedbenchError
 from schedbench.storage import write_file
 
@@ -21,6 +23,11 @@ GREY = "#8C8C8C"
 MARKERS = "osD^vPX"
 WIDTH = 8.4  # inches: GitHub's column, at which 10-point text is as large as the page's own
 FORMATS = (".png", ".svg", ".pdf")
+_NO_GLYPH = re.compile("Glyph .* missing from|Matplotlib currently does not support")
+_BOXES = (
+    "The figures' font lacks some signs of a name, and draws boxes in their place. Tables have the "
+    "whole name. The font has the Latin, Greek and Cyrillic letters."
+)
 
 Drawing = Callable[["Figure"], None]  # It may set the figure's height, and adds its own axes.
 
@@ -44,10 +51,13 @@ def render(draw: Drawing, suffix: str = ".svg") -> bytes:
     }
     undated = {".svg": {"Date": None, "Creator": None}, ".pdf": {"CreationDate": None}}
     buffer = io.BytesIO()
-    with matplotlib.style.context(["default", style]):
+    with matplotlib.style.context(["default", style]), warnings.catch_warnings(record=True) as said:
+        warnings.filterwarnings("always", _NO_GLYPH.pattern)
         figure = Figure(figsize=(WIDTH, 4.2), layout=_rounded_layout())
         draw(figure)
         figure.savefig(buffer, format=suffix[1:], dpi=130, metadata=undated.get(suffix))
+    for text in (str(warning.message) for warning in said):
+        note_once(_BOXES if _NO_GLYPH.match(text) else f"While drawing a figure: {text}")
     return _steady(buffer.getvalue().decode()).encode() if suffix == ".svg" else buffer.getvalue()
 
 
