@@ -199,11 +199,13 @@ def test_what_the_log_lacks_is_said_before_the_answer(cli, protocol, told):
         ("user", "--vary=depth=1 --vary=age=0", "time limits"),
         ("estimate", "--vary=fair_share=0 --vary=age=0", "tell users apart"),
         ("estimate", "--vary=estimates=history", "tell users apart"),
+        ("user estimate", "--slurm-conf=plain.conf --vary=age=5", "Without slurmdbd"),
         ("user estimate", "--start=500 --vary=warm_start=yes", "warm_start"),
     ],
 )
 def test_a_change_that_the_log_cannot_show_is_not_judged(cli, trace, columns, options, reason):
     simulate(trace).to_frame()[["submit", "run", "width", *columns.split()]].to_csv("log.csv")
+    Path("plain.conf").write_text("SlurmctldHost=head")
     outputs = "--out=a.json", "--out=a.png"
     text = cli("what-if", "log.csv", "--procs=256", *options.split(), *outputs).out
     _, setting = json.loads(Path("a.json").read_text())["settings"]

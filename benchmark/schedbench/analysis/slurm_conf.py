@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from schedbench.analysis.settings import SLURM_NAMES, WEIGHTS, Changes, parse_value
 from schedbench.errors import SchedbenchError
 from schedbench.site.conf import Entry, read_conf, scheduler_parameters
+from schedbench.site.rules import lacks_slurmdbd
 
 _PRIORITY_TYPES = {"priority/multifactor": True, "priority/basic": False}
 _BACKFILLS = {"sched/backfill": "easy", "sched/builtin": "none"}
@@ -23,6 +24,7 @@ class SlurmConf(NamedTuple):
     not_modelled: list[str]
     files: list[Path]  # itself, and those that it includes
     notes: list[str]  # where Slurm does not do what a line seems to say
+    ignored: list[str]  # the weights that this Slurm would ignore
 
 
 def read_slurm_conf(path: Path) -> SlurmConf:
@@ -49,6 +51,7 @@ def read_slurm_conf(path: Path) -> SlurmConf:
         notes.append(f"{options.pop('bf_interval')} turns backfill off.")
     if not _choice(entries.pop("prioritytype", None), _PRIORITY_TYPES):
         changes |= dict.fromkeys(WEIGHTS, 0)  # Equal priorities leave jobs in arrival order.
+    ignored = ["age", "fair_share"] * lacks_slurmdbd(entries)
     notes += _without_slurmdbd(entries, changes)
     left_out = _fair_share_caveat(entries.get("priorityflags")) if changes["fair_share"] else []
     left_out += [str(each).removesuffix("=") for each in options.values()]
@@ -57,20 +60,19 @@ def read_slurm_conf(path: Path) -> SlurmConf:
         for key, entry in (*entries.items(), *of_parts)
         if _SHAPES_THE_SCHEDULE.match(key) and not _INACTIVE.fullmatch(entry.value.lower())
     ]
-    return SlurmConf(changes, list(dict.fromkeys(left_out)), files, notes)
+    return SlurmConf(changes, list(dict.fromkeys(left_out)), files, notes, ignored)
 
 
 def _without_slurmdbd(entries: dict[str, Entry], changes: Changes) -> list[str]:
-    """Set to 0 the weights that Slurm ignores. A file that names no controller is an excerpt."""
-    storage = entries.get("accountingstoragetype")
-    names = [name for name in ("age", "fair_share") if changes[name]]
-    if not names or (storage and re.search("slurmdbd|mysql", storage.value.lower())):
+    """Set to 0 the weights that Slurm ignores."""
+    if not (names := [name for name in ("age", "fair_share") if changes[name]]):
         return []
     ignored = f"Without slurmdbd, Slurm ignores the weight of {' and '.join(names)}"
-    if storage is None and entries.keys().isdisjoint(("slurmctldhost", "controlmachine")):
-        return [f"{ignored}. This excerpt has no AccountingStorageType, so slurmdbd is assumed."]
-    changes |= dict.fromkeys(names, 0)
-    return [f"{ignored}. AccountingStorageType does not name it, so the base setting does too."]
+    if lacks_slurmdbd(entries):
+        changes |= dict.fromkeys(names, 0)
+        return [f"{ignored}. AccountingStorageType does not name it, so the base setting does too."]
+    assumed = f"{ignored}. This excerpt has no AccountingStorageType, so slurmdbd is assumed."
+    return [assumed] * ("accountingstoragetype" not in entries)
 
 
 def _choice(entry: Entry | None, meanings: dict[str, Any]) -> Any:

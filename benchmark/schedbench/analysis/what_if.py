@@ -102,9 +102,11 @@ def what_if(
     base: Setting,
     settings: Sequence[Setting],
     *,
+    ignored: Sequence[str] = (),
     dask: str | None = None,
     resume: Path | None = None,
 ) -> WhatIf:
+    """`ignored` are the weights that the site's Slurm would not act on."""
     cohorts = _by_widest_job(trace, base, settings)
     replay = _replay(trace, log, run(trace, base.config).wait)
     keys = [(widest, each) for widest, others in cohorts.items() for each in (base, *others)]
@@ -121,7 +123,10 @@ def what_if(
             _outcome(each, base, totals[widest, each], before, groupings, fits)
             for each in (base, *cohorts[widest])
         )
-        others = [replace(each, reasons=[*_reasons_against(trace, base, each)]) for each in others]
+        others = [
+            replace(each, reasons=[*_reasons_against(trace, base, each, ignored)])
+            for each in others
+        ]
         wide, share = int(np.sum(~fits)), float(work[~fits].sum() / work.sum())
         return Cohort(wide, share, wide + trace.cleaning["dropped_too_wide"], first, others)
 
@@ -142,7 +147,9 @@ def _replay(trace: Trace, log: Log, waits: Ints) -> Replay | None:
     return replay_of(trace.submit, trace.recorded_wait, waits, groupings, by_reason)
 
 
-def _reasons_against(trace: Trace, base: Setting, outcome: Outcome) -> Iterator[str]:
+def _reasons_against(
+    trace: Trace, base: Setting, outcome: Outcome, ignored: Sequence[str]
+) -> Iterator[str]:
     setting, counts = outcome.setting, trace.cleaning
     changed, schedulers = setting.differences(base).keys(), (base.scheduler, setting.scheduler)
     needs_users = changed & _NEED_USERS
@@ -157,6 +164,8 @@ def _reasons_against(trace: Trace, base: Setting, outcome: Outcome) -> Iterator[
     plans = any(each.estimates == "requested" for each in schedulers)
     if changed & _NEED_LIMITS and plans and 2 * unlimited > len(trace._whole):
         yield "Backfill plans with time limits, and most of the log's jobs have none."
+    if weights := [name for name in ignored if setting.values[name]]:
+        yield f"Without slurmdbd, Slurm would ignore the weight of {' and '.join(weights)}."
     if any(each.warm_start for each in schedulers):
         yield "A what-if does not model warm_start: it starts with an empty machine."
 

@@ -104,6 +104,9 @@ def command(
     tried = settings.parse_options(vary or (), trace.procs) or settings.tour(
         base, int(trace.width.min())
     )
-    result = what_if(trace, log, base, expand(base, tried), dask=dask, resume=resume)
+    ignored = conf.ignored if conf else ()
+    result = what_if(
+        trace, log, base, expand(base, tried), ignored=ignored, dask=dask, resume=resume
+    )
     people = names_among(trace.user_names, {"partition": log.partition_names.values()})
     site.deliver(partial(what_if_document, result, conf), people, names, as_json, out, inputs)

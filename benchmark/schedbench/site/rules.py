@@ -5,7 +5,16 @@ from collections.abc import Callable
 from typing import Any
 
 from schedbench.batch.pool.state import NEVER
-from schedbench.site.conf import UNLIMITED, one_of, slurm_time, value_in, whole, words_in, yes_or_no
+from schedbench.site.conf import (
+    UNLIMITED,
+    Row,
+    one_of,
+    slurm_time,
+    value_in,
+    whole,
+    words_in,
+    yes_or_no,
+)
 from schedbench.site.config import Config
 from schedbench.site.engine.state import Rules
 from schedbench.site.resources import pairs_in
@@ -82,10 +91,14 @@ def values_of(config: Config) -> dict[str, Any]:
 
 
 def ignored_weights(config: Config) -> list[str]:
-    """Without slurmdbd. A file that names no controller is an excerpt, and is given the benefit."""
-    storage = value_in(config.settings, "accountingstoragetype", str.lower, "")
-    is_whole = storage or config.settings.keys() & {"slurmctldhost", "controlmachine"}
-    return ["Age", "Fairshare"] if is_whole and not re.search("slurmdbd|mysql", storage) else []
+    return ["Age", "Fairshare"] * lacks_slurmdbd(config.settings)
+
+
+def lacks_slurmdbd(settings: Row) -> bool:
+    """A file that names no controller is an excerpt, and is given the benefit."""
+    storage = value_in(settings, "accountingstoragetype", str.lower, "")
+    is_whole = storage or settings.keys() & {"slurmctldhost", "controlmachine"}
+    return bool(is_whole) and not re.search("slurmdbd|mysql", storage)
 
 
 def flags_of(config: Config) -> set[str]:
