@@ -12,7 +12,7 @@ repro: install
 
 test: install
 	"$(BIN)/pytest" -q tests --numprocesses auto --maxprocesses 4 --dist loadfile
-	"$(BIN)/pytest" -q suites/ --benchmark-only
+	"$(BIN)/pytest" -q suites/ --benchmark-only --benchmark-json timings/test.json
 
 lint: install
 	"$(BIN)/ruff" check .

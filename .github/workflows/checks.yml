@@ -23,14 +23,14 @@ env:
 jobs:
   checks:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8  # v5.0.0
         with:
           fetch-depth: 0
           persist-credentials: false
 
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@e797f83bcb11b83ae66e0230d6156d7c80228e7c  # v6.0.0
         with:
           python-version: "3.11"
           cache: pip
@@ -45,7 +45,7 @@ jobs:
       # A cache cannot be added to, so its key is the list of traces that it holds.
       - name: Restore the traces
         id: traces
-        uses: actions/cache/restore@v4
+        uses: actions/cache/restore@cdf6c1fa76f9f475f3d7449005a359c84ca0f306  # v5.0.3
         with:
           path: ${{ env.SCHEDBENCH_CACHE_DIR }}/downloads
           key: traces-
@@ -56,23 +56,20 @@ jobs:
 
       - name: Keep the traces
         if: steps.traces.outputs.cache-matched-key != format('traces-{0}', hashFiles('data/traces.json'))
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@cdf6c1fa76f9f475f3d7449005a359c84ca0f306  # v5.0.3
         with:
           path: ${{ env.SCHEDBENCH_CACHE_DIR }}/downloads
           key: traces-${{ hashFiles('data/traces.json') }}
 
       - name: Restore the base branch's timings
-        uses: actions/cache/restore@v4
+        uses: actions/cache/restore@cdf6c1fa76f9f475f3d7449005a359c84ca0f306  # v5.0.3
         with:
           path: timings/base.json
           key: timings-${{ github.event.pull_request.base.sha || github.event.before }}
           restore-keys: timings-
 
-      # The suites run last, so theirs are the timings that stay.
-      - name: Test
-        run: mkdir -p timings && make test
-        env:
-          PYTEST_ADDOPTS: --benchmark-json=${{ github.workspace }}/timings/suites.json
+      - name: Lint, test, and check that the pipeline's outputs are as committed
+        run: .ci/run
 
       - name: Post the review
         if: ${{ !cancelled() && steps.install.outcome == 'success' }}
@@ -83,36 +80,28 @@ jobs:
           git cat-file -e "$BASE^{commit}" || BASE=HEAD  # A first or forced push has no base.
           {
             [ "$OUTCOME" = success ] || printf '> **A step failed**, so some results may not have been measured.\n\n'
-            schedbench review "$BASE" --timings timings/base.json timings/suites.json
+            schedbench review "$BASE" --timings timings/base.json timings/test.json
           } >> "$GITHUB_STEP_SUMMARY"
 
       - name: Upload the timings and reports
         if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f  # v6.0.0
         with:
           name: results
           path: |
-            timings/suites.json
+            timings/test.json
             reports/
 
       - name: Make these timings the base
         if: github.event_name == 'push'
-        run: cp timings/suites.json timings/base.json
+        run: cp timings/test.json timings/base.json
 
       - name: Keep the timings
         if: github.event_name == 'push'
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@cdf6c1fa76f9f475f3d7449005a359c84ca0f306  # v5.0.3
         with:
           path: timings/base.json
           key: timings-${{ github.sha }}
-
-      - name: Lint
-        if: ${{ !cancelled() && steps.install.outcome == 'success' }}
-        run: make lint
-
-      - name: Test the wheel
-        if: ${{ !cancelled() && steps.install.outcome == 'success' }}
-        run: pytest -q -m wheel
 
   # The ends of the ranges in pyproject.toml. These need no trace.
   versions:
@@ -125,11 +114,11 @@ jobs:
           - {python: "3.11", resolution: lowest-direct}
           - {python: "3.13", resolution: highest}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8  # v5.0.0
         with:
           persist-credentials: false
 
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@e797f83bcb11b83ae66e0230d6156d7c80228e7c  # v6.0.0
         with:
           python-version: ${{ matrix.python }}
 

@@ -147,10 +147,17 @@ def input_files(sources: Iterable[str], methods: Iterable[object] = ()) -> list[
     return logs + [Path(parts_of(text)[0] if names_function(text) else text) for text in texts]
 
 
-def deliver(document: "Document", json: bool, out: Sequence[Path], inputs: Sequence[Path]) -> None:
+def deliver(
+    document: "Document",
+    json: bool,
+    out: Sequence[Path],
+    inputs: Sequence[Path],
+    terminal: "Document | None" = None,
+) -> None:
+    """`terminal` is what to print as text, if that is not the document that files get."""
     from schedbench.reporting.writers import as_json, as_text, contents_of
 
-    print(as_json(document) if json else as_text(document), end="")
+    print(as_json(document) if json else as_text(terminal or document), end="")
     contents = {file: data for path in out for file, data in contents_of(document, path).items()}
     check_outputs(contents, inputs)  # Only now are the names of a page's figures known.
     write_together(contents)

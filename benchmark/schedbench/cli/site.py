@@ -1,9 +1,6 @@
 """The commands on a Slurm site: `replay`, `export-site`, and `what-if` on one."""
 
-import io
-import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -20,7 +17,7 @@ from schedbench.errors import SchedbenchError
 from schedbench.reporting.document import Document
 from schedbench.reporting.names import BOTH, NAMES, Names, names_at
 from schedbench.reporting.site import replay_document, site_what_if_document
-from schedbench.reporting.writers import as_text, check_formats
+from schedbench.reporting.writers import check_formats
 from schedbench.site import export
 from schedbench.site.config import read_config
 from schedbench.site.folder import read_site
@@ -59,12 +56,9 @@ def deliver(
     inputs: list[Path],
 ) -> None:
     """The terminal is the administrator's own, so it says who each number is."""
-    if not as_json:
-        print(as_text(document(replace(people, form=BOTH))), end="")
-    if as_json or out:
-        shared = document(replace(people, form=NAMES) if names else people)
-        with redirect_stdout(sys.stdout if as_json else io.StringIO()):
-            options.deliver(shared, as_json, out, inputs)
+    own = document(replace(people, form=BOTH)) if not as_json else None
+    shared = own if own and not out else document(replace(people, form=NAMES) if names else people)
+    options.deliver(shared, as_json, out, inputs, own)
 
 
 def replay(

@@ -117,7 +117,8 @@ def read_jobs(path: Path, reading: Reading, sizes: Sizes) -> Jobs:
         for names, assumed in _NEEDED.items()
         if jobs.columns.keys().isdisjoint(names)
     )
-    jobs.notes.append(accounts.clock.doubt(jobs["submit"][0], jobs["end"].max()))
+    if doubt := accounts.clock.doubt(jobs["submit"][0], jobs["end"].max()):
+        raise SchedbenchError(f"{path}: {doubt}")
     jobs.columns.update(_shapes(jobs, sizes))
     return jobs
 

@@ -166,8 +166,9 @@ def _fetch(study: Study) -> None:
     """Get every trace of the study, and say once which are missing or damaged."""
     more = sorted(_files_of(study.every_case) & inputs().keys())
     hashes: dict[str, str | None] = dict.fromkeys(study.trace_names + more)
-    damaged = []
-    for name in hashes:
+    recorded, damaged = _files_of(read_results(study.root / RECORDS).values()), []
+    # A strict run has no use for a public log that has neither a checksum nor records.
+    for name in (n for n in hashes if not study.strict or study.is_pinned(n) or n in recorded):
         try:
             hashes[name] = fetch_trace(study.source(name)).text_sha256
         except MissingTraceError as error:
@@ -179,10 +180,8 @@ def _fetch(study: Study) -> None:
     note(f"{len(hashes) - len(lacking)} of {len(hashes)} traces are here.")
     if damaged:
         raise SchedbenchError(f"These traces are damaged: {', '.join(damaged)}. Replace them.")
-    if study.strict:
-        recorded = _files_of(read_results(study.root / RECORDS).values())
-        if needed := [name for name in lacking if name in recorded]:
-            raise SchedbenchError(
-                "SCHEDBENCH_STRICT is set, and these missing traces have records: "
-                f"{', '.join(needed)}. Supply them, or unset it."
-            )
+    if study.strict and (needed := [name for name in lacking if name in recorded]):
+        raise SchedbenchError(
+            "SCHEDBENCH_STRICT is set, and these missing traces have records: "
+            f"{', '.join(needed)}. Supply them, or unset it."
+        )

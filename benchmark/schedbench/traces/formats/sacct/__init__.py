@@ -34,10 +34,10 @@ def read(source: Source) -> Log:
     accounts.read(table.columns, _rows(source, layout, table, accounts))
     log = accounts.log(ADVICE)
     names = *log.user_names.values(), *log.partition_names.values(), *log.cluster_names.values()
-    if layout.spans and (cut := [name for name in names if name.endswith("+")]):
+    if layout.spans and any(name.endswith("+") for name in names):
         return log.noting(
-            f"sacct cut some names short, such as {excerpt(cut[0])}, so different ones may count "
-            "as one. Run it with --parsable2."
+            "sacct cut some names short, so different ones may count as one. Run it with "
+            "--parsable2."
         )
     return log
 
@@ -56,7 +56,7 @@ def _table_of(source: Source, texts: Sequence[str] = ()) -> tuple[Accounts, Layo
                 problem = "no header with a JobID column comes first. Run sacct without --noheader."
                 raise accounts.error(number, problem)
         number, line = next(each for each in source.opening if MESSAGE.match(each[1]))
-        raise accounts.error(number, f"sacct printed no jobs, only {line[:200]!r}.")
+        raise accounts.error(number, f"sacct printed no jobs, only {_gist(line)!r}.")
     accounts.counts["dropped_above_header"] = sum(n < layout.line for n, _ in source.opening)
     columns = columns_of(layout.titles, accounts, layout.line)
     for title in (each for each in texts if each.lower() in layout.titles):
@@ -69,8 +69,13 @@ def _table_of(source: Source, texts: Sequence[str] = ()) -> tuple[Accounts, Layo
 def note_error(accounts: Accounts, message: str) -> None:
     if not any(note.startswith("sacct reported") for note in accounts.notes):
         accounts.notes.append(
-            f"sacct reported an error, so jobs may be missing: {message[:200]!r}. Export it again."
+            f"sacct reported an error, so jobs may be missing: {_gist(message)!r}. Export it again."
         )
+
+
+def _gist(message: str) -> str:
+    """Slurm's plain words, up to anything that it quotes, which may be a password or a name."""
+    return re.split(r"(?<!sacct)(?<!error)(?<!fatal):|[^\w\s:.,-]", message)[0].strip()[:200]
 
 
 def _rows(source: Source, layout: Layout, table: Table, accounts: Accounts) -> Iterator[Row]:
