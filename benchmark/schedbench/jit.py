@@ -2,24 +2,29 @@
 
 Numba keys its cache on a kernel's own file, and so misses a change to a callee or a constant in
 another. Here the key is a hash of the kernel's module and all it imports from its package.
+Numba also runs whatever code it finds. Here that must match its checksum.
 """
 
 import hashlib
+import pickle
 import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from importlib.util import resolve_name
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+import llvmlite  # type: ignore[import-untyped]
 import numba
-from llvmlite import binding as llvm  # type: ignore[import-untyped]
-from numba.core import caching, codegen, compiler
+import numpy as np
+from llvmlite import binding as llvm
+from numba.core import caching, codegen, compiler, serialize
 from numba.core.runtime import rtsys
 
 from schedbench.console import note_once
-from schedbench.storage import cache_dir
+from schedbench.storage import cache_dir, write_together
 
 if TYPE_CHECKING:  # This puts it into the key of every kernel that could be given a pinned tuple.
     from schedbench import pinning  # noqa: F401
@@ -92,25 +97,70 @@ _PIECE = {
 }
 
 
+# Parsing the files would take a fifth of a second. A match too many only lengthens the key.
+_IMPORT = re.compile(r"(?:from +([\w.]+) +import|import) +(\([^)]*\)|(?:[^\n;\\]|\\\n)*)")
+_FOR_TYPES = re.compile(r"^if TYPE_CHECKING:.*\n(?:(?:[ \t].*)?\n)*", re.MULTILINE)
+
+
 def imported_sources(source: Path, package: Path) -> set[Path]:
-    """`source` and every file of `package` that it imports, directly or not."""
-    found, pending = set(), [source]
+    """`source`, every file of `package` that it imports, directly or not, and their packages."""
+    found, pending = set(), [(source, "")]
     while pending:
-        if (path := pending.pop()) not in found:
-            found.add(path)
-            pending += _direct_imports(path, package)
-    return found
+        if (each := pending.pop()) not in found:
+            found.add(each)
+            pending += _direct_imports(*each, package)
+    return {file for path, _ in found for file in _with_packages(path, package)}
 
 
 @cache
-def _direct_imports(source: Path, package: Path) -> list[Path]:
-    statement = rf"^ *(?:from|import) {package.name}([\w.]*)(?: import (\([^)]*\)|.*))?"
-    candidates = []
-    for module, names in re.findall(statement, source.read_text("utf-8"), re.MULTILINE):
-        base = package.joinpath(*module.split("."))
-        candidates.append(base.with_suffix(".py"))
-        candidates += [base / f"{name}.py" for name in re.findall(r"\w+", names)]
-    return [path for path in candidates if path.is_file()]
+def _with_packages(source: Path, package: Path) -> list[Path]:
+    folders = source.parents[: len(source.parts) - len(package.parts)]
+    return [source, *filter(Path.is_file, (folder / "__init__.py" for folder in folders))]
+
+
+@cache
+def _direct_imports(source: Path, wanted: str, package: Path) -> list[tuple[Path, str]]:
+    """Each file, and for a package the name that is taken from it.
+
+    What a package imports only for types it loads lazily, so of that only `wanted` counts.
+    """
+    text = re.sub("#.*", "", _text_of(source))
+    statements = _IMPORT.findall(text)
+    if source.name == "__init__.py":
+        lazy = (each for each in statements if wanted in re.findall(r"\w+", each[1]))
+        statements = [*lazy, *_IMPORT.findall(_FOR_TYPES.sub("", text))]
+    here, taken = ".".join(source.parent.relative_to(package.parent).parts), []
+    for origin, listed in statements:
+        names = re.findall(r"[\w.*]+", listed)
+        if origin:
+            with suppress(ImportError):  # Prose can look like a relative import.
+                module = resolve_name(origin, here)
+                taken += [
+                    each for name in names for each in ((module, name), (f"{module}.{name}", ""))
+                ]
+        else:  # `import a.b` gives the name a too.
+            taken += [
+                (name.rsplit(".", cut)[0], "")
+                for name in names
+                for cut in range(name.count(".") + 1)
+            ]
+    files = ((_file_of(module, package), name) for module, name in taken)
+    return [(path, name if path.name == "__init__.py" else "") for path, name in files if path]
+
+
+@cache
+def _file_of(module: str, package: Path) -> Path | None:
+    top, *rest = module.split(".")
+    if top != package.name:
+        return None
+    base = package.joinpath(*rest)
+    return next(filter(Path.is_file, (base / "__init__.py", base.with_suffix(".py"))), None)
+
+
+@cache
+def _text_of(source: Path) -> str:
+    """Read once, since an edit does not reach a module that is already imported."""
+    return source.read_text("utf-8")
 
 
 @cache
@@ -118,10 +168,13 @@ def _source_digest(module: str) -> str:
     source, top = (
         Path(sys.modules[name].__file__ or "") for name in (module, module.split(".")[0])
     )
-    digest = hashlib.sha256(f"{module} {numba.__version__}".encode())
-    for path in sorted(imported_sources(source, top.parent)):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:24]
+    versions = (each.__version__ for each in (numba, llvmlite, np))
+    texts = map(_text_of, sorted(imported_sources(source, top.parent), key=str))
+    return _hash("\0".join([module, *versions, *texts]).encode())[:24]
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 # What the user is told is being compiled, by the start of a kernel's full name.
@@ -183,6 +236,10 @@ class _CacheImpl(caching.CompileResultCacheImpl):  # type: ignore[misc]
 
 
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """A build is one kernel for one signature and one kind of CPU. Its code is in a file of its
+    own, so that processes that save at once cannot mix builds up. A second file has the checksum.
+    """
+
     _impl_class = _CacheImpl
 
     def prepare(self, context: Any) -> None:
@@ -190,35 +247,39 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         self.prepare(context)
-        self._choose_files(signature)
-        try:
-            loaded = self._load_overload(signature, context)
-        except Exception:  # A damaged pickle can raise anything; the cure is always to rebuild.
-            with suppress(OSError):
-                self.flush()
-            loaded = None
-        if loaded is None:
-            _announce(self._py_func, signature)
-        return loaded
-
-    def _choose_files(self, signature: Any) -> None:
-        """Each build has its own, or two processes that save at once could mix theirs up."""
-        build = hashlib.sha256(str(signature).encode()).hexdigest()[:12]
-        self._cache_file = caching.IndexDataCacheFile(
-            self._cache_path,
-            f"{self._impl.filename_base}-{build}",
-            self._impl.locator.get_source_stamp(),
-        )
+        build = self._index_key(signature, context.codegen())
+        code, checksum = self._files_of(build)
+        with suppress(Exception):  # Whatever keeps a file from loading, the cure is to compile.
+            content = code.read_bytes()
+            if checksum.read_text() == _checksum(code, content):
+                saved, reduced = pickle.loads(content)
+                if saved == build:  # Two types can have one name.
+                    return self._impl.rebuild(context, reduced)
+        _announce(self._py_func, signature)
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        self._choose_files(signature)
+        if not self._impl.check_cachable(compiled):
+            return
+        build = self._index_key(signature, compiled.codegen)
+        code, checksum = self._files_of(build)
+        content = serialize.dumps((build, self._impl.reduce(compiled)))
         try:
-            self._save_overload(signature, compiled)
+            write_together({code: content, checksum: _checksum(code, content).encode()})
         except OSError as error:
             note_once(
                 f"Cannot keep compiled code in {cache_dir()}: {error.strerror}. Carrying on "
                 "without it; SCHEDBENCH_CACHE_DIR names another folder."
             )
+
+    def _files_of(self, build: Any) -> tuple[Path, Path]:
+        name = f"{self._impl.filename_base}-{_hash(str(build).encode())[:12]}"
+        return Path(self._cache_path, f"{name}.nbc"), Path(self._cache_path, f"{name}.nbi")
+
+
+def _checksum(code: Path, content: bytes) -> str:
+    """It covers the file's name and folder too, so that another build's files do not pass."""
+    return _hash(f"{code.parent.name}/{code.name}".encode() + content)
 
 
 class _LeanCache(_Cache):
