@@ -1,11 +1,14 @@
 """The engine gives the slow simulator's start times, job for job."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from schedbench import Multifactor, check_schedule
+from schedbench import Multifactor, SchedbenchError, check_schedule
 from schedbench.batch import assembly
 from schedbench.batch.policies import FORMULAS
 from schedbench.batch.simulation import run
@@ -26,42 +29,46 @@ def by_user(job, machine):
     return job.user
 
 
-def any_of(option):
-    return st.sampled_from(list(OPTIONS[option].names))
+def any_of(name):
+    """Its default half of the time, where it is a number."""
+    option, default = OPTIONS[name], getattr(Scheduler, name)
+    if option.choices:
+        return st.sampled_from([n for n in option.names if f"{name}={n}" not in UNTAUGHT])
+    if isinstance(default, bool):
+        return st.booleans()
+    values = [n for n in (0, 1, 2, 3, 5, 10, 20, 2000, 5000) if option.least <= n <= option.most]
+    values += [option.unlimited] * 3 if option.unlimited else []
+    return st.just(default) | st.sampled_from(values)
 
 
+@st.composite
+def schedulers(draw, protocol="standard", **fixed):
+    """Every option is drawn, and stays at its default if its value would have no meaning."""
+    config = Scheduler(**{name: draw(values) for name, values in fixed.items()})
+    drawn = {name: any_of(name) for name in OPTIONS if name not in UNTAUGHT}
+    for name, values in ({"policy": policies} | drawn).items():
+        if name not in fixed:
+            with suppress(SchedbenchError):
+                (changed := replace(config, **{name: draw(values)})).under(protocol)
+                config = changed
+    return config
+
+
+# The slow simulator lacks these, and test_seams.py checks them.
+UNTAUGHT = {"correction", "estimates=noisy", "estimates=gaussier", "estimates=gaussier-corrected"}
 policies = st.sampled_from([*FORMULAS, newest_first, best_fit, by_user])
-anywhere = {
-    "starvation_limit": st.sampled_from([None, None, 0, 20, 5000]),
-    "warm_start": st.booleans(),
-    "seed": st.integers(0, 3),
-}
-in_a_pass = anywhere | {
-    "policy": policies,
-    "backfill_order": any_of("backfill_order"),
-    "estimates": st.sampled_from(["requested", "exact", "history"]),
-    "selection": any_of("selection"),
+ONE_RESERVATION = {
+    "backfill": st.sampled_from(["easy", "easy", "shadow", "next-release"]),
+    "reservations": st.just(1),
+    "depth": st.none(),
+    "horizon": st.none(),
 }
 RULES = {
-    "none": st.builds(
-        Scheduler, backfill=st.just("none"), **in_a_pass | {"backfill_order": st.just("priority")}
-    ),
-    "one-reservation": st.builds(
-        Scheduler, backfill=st.sampled_from(["easy", "easy", "shadow", "next-release"]), **in_a_pass
-    ),
-    "profile": st.builds(
-        Scheduler,
-        reservations=st.sampled_from([1, 2, 3, "all"]),
-        depth=st.sampled_from([None, None, 0, 1, 3, 10]),
-        horizon=st.sampled_from([None, None, 0, 5, 2000]),
-        **in_a_pass,
-    ),
-    "conservative": st.builds(
-        Scheduler,
-        backfill=st.just("conservative"),
-        estimates=st.sampled_from(["requested", "exact"]),
-        warm_start=st.booleans(),
-    ),
+    "none": schedulers(backfill=st.just("none")),
+    "one-reservation": schedulers(**ONE_RESERVATION),
+    "profile": schedulers(backfill=st.just("easy")),
+    "conservative": schedulers(backfill=st.just("conservative")),
+    "any": schedulers(),
 }
 
 
@@ -84,15 +91,11 @@ def test_protocols_with_passes(protocol, rules, data):
 @settings(max_examples=300)
 @given(
     traces(),
-    st.builds(
-        Scheduler,
-        **in_a_pass
-        | {
-            "policy": st.sampled_from(["fcfs", "saf", "f1", "random", newest_first, by_user]),
-            "backfill": st.sampled_from(["easy", "easy", "shadow", "next-release"]),
-            "backfill_order": st.sampled_from(["priority", "fcfs", "sjf"]),
-            "starvation_limit": st.none(),
-        },
+    schedulers(
+        **ONE_RESERVATION,
+        policy=st.sampled_from(["fcfs", "saf", "f1", "random", newest_first, by_user]),
+        backfill_order=st.sampled_from(["priority", "fcfs", "sjf"]),
+        starvation_limit=st.none(),
     ),
     st.sampled_from([0, 30]),
 )
@@ -117,10 +120,7 @@ def test_a_queue_so_deep_that_searches_start_from_earlier_ones(rules, seed):
 
 
 @settings(max_examples=400)
-@given(
-    traces("rlscheduler"),
-    st.builds(Scheduler, policy=policies, backfill=st.sampled_from(["none", "shadow"]), **anywhere),
-)
+@given(traces("rlscheduler"), schedulers("rlscheduler"))
 def test_protocol_rlscheduler(trace, config):
     compare(trace, config)
 

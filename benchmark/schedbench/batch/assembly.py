@@ -7,6 +7,7 @@ import numba
 import numpy as np
 
 from schedbench.arrays import Ints
+from schedbench.batch import obeyed
 from schedbench.batch.lane_proof import ALL_FACTS, LATER_FACTS
 from schedbench.batch.pool import gaussier, state
 from schedbench.batch.pool.hooks import address_of
@@ -19,7 +20,7 @@ from schedbench.errors import SchedbenchError
 from schedbench.jit import JIT_ENABLED
 from schedbench.nets.network import Layer, pack
 from schedbench.pinning import pinned, type_of
-from schedbench.traces.protocols import protocol_named
+from schedbench.traces.protocols import Protocol, protocol_named
 from schedbench.traces.trace import Trace
 
 _NO_NETWORK = pack([Layer(np.zeros((1, 1), np.float32), np.zeros(1, np.float32))], rows=1)
@@ -150,6 +151,21 @@ def _stateful(scorer: Scorer, order: Scorer | None) -> Scorer:
     return order
 
 
+def _loop_for(
+    scheduler: Scheduler, protocol: Protocol, scorer: Scorer, settings: obeyed.Settings
+) -> obeyed.Loop:
+    if scheduler.algorithm and scorer.kind != state.LOOKAHEAD:
+        return obeyed.ALGORITHM
+    if protocol.single_events:
+        return obeyed.RLSCHEDULER
+    if scheduler.backfill == "conservative":
+        return obeyed.CONSERVATIVE
+    if scheduler.is_own("backfill"):
+        return obeyed.OWN_RULE
+    planned = scheduler.backfill == "easy" and not obeyed.GENERAL.obeys(settings)
+    return obeyed.PROFILE if planned else obeyed.GENERAL
+
+
 def _rules(
     trace: Trace,
     scheduler: Scheduler,
@@ -159,33 +175,37 @@ def _rules(
     resumed_at: int,
 ) -> Rules:
     protocol, lanes, facts = protocol_named(trace.protocol), scorer.lanes, scorer.facts
+    settings, kind = obeyed.settings_of(scheduler), scorer.kind
+    loop = _loop_for(scheduler, protocol, scorer, settings)
+    loop.check(settings)
+    if protocol.loop == "run_sc15":
+        obeyed.SC15.check(settings)
+    if stateful.kind >= state.PICKER_NETWORK:
+        obeyed.NETWORK.check(settings)
+    if resumed_at != NONE:
+        obeyed.ROLLOUT.check(settings)
+    if kind == state.FIXED_FUNCTION and not obeyed.KEPT_SCORES.obeys(settings):
+        kind = state.FUNCTION
     if order:
         lanes, facts = min(lanes, order.lanes), facts | order.facts
     if scheduler.is_own("backfill"):
         facts = ALL_FACTS
     if protocol.single_events or scheduler.backfill == "conservative":
         lanes = state.ARRIVAL_ORDER
-    elif (
-        order
-        or scheduler.algorithm
-        or scheduler.is_own("backfill")
-        or scheduler.backfill_order == "random"
-    ):
+    elif scheduler.algorithm or not obeyed.LANES.obeys(settings):
         lanes = min(lanes, state.SINGLE_JOBS)
     tried_by = scheduler.backfill_order
     indexable = (
-        scorer.kind == state.FIXED_FUNCTION
-        and (protocol.loop, scheduler.algorithm) == ("run_standard", None)
-        and scheduler.backfill in ("none", "easy", "shadow", "next-release")
-        and tried_by in ("priority", "fcfs", "sjf")
-        and scheduler.reservations == 1
-        and {scheduler.depth, scheduler.horizon, scheduler.starvation_limit} == {None}
+        kind == state.FIXED_FUNCTION
+        and (protocol.loop, loop) == ("run_standard", obeyed.GENERAL)
+        and obeyed.DEEP.obeys(settings)
     )
     return Rules(
         procs=int(trace.procs),
         size=int(trace.nodes),
         single_events=protocol.single_events,
-        scorer=scorer.kind,
+        scorer=kind,
+        on_profile=loop is obeyed.PROFILE,
         lanes=lanes,
         draws_tickets="ticket" in facts,
         reads_all=not LATER_FACTS.isdisjoint(facts),

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
+from schedbench.batch import obeyed
 from schedbench.batch.algorithm import Deciding
 from schedbench.batch.assembly import assemble, hook_for, with_warm_up
 from schedbench.batch.by_job import ByJob
 from schedbench.batch.callbacks import Listener, ask_predictor, predicting
 from schedbench.batch.methods import loaded, seen_before
 from schedbench.batch.pool import deep, heap, loops, state
-from schedbench.batch.pool.backfill import Backfill
 from schedbench.batch.pool.first_come import run_first_come
 from schedbench.batch.pool.hooks import CallbackError, address_of
 from schedbench.batch.pool.state import NONE, Hooks, NonsenseError, Policy, Sim
@@ -46,7 +46,10 @@ _USUAL = Scheduler().under("standard").options
 # EASY with a fixed score, and nothing else, has a build of its own that is quicker to compile.
 _PLAIN = (
     *((f"hooks.{name}", 0) for name in Hooks._fields),
-    *((f"rules.{name}", 0) for name in ("single_events", "draws_tickets", "reads_all")),
+    *(
+        (f"rules.{name}", 0)
+        for name in ("single_events", "on_profile", "draws_tickets", "reads_all")
+    ),
     *((f"rules.{name}", state.FIXED_FUNCTION) for name in ("scorer", "stateful")),
     ("rules.lanes", state.SAME_SHAPE),
     ("rules.resumed_at", NONE),
@@ -183,13 +186,13 @@ def _run(
 
 def _is_first_come(sim: Sim, scheduler: Scheduler, own: dict[str, Compiled]) -> bool:
     """A rule in Python may keep state, so it must not meet a loop that can begin again."""
-    options = sim.options._replace(seed=Scheduler.seed)
-    if scheduler.estimates == "exact":
-        options = options._replace(estimates=state.Estimates.REQUESTED)
-    if "backfill" in own and own["backfill"].source:
-        options = options._replace(backfill=Backfill.EASY)
-    usual = (scheduler.policy, scheduler.algorithm, options) == ("fcfs", None, _USUAL)
-    return usual and sim.rules.resumed_at == NONE and sim.rules.size < 1 << heap.ORDINAL_BITS
+    return (
+        (scheduler.policy, scheduler.algorithm) == ("fcfs", None)
+        and obeyed.FIRST_COME.obeys(obeyed.settings_of(scheduler))
+        and ("backfill" not in own or own["backfill"].source is not None)
+        and sim.rules.resumed_at == NONE
+        and sim.rules.size < 1 << heap.ORDINAL_BITS
+    )
 
 
 def _check_loop(trace: Trace) -> None:

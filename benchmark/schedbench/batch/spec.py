@@ -1,7 +1,7 @@
 """A scheduler: its options, and which combinations of them have a meaning.
 
 The arguments of `simulate`, the commands' flags, params.yaml, what-if's settings, labels and the
-engine's options all follow from the fields of `Scheduler`.
+engine's options all follow from the fields of `Scheduler`. obeyed.py says which loops obey each.
 """
 
 import os

@@ -163,7 +163,7 @@ def backfill_behind(sim: Sim, policy: Policy, head: int) -> None:
         call_at(sim.hooks.backfill, sim, head)
         if sim.options.backfill == Backfill.OWN:
             return
-    if sim.options.reservations == 1 and min(sim.options.depth, sim.options.horizon) == NEVER:
-        backfill(sim, policy, sim.lanes[at(head)].need)
-    else:
+    if sim.rules.on_profile:
         backfill_on_profile(sim, policy, head)
+    else:
+        backfill(sim, policy, sim.lanes[at(head)].need)

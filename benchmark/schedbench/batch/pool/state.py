@@ -103,6 +103,7 @@ class Rules(NamedTuple):
     size: int  # of the pool: `procs`, or the nodes where jobs take whole ones
     single_events: bool
     scorer: int
+    on_profile: bool  # whether EASY plans on a profile, and not around one reservation
     lanes: int
     draws_tickets: bool
     reads_all: bool  # whether anything reads the fields of `Job` after `ticket`

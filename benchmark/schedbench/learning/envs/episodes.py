@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces
 
 from schedbench.arrays import Bools, Floats32, Ints
-from schedbench.batch import stepper
+from schedbench.batch import obeyed, stepper
 from schedbench.batch.assembly import assemble, jobs_of, with_hooks, with_warm_up
 from schedbench.batch.pool.state import Policy, Sim
 from schedbench.batch.schedule import Schedule
@@ -61,6 +61,7 @@ class Episodes(ABC):
         scales: Sequence[tuple[float, ...]],
     ) -> None:
         config.check_built_in("An environment")
+        obeyed.STEPPER.check(obeyed.settings_of(config))
         check_count("num_envs", count, 1, MAX_ENVIRONMENTS)
         check_count("jobs", jobs, 1, MAX_JOBS)
         check_count("rows", rows, 1, MAX_ROWS)
