@@ -14,7 +14,7 @@ from schedbench.batch.pool.state import NEVER, Estimates, Job, Sim
 from schedbench.batch.schedule import Schedule
 from schedbench.batch.spec import Scheduler
 from schedbench.errors import SchedbenchError
-from schedbench.plugins.files import describe_error, place_of
+from schedbench.plugins.files import FAILURES, describe_error, place_of
 from schedbench.plugins.running import NUMBERS
 from schedbench.traces.trace import COLUMNS, MAX_SECONDS, Trace
 
@@ -138,7 +138,7 @@ class Deciding:
             heapq.heappop(view._alarms)
         try:
             self._decide(view)
-        except Exception as error:
+        except FAILURES as error:
             raise SchedbenchError(
                 f"{self._name} {'failed:' if isinstance(error, SchedbenchError) else 'raised'} "
                 f"{describe_error(error)}, at time {now}{_job_in(error, view)}."
@@ -186,7 +186,7 @@ class Deciding:
             )
 
 
-def _job_in(error: Exception, view: View) -> str:
+def _job_in(error: BaseException, view: View) -> str:
     """The job that the failing code had in hand, or else the oldest."""
     frames, link = [], error.__traceback__
     while link and (link := link.tb_next):

@@ -14,7 +14,7 @@ from schedbench.batch.pool.hooks import FAILED, Callback, CallbackError, call_ba
 from schedbench.batch.pool.state import Job, Sim
 from schedbench.errors import SchedbenchError
 from schedbench.jit import kernel, lean_kernel
-from schedbench.plugins.files import describe_error, place_of
+from schedbench.plugins.files import FAILURES, describe_error, place_of
 from schedbench.plugins.running import NUMBERS
 from schedbench.traces.trace import MAX_SECONDS, Trace
 
@@ -63,7 +63,7 @@ def predicting(name: str, predictor: Any, sim: Sim, trace: Trace, first: int) ->
                         observe(job := unfinished.pop(done), run[done])
                     told += 1
             seconds = predict(job := arriving)
-        except Exception as error:
+        except FAILURES as error:
             problem = f"{name} raised {describe_error(error)}, on job {job.id}."
             raise SchedbenchError(problem) from error
         if not isinstance(seconds, NUMBERS) or seconds != seconds:

@@ -10,7 +10,14 @@ from schedbench.arrays import Ints
 from schedbench.errors import SchedbenchError
 from schedbench.placement.instance import Instance
 from schedbench.placement.problem import RESOURCE_NAMES, Problem
-from schedbench.plugins.files import describe_error, load_function, name_of, parameters_of, place_of
+from schedbench.plugins.files import (
+    FAILURES,
+    describe_error,
+    load_function,
+    name_of,
+    parameters_of,
+    place_of,
+)
 
 OwnMethod = Callable[..., Any]  # (instance) -> a node's id for each task, in order or by its id
 
@@ -25,7 +32,7 @@ def own_placement(
     with getattr(method, "afresh", lambda: nullcontext(method))() as function:
         try:
             answer = function(instance, **seeded)
-        except Exception as error:
+        except FAILURES as error:
             raise SchedbenchError(f"{name} raised {describe_error(error)}.") from error
     try:
         return name, _checked(answer, instance, problem)

@@ -26,6 +26,8 @@ from schedbench.plugins.fingerprint import fingerprint, is_installed, is_library
 
 Function = Callable[..., Any]
 Digests = dict[str, str | None]  # of files' contents, by path; None for a file that is not there
+# What users' code may raise. Left alone, sys.exit() would end a command as if all were well.
+FAILURES = (Exception, SystemExit)
 
 _ADDRESS = re.compile(r"(?P<file>.*?\.py)(?::(?P<name>[^:()]*))?(?P<call>\(.*)?", re.DOTALL)
 _METHODS = ("__call__", "predict", "decide", "_schedule")
@@ -171,11 +173,14 @@ def set_generators(state: tuple[Any, Any]) -> None:
     np.random.set_state(state[1])  # noqa: NPY002
 
 
-def describe_error(error: Exception) -> str:
+def describe_error(error: BaseException) -> str:
     """With the last line of a user's own code that it passed."""
     frames = [at for at in traceback.extract_tb(error.__traceback__) if _is_own(at.filename)]
     kind = "" if isinstance(error, SchedbenchError) else f"{type(error).__name__}: "
     place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
+    if isinstance(error, SystemExit):
+        asked = f"sys.exit({'' if error.code is None else repr(error.code)})"
+        return f"{kind}{asked} would end the whole program, so return an answer instead{place}"
     return f"{kind}{str(error).removesuffix('.')}{place}"
 
 
@@ -192,7 +197,7 @@ def _is_own(file: str) -> bool:
 def _execute(path: Path, name: str, shown: str) -> Function:
     try:
         namespace = runpy.run_path(str(path), run_name=f"schedbench_user_{path.stem}")
-    except Exception as error:
+    except FAILURES as error:
         problem = describe_error(error)
         raise SchedbenchError(f"Loading {shown} failed: {problem}") from error
     if not any(hasattr(namespace.get(name), method) for method in _METHODS):

@@ -19,6 +19,7 @@ from schedbench.errors import SchedbenchError
 from schedbench.jit import JIT_ENABLED
 from schedbench.plugins.compiler import CannotCompileError, TooLargeError, compile_exactly
 from schedbench.plugins.files import (
+    FAILURES,
     FileFunction,
     Function,
     describe_error,
@@ -69,7 +70,7 @@ def run_with(
             return work(compiled)
         except (SchedbenchError, MemoryError, _EnoughError):
             raise
-        except Exception as error:  # Compiled code knows no lines, so Python must meet it again.
+        except FAILURES as error:  # Compiled code knows no lines, so Python must meet it again.
             outgrew = isinstance(error, TooLargeError)
     as_python = partial(in_python, name=name_of(function), signature=signature, role=role)
     if isinstance(function, FileFunction):
@@ -176,7 +177,7 @@ def in_python(
             number = function(first, second)
         except (_EnoughError, MemoryError):
             raise
-        except Exception as error:
+        except FAILURES as error:
             raise SchedbenchError(f"{name} raised {describe_error(error)}{_on(first)}.") from error
         if not isinstance(number, NUMBERS):
             raise SchedbenchError(
@@ -223,13 +224,16 @@ def made_afresh(method: Any, action: str) -> Iterator[Any]:
                 made = SimpleNamespace(**{action: source})
             else:
                 made = source if hasattr(source, "_schedule") else source()
-        except Exception as error:
+        except FAILURES as error:
             raise SchedbenchError(
                 f"{name_of(method)} could not be made: {describe_error(error)}."
             ) from error
         if not (callable(getattr(made, action, None)) or hasattr(made, "_schedule")):
             raise SchedbenchError(f"{name_of(method)} needs a method called {action}.")
-        yield made
+        try:
+            yield made
+        except SystemExit as error:
+            raise SchedbenchError(f"{name_of(method)} raised {describe_error(error)}.") from error
 
 
 def _takes_one(function: Function) -> bool:
