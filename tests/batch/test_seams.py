@@ -270,6 +270,17 @@ def test_schedules_and_predictions_from_files(trace, tmp_path):
     assert starts(trace, policy="sjf", estimates=str(files["csv"])) == schedule.start.tolist()
 
 
+def test_a_schedule_with_other_jobs_is_refused_unless_they_cannot_have_mattered(tmp_path):
+    jobs = [(0, 10, 4, 10), (5, 10, 4, 10), (20, 5, 4, 5), (21, 5, 4, 5), (25, 1, 1, 1)]
+    whole = trace_of([*jobs, (40, 1, 1, 1)], 4)
+    save_schedule(simulate(whole), csv=(file := tmp_path / "all.csv"))
+    assert starts(whole.window(0, 2), starts=file) == [0, 10]
+    assert starts(whole.window(2, 3), starts=file) == [20, 25, 30]
+    for part, culprit in ((whole.window(1), 1), (whole.window(2, 2), 5), (trace_of(jobs, 4), 6)):
+        with pytest.raises(SchedbenchError, match=f"1 in all, such as job {culprit}. .*write_swf"):
+            simulate(part, starts=file)
+
+
 BROKEN = """
 import math
 

@@ -73,6 +73,18 @@ class ByJob:
             )
         return values
 
+    def others_in_the_way(self, trace: Trace) -> Ints:
+        """The ids of the other jobs among these starts, but for those that the trace's log shows
+        to have ended before its first job arrived, or to have arrived after its last one started.
+        """
+        assert self.job_id is not None
+        whole, others = trace._whole, ~np.isin(self.job_id, trace.job_id)
+        ids, starts = self.job_id[others], self.values[others]
+        known, own, row = np.intersect1d(ids, whole.job_id, return_indices=True)
+        before = starts[own] + whole.run[row] <= trace.submit.min()
+        after = whole.submit[row] > self.of(trace).max()
+        return np.setdiff1d(ids, known[before | after])
+
 
 def is_array(value: Any) -> bool:
     return isinstance(value, list | tuple) or hasattr(value, "__array__")
@@ -84,7 +96,7 @@ def read_by_job(path: Path, option: str) -> ByJob:
         raise SchedbenchError(f"There is no file {path}, which was given as {option}.")
     if option == "starts" and ".swf" in path.name.lower():
         log = read_log(path)
-        ran = log["wait"] >= 0
+        ran = (log["wait"] >= 0) & (log["run"] != 0)
         if not ran.any():
             raise SchedbenchError(f"{path} has no waits, and so no start times.")
         starts = (log["submit"] + log["wait"])[ran]

@@ -117,9 +117,14 @@ def _from_outside(trace: Trace, given: ByJob) -> Schedule:
         check_schedule(trace, times := given.of(trace))
     except SchedbenchError as error:
         raise SchedbenchError(f"{given} is no schedule of {trace.name}. {error}") from None
-    others = len(given.values) - len(trace)
-    warning = f"{given} also holds {others:,} other jobs, which may have delayed these."
-    return Schedule(trace, np.floor(times).astype(np.int64), _warnings=(warning,) * (others > 0))
+    if len(others := given.others_in_the_way(trace)):
+        raise SchedbenchError(
+            f"{given} also holds jobs that may have delayed these {len(trace):,} of {trace.name}: "
+            f"{len(others):,} in all, such as job {others[0]}. Compare on all of its jobs, with no "
+            "window or split; or give the other simulator these jobs alone, which write_swf and "
+            "`schedbench simulate --swf` write out."
+        )
+    return Schedule(trace, np.floor(times).astype(np.int64))
 
 
 def _run(
