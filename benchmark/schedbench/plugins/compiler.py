@@ -1,6 +1,7 @@
 """Compiling a user's function, but only where the compiled one gives Python's answers."""
 
 import dis
+import math
 import operator
 import re
 import types
@@ -23,8 +24,8 @@ class CannotCompileError(Exception):
     """Its text is the reason."""
 
 
-class TooLargeError(ArithmeticError):
-    """Raised by compiled code in place of a whole number that may differ from Python's."""
+class UnsureError(ArithmeticError):
+    """Raised by compiled code where Python may raise, or give another number."""
 
 
 def compile_exactly(function: Function, signature: Any) -> Function:
@@ -74,29 +75,44 @@ def _reason(error: Exception, file: str) -> str:
 
 def _check_product(left: Any, right: Any) -> None:
     if abs(float(left) * float(right)) >= _LARGEST:
-        raise TooLargeError
+        raise UnsureError
 
 
 def _check_power(base: Any, power: Any) -> None:
     if power < 0 or abs(float(base)) ** float(power) >= _LARGEST:
-        raise TooLargeError
+        raise UnsureError
 
 
 def _check_shift(number: Any, places: Any) -> None:
     if not 0 <= places < 53 or abs(float(number)) * 2.0 ** float(places) >= _LARGEST:
-        raise TooLargeError
+        raise UnsureError
 
 
 def _check_size(number: Any) -> None:
     if not abs(float(number)) < _LARGEST:
-        raise TooLargeError
+        raise UnsureError
 
 
 def _check_places(_number: Any, places: Any) -> None:
     if not 0 <= places < 53:
-        raise TooLargeError
+        raise UnsureError
 
 
+def _check_finite(result: Any, first: Any, last: Any) -> None:
+    if math.isnan(result) or (math.isinf(result) and math.isfinite(first) and math.isfinite(last)):
+        raise UnsureError
+
+
+def _check_base(_number: Any, base: Any) -> None:
+    if base <= 0:
+        raise UnsureError
+
+
+def _power(base: Any, power: Any) -> Any:
+    return float(base) ** float(power)
+
+
+_POWERS = (operator.pow, pow, math.pow)
 _CHECKS = {
     operator.mul: _check_product,
     operator.pow: _check_power,
@@ -107,31 +123,57 @@ _CHECKS = {
 
 
 class _Lowering(lowering.Lower):  # type: ignore[misc]
-    """Every operation that makes a whole number is checked, so that none wraps around."""
+    """Every operation that makes a whole number is checked, so that none wraps around. So are
+    powers and `math`, which give an infinity or a NaN where Python raises."""
 
     def lower_expr(self, result: Any, expr: Any) -> Any:
-        whole = isinstance(result, numba.types.Integer)
-        if not (whole and expr.op in ("binop", "inplace_binop", "call")):
+        is_number = isinstance(result, numba.types.Integer | numba.types.Float)
+        if not (is_number and expr.op in ("binop", "inplace_binop", "call")):
             return super().lower_expr(result, expr)
         if expr.op == "call":
             operation, names = getattr(self.typeof(expr.func.name), "typing_key", None), expr.args
         else:
             operation = expr.fn if expr.op == "binop" else expr.immutable_fn
             names = expr.lhs, expr.rhs
-        operands = [(self.typeof(each.name), self.loadvar(each.name)) for each in names]
-        numbers = [each for each in operands if isinstance(each[0], numba.types.Number)]
+        kinds = ((self.typeof(each.name), each.name) for each in names)
+        numbers = [
+            (kind, self.loadvar(name))
+            for kind, name in kinds
+            if isinstance(kind, numba.types.Number)
+        ]
+        if isinstance(result, numba.types.Integer):
+            return self._whole(result, expr, operation, numbers)
+        if numbers and (operation in _POWERS or getattr(operation, "__module__", "") == "math"):
+            return self._fraction(result, expr, operation, numbers)
+        return super().lower_expr(result, expr)
+
+    def _whole(self, result: Any, expr: Any, operation: Any, numbers: list[Any]) -> Any:
         for number in numbers:
-            self._check(_check_size, number)
+            self._call(_check_size, number)
         if operation in _CHECKS and len(numbers) == 2:
-            self._check(_CHECKS[operation], *numbers)
+            self._call(_CHECKS[operation], *numbers)
         value = super().lower_expr(result, expr)
-        self._check(_check_size, (result, value))
+        self._call(_check_size, (result, value))
         return value
 
-    def _check(self, check: Function, *operands: tuple[Any, Any]) -> None:
+    def _fraction(self, result: Any, expr: Any, operation: Any, numbers: list[Any]) -> Any:
+        if operation is math.log and len(numbers) == 2:
+            self._call(_check_base, *numbers)
+        constant = expr.op != "call" and isinstance(expr.static_rhs, int)
+        if operation in _POWERS and len(numbers) == 2 and not constant:
+            # Numba takes a whole power by repeated products, whose errors add up.
+            value = self._call(_power, *numbers, result=result)
+        else:
+            value = super().lower_expr(result, expr)
+        self._call(_check_finite, (result, value), numbers[0], numbers[-1])
+        return value
+
+    def _call(
+        self, function: Function, *operands: tuple[Any, Any], result: Any = numba.void
+    ) -> Any:
         kinds, values = zip(*operands, strict=True)
-        signature = numba.void(*map(numba.types.unliteral, kinds))
-        self.context.compile_internal(self.builder, check, signature, values)
+        signature = result(*map(numba.types.unliteral, kinds))
+        return self.context.compile_internal(self.builder, function, signature, values)
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
