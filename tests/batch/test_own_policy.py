@@ -60,7 +60,7 @@ def raises(job, machine):
     [
         (raises, "raises raised ValueError: no good"),
         (lambda job, machine: 1 / (job.width - 1), "ZeroDivisionError"),
-        (lambda job, machine: math.sqrt(-job.width), "NaN"),
+        (lambda job, machine: math.inf - math.inf * job.width, "NaN"),
         (lambda job, machine: job.run, "no attribute 'run'"),
         (lambda job, machine: None, "must return a number"),
         (lambda job: 0, "must take two arguments"),

@@ -3,14 +3,17 @@
 import math
 import types
 
+import numba
 import numpy as np
 import pytest
 
-from schedbench import load_trace, simulate
+from schedbench import SchedbenchError, load_trace, simulate
 from schedbench.batch.lane_proof import serves_oldest_first
+from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
 from schedbench.console import note_once
 from schedbench.dispatch import generate_workload, run_dispatch
+from schedbench.plugins.compiler import compile_exactly
 from tests.batch.slow_simulator import SlowSimulator
 
 TRACE = load_trace("synthetic").window(0, 500)
@@ -67,6 +70,56 @@ def test_small_whole_numbers_stay_compiled(capsys):
     expected = SlowSimulator(TRACE, Scheduler(policy=by_hours), None).run()
     assert simulate(TRACE, by_hours).start.tolist() == expected
     assert "slowly" not in capsys.readouterr().err
+
+
+RAISE_IN_PYTHON = {
+    "log": lambda job, machine: math.log(job.width - 1),
+    "hidden by max": lambda job, machine: max(math.log10(job.width - 1), -5.0),
+    "hidden by a divisor": lambda job, machine: 1 / (1 + math.exp(job.estimate)),
+    "hidden by a test": lambda job, machine: 1 if math.sqrt(8 - job.width) < 2 else 0,
+    "base": lambda job, machine: math.log(5, job.width - 1),
+    "arc cosine": lambda job, machine: min(1.0, math.acos(job.width)),
+    "gamma": lambda job, machine: math.gamma(job.estimate),
+    "power": lambda job, machine: 10.0**job.estimate,
+    "constant power": lambda job, machine: (1e200 * job.width) ** 2,
+    "pow": lambda job, machine: math.pow(job.width - 1, -0.5),
+    "complex": lambda job, machine: (8.0 - job.width) ** 0.5,
+    "too large for a float": lambda job, machine: 2 ** int(job.estimate),
+}
+
+
+@pytest.mark.parametrize("policy", RAISE_IN_PYTHON.values(), ids=RAISE_IN_PYTHON)
+def test_the_error_is_pythons(policy, capsys):
+    note_once.cache_clear()
+    errors = []
+    for shortcuts in (True, False):
+        with pytest.raises(SchedbenchError, match=r"<lambda>.*on job \d+") as error:
+            run(TRACE, Scheduler(policy=policy), shortcuts=shortcuts)
+        errors.append(str(error.value))
+    assert errors[0] == errors[1]
+    assert "cannot be compiled" not in capsys.readouterr().err
+
+
+def test_a_rule_and_a_dispatcher_raise_as_python_does():
+    with pytest.raises(SchedbenchError, match="math domain error"):
+        simulate(TRACE, backfill=lambda job, gap: math.log(0 * gap.extra) < 1)
+    with pytest.raises(SchedbenchError, match="math domain error"):
+        run_dispatch(generate_workload(steps=9), dispatcher=lambda _, job: math.log(job.wait) > 1)
+
+
+def test_an_infinite_score_that_is_meant_never_leaves_compiled_code(capsys):
+    def wide_last(job, machine):
+        size = math.inf if job.width > 32 else float(job.estimate)
+        return -math.inf if job.width == 2 else math.log(size) + size**2
+
+    expected = SlowSimulator(TRACE, Scheduler(policy=wide_last), None).run()
+    assert simulate(TRACE, wide_last).start.tolist() == expected
+    assert "slowly" not in capsys.readouterr().err
+
+
+def test_a_whole_power_of_a_fraction_is_pythons_to_the_last_bit():
+    compiled = compile_exactly(lambda a, b: a**b, numba.float64(numba.float64, numba.int64))
+    assert [compiled(1.001, n) for n in range(500)] == [1.001**n for n in range(500)]
 
 
 def test_a_dispatcher_that_overflows_midway_starts_again():

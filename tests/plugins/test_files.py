@@ -5,7 +5,6 @@ import random
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from schedbench import load_trace, simulate
@@ -121,21 +120,3 @@ def test_no_state_crosses_runs(cli, source):
 def test_what_cannot_be_repeated_is_named(capsys):
     simulate(TRACE, write("my.py", "import os\ndef score(job, machine): return os.urandom(1)[0]"))
     assert "my.py:score answers differently from run to run" in capsys.readouterr().err
-
-
-def test_a_function_in_memory_keeps_its_state_and_is_told_so(capsys):
-    calls = []
-
-    def counting(job, machine):
-        calls.append(job)
-        return job.estimate
-
-    def drawing(job, machine):
-        return random.random()
-
-    assert np.array_equal(simulate(TRACE, counting).start, simulate(TRACE, "sjf").start)
-    simulate(TRACE, drawing)
-    notes = capsys.readouterr().err
-    assert len(calls) >= len(TRACE) / 2
-    assert "counting keeps state or draws random numbers" in notes
-    assert "drawing keeps state or draws random numbers" in notes

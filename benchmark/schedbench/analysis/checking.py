@@ -44,14 +44,11 @@ def check_method(text: str, kind: str | None, trace: Trace) -> tuple[str, list[F
         return Finding(question, not remark, remark)
 
     first, again = schedule(method), schedule(load_function(text, method.name))
-    with method.afresh() as once:  # As a program that imported it would run it.
-        reruns = schedule(once), schedule(once)
     signature = {"policy": SIGNATURE, "backfill": RULE_SIGNATURE}.get(kind)
     compiled = bool(signature and compiled_form(method, signature))
     why = "" if compiled else "see the note above" if signature else "this kind runs as Python"
     return kind, [
         same("is deterministic", first, again, "it reads a clock, or an unseeded generator"),
-        same("keeps no state between runs", *reruns, "a global, or a generator, carries over"),
         Finding("is compiled", compiled, why, matters=False),
         _possible(first),
         same(

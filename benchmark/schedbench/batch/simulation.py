@@ -4,6 +4,8 @@ import inspect
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -35,12 +37,13 @@ from schedbench.errors import SchedbenchError
 from schedbench.jit import JIT_ENABLED
 from schedbench.pinning import Pinned, pinned, type_of
 from schedbench.plugins.files import name_of, place_of
-from schedbench.plugins.running import Compiled, made_afresh, run_with
+from schedbench.plugins.running import Compiled, made_from, run_with_all
 from schedbench.traces.protocols import protocol_named, same_loop
 from schedbench.traces.trace import Trace
 
 _entry_points: dict[Any, Callable[..., Any]] = {}
 _lock = threading.Lock()
+_SIGNATURES = {"policy": SIGNATURE, "backfill_order": SIGNATURE, "backfill": RULE_SIGNATURE}
 _USUAL = Scheduler().under("standard").options
 
 # EASY with a fixed score, and nothing else, has a build of its own that is quicker to compile.
@@ -97,19 +100,17 @@ def run(
     scheduler = loaded(scheduler.under(trace.protocol), trace)
     if scheduler.starts is not None:
         return _from_outside(trace, scheduler.starts)
-
-    def with_rest(roles: list[str], own: dict[str, Compiled]) -> Schedule:
-        if not roles:
-            return _run(trace, scheduler, own, present)
-        role, *rest = roles
-        signature = RULE_SIGNATURE if role == "backfill" else SIGNATURE
-        work = lambda compiled: with_rest(rest, own | {role: compiled})  # noqa: E731
-        return run_with(getattr(scheduler, role), signature, work, role, compiling=shortcuts)
-
-    functions = [
-        role for role in ("policy", "backfill_order") if callable(getattr(scheduler, role))
-    ]
-    return with_rest(functions + ["backfill"] * scheduler.is_own("backfill"), {})
+    methods = {role: getattr(scheduler, role) for role in ("policy", "backfill_order")}
+    methods = {role: method for role, method in methods.items() if callable(method)}
+    if scheduler.is_own("backfill"):
+        methods["backfill"] = scheduler.backfill
+    if scheduler.is_own("estimates") and not isinstance(scheduler.estimates, ByJob):
+        methods["estimates"] = scheduler.estimates
+    if scheduler.algorithm and not lookahead_scorer(scheduler.algorithm):
+        methods["algorithm"] = scheduler.algorithm
+    work = partial(_run, trace, scheduler, present)
+    # A rollout is part of a run, whose methods are copies already.
+    return run_with_all(methods, _SIGNATURES, work, compiling=shortcuts, copying=not present)
 
 
 def _from_outside(trace: Trace, given: ByJob) -> Schedule:
@@ -128,11 +129,12 @@ def _from_outside(trace: Trace, given: ByJob) -> Schedule:
 
 
 def _run(
-    trace: Trace, scheduler: Scheduler, own: dict[str, Compiled], present: _Present | None
+    trace: Trace, scheduler: Scheduler, present: _Present | None, own: dict[str, Any]
 ) -> Schedule:
     def scorer_of(role: str) -> Scorer:
         if role in own:
-            return function_scorer(own[role])
+            scorer = function_scorer(own[role])
+            return naming_jobs(scorer) if own[role].rescued else scorer
         return scorer_for(getattr(scheduler, role), trace.protocol)
 
     protocol, searching = protocol_named(trace.protocol), lookahead_scorer(scheduler.algorithm)
@@ -151,8 +153,9 @@ def _run(
             given = scheduler.estimates.of(trace)
             sim.extras["prediction"][first:] = np.floor(given)
         elif scheduler.is_own("estimates"):
-            made = stack.enter_context(made_afresh(scheduler.estimates, "predict"))
-            answers = predicting(name_of(scheduler.estimates), made, sim, jobs, first)
+            name = name_of(scheduler.estimates)
+            made = stack.enter_context(made_from(own["estimates"], name, "predict"))
+            answers = predicting(name, made, sim, jobs, first)
             listeners.append(Listener(answers))
             hooks |= {
                 "predict": hook_for(ask_predictor, sim),
@@ -161,11 +164,12 @@ def _run(
         if searching:
             _check_loop(trace)
         elif scheduler.algorithm:
-            made = stack.enter_context(made_afresh(scheduler.algorithm, "decide"))
+            name = name_of(scheduler.algorithm)
+            made = stack.enter_context(made_from(own["algorithm"], name, "decide"))
             if hasattr(made, "_schedule"):  # an agent, which brings its environment
                 return made._schedule(trace, scheduler)
             _check_loop(trace)
-            deciding = Deciding(name_of(scheduler.algorithm), made, sim, jobs, first, _play_on)
+            deciding = Deciding(name, made, sim, jobs, first, _play_on)
             listeners.append(Listener(deciding.answers()))
             hooks["python_algorithm"], loop = listeners[-1].address, loops.run_algorithm
         sim = sim._replace(hooks=sim.hooks._replace(**hooks)) if hooks else sim
@@ -187,6 +191,11 @@ def _run(
     seen = (seen_before(getattr(scheduler, role), trace) for role in ("policy", "backfill_order"))
     trace = trace.window(first) if present else trace
     return Schedule(trace, sim.start[first:], predictions, tuple(filter(None, seen)))
+
+
+def naming_jobs(scorer: Scorer) -> Scorer:
+    """An error names the job, whose id the engine fills in only for functions that read it."""
+    return replace(scorer, facts=scorer.facts | {"id"})
 
 
 def _is_first_come(sim: Sim, scheduler: Scheduler, own: dict[str, Compiled]) -> bool:

@@ -1,7 +1,6 @@
 """A user's own function as a placement method."""
 
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from schedbench.placement.instance import Instance
 from schedbench.placement.problem import RESOURCE_NAMES, Problem
 from schedbench.plugins.files import (
     FAILURES,
+    afresh,
     describe_error,
     load_function,
     name_of,
@@ -29,9 +29,9 @@ def own_placement(
     if isinstance(method, str):
         method = load_function(method, "place")
     name, seeded = name_of(method), {"seed": seed} if "seed" in parameters_of(method) else {}
-    with getattr(method, "afresh", lambda: nullcontext(method))() as function:
+    with afresh({"place": method}) as fresh:
         try:
-            answer = function(instance, **seeded)
+            answer = fresh["place"](instance, **seeded)
         except FAILURES as error:
             raise SchedbenchError(f"{name} raised {describe_error(error)}.") from error
     try:

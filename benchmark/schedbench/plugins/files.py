@@ -12,7 +12,7 @@ import threading
 import traceback
 import types
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -22,6 +22,7 @@ from typing import Any, cast
 import numpy as np
 
 from schedbench.errors import SchedbenchError
+from schedbench.plugins.copying import copy_of
 from schedbench.plugins.fingerprint import fingerprint, is_installed, is_library_file, location
 
 Function = Callable[..., Any]
@@ -59,16 +60,40 @@ class FileFunction:
     @contextmanager
     def afresh(self) -> Iterator[Function]:
         if self.path is None:
-            import cloudpickle
-
             with _isolated(None):
                 set_generators(self.generators)
-                yield cloudpickle.loads(cloudpickle.dumps(self.function))
+                yield copied({"": self.function})[""]
             return
         if changed := [file for file, old in self.files.items() if _digest(file) != old]:
             raise SchedbenchError(f"{changed[0]} changed while it was in use. Run this again.")
         with _isolated(self.path.parent):
             yield with_params(_execute(self.path, self.name, str(self.path)), self.params)
+
+
+@contextmanager
+def afresh(methods: Mapping[str, Any], copying: bool = True) -> Iterator[dict[str, Any]]:
+    """The methods of one run, in the state in which they were given. That run leaves no trace.
+
+    Those from the caller's program are copied together, so that they still share what they did.
+    """
+    files = {role: each for role, each in methods.items() if isinstance(each, FileFunction)}
+    fresh = {role: each for role, each in methods.items() if role not in files}
+    with ExitStack() as stack:
+        if fresh and copying:
+            stack.enter_context(_one_at_a_time)
+            stack.callback(set_generators, generators())
+            fresh = copied(fresh)
+        yield fresh | {role: stack.enter_context(each.afresh()) for role, each in files.items()}
+
+
+def copied(methods: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return copy_of(methods)
+    except FAILURES as error:
+        raise SchedbenchError(
+            f"Each run needs its own copy of {' and '.join(map(name_of, methods.values()))}, and "
+            f"copying raised {describe_error(error)}. Give it as FILE.py:NAME instead."
+        ) from error
 
 
 def names_function(text: str) -> bool:

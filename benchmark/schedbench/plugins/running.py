@@ -1,13 +1,12 @@
-"""Handing a user's function of two arguments to a kernel: compiled, or else as Python."""
+"""Handing users' methods to a run. A function of two arguments is compiled where it can be."""
 
-import copy
 import inspect
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from types import MappingProxyType, SimpleNamespace
 from typing import Any, NamedTuple, TypeVar
 
@@ -17,13 +16,13 @@ import numpy as np
 from schedbench.console import note_once
 from schedbench.errors import SchedbenchError
 from schedbench.jit import JIT_ENABLED
-from schedbench.plugins.compiler import CannotCompileError, TooLargeError, compile_exactly
+from schedbench.plugins.compiler import CannotCompileError, compile_exactly
 from schedbench.plugins.files import (
     FAILURES,
     FileFunction,
     Function,
+    afresh,
     describe_error,
-    generators,
     name_of,
     place_of,
     with_params,
@@ -40,6 +39,7 @@ _ADVICE = "Let it depend on its arguments alone; in a policy, job.ticket is a se
 class Compiled(NamedTuple):
     function: Function  # pass it to a kernel argument typed `FunctionType(signature)`
     source: Function | None  # what was compiled; None when it calls back into Python
+    rescued: bool = False  # whether Python gives the answers that the compiled code gives up on
 
 
 class _EnoughError(Exception):
@@ -54,35 +54,54 @@ _in_python: ContextVar[Mapping[str, Function]] = ContextVar(
 
 
 def run_with(
-    function: Function,
-    signature: Any,
-    work: Callable[[Compiled], T],
-    role: str = "",
-    compiling: bool = True,
+    function: Function, signature: Any, work: Callable[[Compiled], T], role: str = ""
 ) -> T:
-    """Do `work`, a whole run from its start, with `function`. It may be begun more than once.
+    """`run_with_all`, for one function."""
+    return run_with_all({role: function}, {role: signature}, lambda own: work(own[role]))
 
-    Functions that serve in one run each need a `role` of their own.
-    """
-    compiled, outgrew = compiled_form(function, signature) if compiling else None, False
+
+def run_with_all(
+    methods: Mapping[str, Any],
+    signatures: Mapping[str, Any],
+    work: Callable[[dict[str, Any]], T],
+    *,
+    compiling: bool = True,
+    copying: bool = True,
+) -> T:
+    """Do `work`, a whole run from its start, with the methods by their roles. It may be begun more
+    than once. A method whose role has a signature is handed over as a `Compiled`."""
+    typed = [role for role in methods if role in signatures]
+    forms = {role: compiled_form(methods[role], signatures[role]) for role in typed if compiling}
+    compiled = {role: form for role, form in forms.items() if form}
+    slow = [role for role in typed if role not in compiled]
+
+    def attempt(rescuing: bool, wrappers: Mapping[str, Function] = {}) -> T:
+        needed = {role: each for role, each in methods.items() if role not in compiled}
+        with afresh(needed, copying) as fresh, ExitStack() as stack:
+            own = fresh | compiled
+            for role in typed if rescuing else slow:
+                plain = _plain(fresh.get(role, methods[role]))
+                plain = wrappers[role](plain) if role in wrappers else plain
+                way = name_of(methods[role]), signatures[role], role, compiled.get(role)
+                own[role] = stack.enter_context(in_python(plain, *way))
+            return work(own)
+
+    def attempts(rescuing: bool) -> T:
+        for role in (role for role in slow if isinstance(methods[role], FileFunction)):
+            if len({repr(_first_answers(role, partial(attempt, rescuing))) for _ in range(2)}) > 1:
+                note_once(
+                    f"{name_of(methods[role])} answers differently from run to run. {_ADVICE}"
+                )
+        return attempt(rescuing)
+
     if compiled:
         try:
-            return work(compiled)
-        except (SchedbenchError, MemoryError, _EnoughError):
+            return attempts(False)
+        except (SchedbenchError, MemoryError):
             raise
-        except FAILURES as error:  # Compiled code knows no lines, so Python must meet it again.
-            outgrew = isinstance(error, TooLargeError)
-    as_python = partial(in_python, name=name_of(function), signature=signature, role=role)
-    if isinstance(function, FileFunction):
-        result = _run_copy(function, partial(as_python, work=work))
-    else:
-        result = _run_itself(_plain(function), partial(as_python, work=work))
-    if outgrew:
-        _compiled[_key(function, signature)] = None
-        _say_slow(
-            name_of(function), "its whole numbers outgrow the machine's, where floats would not"
-        )
-    return result
+        except FAILURES:  # Compiled code gave up on an answer, or raised with no line to show.
+            pass
+    return attempts(True)
 
 
 def compiled_form(function: Function, signature: Any) -> Compiled | None:
@@ -93,12 +112,8 @@ def compiled_form(function: Function, signature: Any) -> Compiled | None:
         raise SchedbenchError(
             f"{name}{place_of(plain)} must take two arguments: {error}."
         ) from None
-    return _compile(plain, name, signature, _key(function, signature))
-
-
-def _key(function: Function, signature: Any) -> str:
-    """Compiling freezes every value that the function uses, so those are part of its identity."""
-    return f"{name_of(function)} {signature} {fingerprint(_plain(function))}"
+    # Compiling freezes every value that the function uses, so those are part of its identity.
+    return _compile(plain, name, signature, f"{name} {signature} {fingerprint(plain)}")
 
 
 def _plain(function: Function) -> Function:
@@ -118,7 +133,7 @@ def _compile(function: Function, name: str, signature: Any, key: str) -> Compile
                 _compiled[key] = Compiled(compile_exactly(function, signature), function)
             except CannotCompileError as reason:
                 _compiled[key] = None
-                _say_slow(name, str(reason))
+                note_once(f"{name} cannot be compiled and will run slowly: {reason}.")
             if len(_compiled) > _KEPT:
                 _compiled.popitem(last=False)
         known = _compiled[key]
@@ -126,70 +141,59 @@ def _compile(function: Function, name: str, signature: Any, key: str) -> Compile
     return known and known._replace(source=function)
 
 
-def _say_slow(name: str, reason: str) -> None:
-    note_once(f"{name} cannot be compiled and will run slowly: {reason}.")
-
-
-def _run_copy(function: FileFunction, run: Callable[[Function], T]) -> T:
-    if len({repr(_first_answers(function, run)) for _ in range(2)}) > 1:
-        note_once(f"{name_of(function)} answers differently from run to run. {_ADVICE}")
-    with function.afresh() as fresh:
-        return run(_plain(fresh))
-
-
-def _first_answers(function: FileFunction, run: Function) -> list[Any]:
+def _first_answers(role: str, attempt: Function) -> list[Any]:
     answers: list[Any] = []
-    with function.afresh() as fresh:
-        plain, enough = _plain(fresh), _EnoughError()
 
+    def wrapper(plain: Function) -> Function:
         def noting(first: Any, second: Any) -> Any:
             if len(answers) == _FIRST_CALLS:
-                raise enough
+                raise _EnoughError
             answers.append(plain(first, second))
             return answers[-1]
 
         noting.function = plain  # type: ignore[attr-defined]
-        try:
-            run(noting)
-        except _EnoughError as error:
-            if error is not enough:  # Another function of this run is being tried too.
-                raise
+        return noting
+
+    with suppress(_EnoughError):
+        attempt({role: wrapper})
     return answers
 
 
-def _run_itself(function: Function, run: Callable[[Function], T]) -> T:
-    """A function that is handed over in memory is the caller's, and so is its state."""
-    before = [fingerprint((function, generators())) for _ in range(2)]
-    result = run(function)
-    if before[0] == before[1] != fingerprint((function, generators())):
-        note_once(
-            f"{name_of(function)} keeps state or draws random numbers, so its results can differ "
-            f"from run to run. {_ADVICE}"
-        )
-    return result
-
-
+@contextmanager
 def in_python(
-    function: Function, name: str, signature: Any, role: str, work: Callable[[Compiled], T]
-) -> T:
+    function: Function, name: str, signature: Any, role: str, compiled: Compiled | None
+) -> Iterator[Compiled]:
+    """Python gives every answer, or only those that the function's `compiled` form gives up on."""
+
     def answer(first: Any, second: Any) -> float:
         try:
-            number = function(first, second)
+            if isinstance(number := function(first, second), NUMBERS):
+                number = float(number)
         except (_EnoughError, MemoryError):
             raise
         except FAILURES as error:
             raise SchedbenchError(f"{name} raised {describe_error(error)}{_on(first)}.") from error
-        if not isinstance(number, NUMBERS):
+        if not isinstance(number, float):
             raise SchedbenchError(
                 f"{name}{place_of(function)} must return a number, not {number!r}{_on(first)}."
             )
-        return float(number)
+        if compiled:
+            note_once(
+                f"{name} runs slowly wherever compiled code cannot give Python's answer, as when a "
+                "whole number reaches 2**53 or has a negative power. Make it a float first."
+            )
+        return number
 
+    # Compiled code could have changed an array among the arguments before it gave up.
+    arrays = any(isinstance(part, numba.types.Array) for each in signature.args for part in each)
     token = _in_python.set({**_in_python.get(), role: answer})
     try:
         with _lock:
-            bridge = _bridge(signature, role) if JIT_ENABLED else answer
-        return work(Compiled(bridge, None))
+            ready = Compiled(_bridge(signature, role) if JIT_ENABLED else answer, None)
+            if compiled and not arrays:
+                rescued = _rescued(compiled.function, ready.function, signature)
+                ready = compiled._replace(function=rescued, rescued=True)
+        yield ready
     finally:
         _in_python.reset(token)
 
@@ -212,28 +216,37 @@ def _bridge(signature: Any, role: str) -> Function:
     return numba.njit(signature)(through_python)
 
 
+@lru_cache(_KEPT)
+def _rescued(compiled: Function, bridge: Function, signature: Any) -> Function:
+    def either(first: Any, second: Any) -> Any:
+        try:
+            return compiled(first, second)
+        except Exception:
+            pass
+        return bridge(first, second)
+
+    return numba.njit(signature)(either)
+
+
 @contextmanager
-def made_afresh(method: Any, action: str) -> Iterator[Any]:
-    """For one run: a new object of a class, a copy of an object, or else a plain function, which
-    then stands for the object's method `action`."""
-    with method.afresh() if isinstance(method, FileFunction) else nullcontext(method) as source:
-        try:
-            if not isinstance(source, type) and hasattr(source, action):
-                made = source if isinstance(method, FileFunction) else copy.deepcopy(source)
-            elif inspect.isfunction(getattr(source, "func", source)) and _takes_one(source):
-                made = SimpleNamespace(**{action: source})
-            else:
-                made = source if hasattr(source, "_schedule") else source()
-        except FAILURES as error:
-            raise SchedbenchError(
-                f"{name_of(method)} could not be made: {describe_error(error)}."
-            ) from error
-        if not (callable(getattr(made, action, None)) or hasattr(made, "_schedule")):
-            raise SchedbenchError(f"{name_of(method)} needs a method called {action}.")
-        try:
-            yield made
-        except SystemExit as error:
-            raise SchedbenchError(f"{name_of(method)} raised {describe_error(error)}.") from error
+def made_from(source: Any, name: str, action: str) -> Iterator[Any]:
+    """An object with the method `action`: `source` itself, what that class or function makes, or
+    else one whose method is that plain function."""
+    try:
+        if not isinstance(source, type) and hasattr(source, action):
+            made = source
+        elif inspect.isfunction(getattr(source, "func", source)) and _takes_one(source):
+            made = SimpleNamespace(**{action: source})
+        else:
+            made = source if hasattr(source, "_schedule") else source()
+    except FAILURES as error:
+        raise SchedbenchError(f"{name} could not be made: {describe_error(error)}.") from error
+    if not (callable(getattr(made, action, None)) or hasattr(made, "_schedule")):
+        raise SchedbenchError(f"{name} needs a method called {action}.")
+    try:
+        yield made
+    except SystemExit as error:
+        raise SchedbenchError(f"{name} raised {describe_error(error)}.") from error
 
 
 def _takes_one(function: Function) -> bool:

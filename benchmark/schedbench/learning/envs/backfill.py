@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from numba import cloudpickle
 
 from schedbench.arrays import Bools, Floats32, Ints, Records
 from schedbench.batch import stepper
@@ -14,7 +15,7 @@ from schedbench.batch.pool.lanes import goes_before
 from schedbench.batch.pool.releases import shadow_of
 from schedbench.batch.pool.state import NONE, SINGLE_JOBS, NonsenseError, Policy, Sim
 from schedbench.batch.scorer import SIGNATURE, function_scorer, load_policy, scorer_for
-from schedbench.batch.simulation import call, explained, run
+from schedbench.batch.simulation import call, explained, naming_jobs, run
 from schedbench.batch.spec import PolicyLike, Scheduler
 from schedbench.errors import check_count
 from schedbench.jit import inlined, kernel
@@ -26,11 +27,13 @@ from schedbench.learning.envs.episodes import (
     PLAYING,
     Episodes,
     Traces,
+    Window,
     largest,
     scales_in_order,
     traces_under,
 )
-from schedbench.plugins.files import name_of
+from schedbench.pinning import pinned_row
+from schedbench.plugins.files import copied, name_of
 from schedbench.plugins.running import Compiled, compiled_form, in_python
 
 WINDOW, ROWS, FEATURES = 1024, 32, 8
@@ -62,7 +65,7 @@ class BackfillEpisodes(Episodes):
         )
         self._own = compiled_form(policy, SIGNATURE) if callable(policy) else None
         if callable(policy):
-            scorer = function_scorer(self._own or Compiled(policy, None))
+            scorer = naming_jobs(function_scorer(self._own or Compiled(policy, None)))
         else:
             scorer = scorer_for(policy, self.protocol)
         # Which function is called is settled at each step, and an address would not copy.
@@ -73,31 +76,50 @@ class BackfillEpisodes(Episodes):
         super().__init__(
             count, loaded, [scorer] * len(loaded), rules, jobs, objective, rows, values
         )
+        self._copies: dict[int, Policy] = {}  # of a policy in Python, one for each episode
         self._shown = np.zeros((count, rows), np.int64)  # the job in each row
         self._settings = values[0][0], bool(protect_head)
         self.observation_space = spaces.Box(0, _LARGEST, (rows, FEATURES))
         self.action_space = spaces.Discrete(rows)
 
+    def begin(self, index: int, window: Window) -> None:
+        super().begin(index, window)
+        if callable(policy := self.config.policy) and not self._own:
+            self._copies[index] = copied({"policy": policy})["policy"]
+
     def step(self, actions: Any) -> Floats32:
         observations = np.zeros((self.count, self.rows, FEATURES), np.float32)
-        self.masks = np.zeros_like(self.masks)
-        arguments = self.slots, self.masks, self._rows_chosen(actions), self._shown, observations
+        arrays = self.slots, self.masks, self._rows_chosen(actions), self._shown, observations
+        self.masks[:] = False
+        policy, everything = self.config.policy, slice(None)
 
-        def work(policy: Any) -> None:
-            call(step_all, self._sim_list, policy.function, *arguments, *self._settings)
+        def step_with(function: Policy, sims: Any, part: slice) -> None:
+            call(step_all, sims, function, *(each[part] for each in arrays), *self._settings)
 
-        policy = self.config.policy
+        def step_own(own: Policy, sims: Any, part: slice) -> None:
+            with in_python(own, name_of(policy), SIGNATURE, "policy", self._own) as compiled:
+                step_with(compiled.function, sims, part)
+
         try:
             if not callable(policy):
-                work(Compiled(scorer_for(policy, self.protocol).compiled, None))
+                step_with(scorer_for(policy, self.protocol).compiled, self._sim_list, everything)
             elif self._own:
-                work(self._own)
-            else:
-                in_python(policy, name_of(policy), SIGNATURE, "policy", work)
+                step_own(self._own.source or policy, self._sim_list, everything)
+            for index, own in self._copies.items():
+                alone = pinned_row(1)
+                alone[0] = self.sims[index]
+                step_own(own, alone, slice(index, index + 1))
         except NonsenseError as error:
             index = next(i for i, sim in self.sims.items() if sim.state[0]["culprit"] != NONE)
             raise explained(error, self.sims[index], self._loaded[index], self.config) from None
         return observations
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy of a function has no name that pickle could find it by."""
+        return super().__getstate__() | {"_copies": cloudpickle.dumps(self._copies)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state | {"_copies": cloudpickle.loads(state["_copies"])})
 
     def settle(self, index: int) -> tuple[float, dict[str, Any]]:
         schedule, seed = self.schedule(index), self.windows[index].seed
