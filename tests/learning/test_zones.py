@@ -23,7 +23,7 @@ def decisions(env, **options):
     observations, rewards, _ = play(env, choose, **options)
     trace = env.schedule().trace
     times = [
-        trace.submit[queue[0]] + round(rows[0, 0] * trace.run.max())
+        trace.submit[queue[0]] + round(rows[0, 0] * trace.estimate.max())
         for queue, rows in zip(queues, observations, strict=False)
     ]
     return observations, rewards, times, queues
@@ -35,7 +35,7 @@ def test_observations_are_what_lining_up_the_processors_gives(seed, zones):
     trace = crowded("standard", seed)
     env = ZonesEnv(trace, rows=128, zones=zones)
     observations, _, times, queues = decisions(env)
-    start, longest = env.schedule().start, trace.run.max()
+    start, longest = env.schedule().start, trace.estimate.max()
     for rows, now, queue in zip(observations, times, queues, strict=False):
         running = np.setdiff1d(np.flatnonzero((start <= now) & (now < start + trace.run)), queue)
         left = np.repeat((start + trace.estimate - now)[running], trace.width[running])

@@ -6,7 +6,7 @@ from schedbench.jit import piece
 
 NAME = "zones-v0"  # in model files
 JOB_FEATURES, ZONES, ROWS = 4, 16, 64
-SCALES = ("run",)  # the log's longest
+SCALES = ("run",)  # the seconds that count as 1
 
 
 @piece

@@ -1,20 +1,24 @@
 """Gymnasium's two interfaces, single and batched, over a batch of episodes."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium import spaces
 from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space, create_empty_array
 
 from schedbench.arrays import Bools, Floats, Ints
 from schedbench.batch.schedule import Schedule
-from schedbench.errors import SchedbenchError
-from schedbench.learning.envs.episodes import OVER, Episodes
+from schedbench.errors import SchedbenchError, check_count
+from schedbench.learning.envs.action_spaces import RowOfEach
+from schedbench.learning.envs.episodes import OVER, PLAYING, Episodes
 
 Info = dict[str, Any]
+_OF_MAKE = ("render_mode", "max_episode_steps", "disable_env_checker")
 
 
 class OverEpisodes:
@@ -58,7 +62,7 @@ class SingleEnv(OverEpisodes, gymnasium.Env[Any, Any]):
         return observation, float(slot["reward"] + last_reward), over, False, info
 
     def action_masks(self) -> Bools:
-        return self._episodes.masks[0]
+        return self._episodes.masks[0].copy()
 
     def visible_jobs(self) -> Ints:
         """The log's id of the job in each filled row."""
@@ -75,15 +79,23 @@ class BatchedEnv(OverEpisodes, VectorEnv[Any, Any, Any]):
     def __init__(
         self, kind: Callable[..., Episodes], traces: Any, options: Info, count: int
     ) -> None:
-        super().__init__(kind, traces, options, count)
-        episodes = self._episodes
+        # `make_vec` hands over the keywords that `make` keeps for itself.
+        own = {name: value for name, value in options.items() if name not in _OF_MAKE}
+        super().__init__(kind, traces, own, count)
+        episodes, limit = self._episodes, options.get("max_episode_steps")
+        self._limit = sys.maxsize if limit in (None, -1) else limit
+        check_count("max_episode_steps", self._limit, 1, sys.maxsize)
+        self._steps = np.zeros(episodes.count, np.int64)  # of each episode so far
         self._generators: dict[int, np.random.Generator] = {}  # of those with a seed of their own
         self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
         self.num_envs = episodes.count
         self.single_observation_space = episodes.observation_space
         self.single_action_space = episodes.action_space
         self.observation_space = batch_space(episodes.observation_space, episodes.count)
-        self.action_space = batch_space(episodes.action_space, episodes.count)
+        self.action_space = RowOfEach(episodes.masks)
+        if isinstance(episodes.action_space, spaces.Dict):
+            scores = batch_space(episodes.action_space["scores"], episodes.count)
+            self.action_space = spaces.Dict(row=self.action_space, scores=scores)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
@@ -114,7 +126,7 @@ class BatchedEnv(OverEpisodes, VectorEnv[Any, Any, Any]):
         """What a single environment's method or attribute would give, for each episode."""
         episodes = self._episodes
         of_each: dict[str, Callable[[int], Any]] = {
-            "action_masks": lambda index: episodes.masks[index],
+            "action_masks": lambda index: episodes.masks[index].copy(),
             "visible_jobs": episodes.visible_jobs,
             "schedule": episodes.schedule,
             "scales": lambda index: dict(episodes.scales[episodes.trace_of(index)]),
@@ -130,23 +142,27 @@ class BatchedEnv(OverEpisodes, VectorEnv[Any, Any, Any]):
     def step(self, actions: Any) -> tuple[Any, Floats, Bools, Bools, Info]:
         episodes = self._episodes
         episodes.check_begun()
-        infos = self._begin(np.flatnonzero(episodes.slots["phase"] == OVER).tolist(), None)
+        ended = (episodes.slots["phase"] == OVER) | (self._steps >= self._limit)
+        infos = self._begin(np.flatnonzero(ended).tolist(), None)
+        playing = episodes.slots["phase"] == PLAYING
         observations = episodes.step(actions)
+        self._steps += playing
         rewards, over = episodes.slots["reward"].copy(), episodes.slots["phase"] == OVER
         for index in np.flatnonzero(over).tolist():
             last_reward, info = episodes.settle(index)
             rewards[index] += last_reward
             self._add_info(infos, info, index)
-        return observations, rewards, over, np.zeros_like(over), infos
+        return observations, rewards, over, self._steps >= self._limit, infos
 
     def action_masks(self) -> Bools:
-        return self._episodes.masks
+        return self._episodes.masks.copy()
 
     def _begin(self, indices: list[int], options: Info | None) -> Info:
         infos: Info = {}
         for index in indices:
             window = self._episodes.draw(self._generators.get(index, self.np_random), options)
             self._episodes.begin(index, window)
+            self._steps[index] = 0
             self._add_info(infos, window._asdict(), index)
         return infos
 

@@ -35,13 +35,14 @@ from schedbench.learning.envs.episodes import (
 from schedbench.pinning import pinned_row
 from schedbench.plugins.files import copied, name_of
 from schedbench.plugins.running import Compiled, compiled_form, in_python
+from schedbench.traces.protocols import DEFAULT_PROTOCOL
 
 WINDOW, ROWS, FEATURES = 1024, 32, 8
 _LARGEST = np.finfo(np.float32).max
 
 
 class BackfillEpisodes(Episodes):
-    protocol, features, scale_names = "standard", "backfill-v0", ("estimate",)
+    protocol, features, scale_names = DEFAULT_PROTOCOL, "backfill-v0", ("estimate",)
 
     def __init__(
         self,
@@ -80,7 +81,6 @@ class BackfillEpisodes(Episodes):
         self._shown = np.zeros((count, rows), np.int64)  # the job in each row
         self._settings = values[0][0], bool(protect_head)
         self.observation_space = spaces.Box(0, _LARGEST, (rows, FEATURES))
-        self.action_space = spaces.Discrete(rows)
 
     def begin(self, index: int, window: Window) -> None:
         super().begin(index, window)
@@ -165,7 +165,7 @@ def step_all(
     """`observations` and `masks` come zeroed. An episode with no choice at all still has a step."""
     for index in range(len(slots)):
         sim, slot, own = sims[index], slots[index], shown[index]
-        fresh, chose = slot.phase == FRESH, 0 < actions[index] < slot.rows
+        fresh, chose = slot.phase == FRESH, actions[index] > 0
         if fresh:
             stepper.begin(sim, slot.first)
         elif slot.phase == PLAYING and chose:

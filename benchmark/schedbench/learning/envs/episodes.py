@@ -19,6 +19,7 @@ from schedbench.batch.simulation import call
 from schedbench.batch.spec import MAX_SEED, Scheduler
 from schedbench.errors import SchedbenchError, check_choice, check_count
 from schedbench.jit import inlined
+from schedbench.learning.envs.action_spaces import Row
 from schedbench.learning.objectives import sign_of
 from schedbench.pinning import pinned_row
 from schedbench.traces.loading import load_trace
@@ -44,7 +45,7 @@ class Episodes(ABC):
 
     observation_space: spaces.Space[Any]
     action_space: spaces.Space[Any]
-    protocol: str  # any with the same event loop will do
+    protocol: str  # of a trace that is named; one that is given needs only the same event loop
     takes_scores = False  # whether an action may also order the backfill
     features: str  # the name of what it shows, as in model files
     scale_names: tuple[str, ...]
@@ -70,7 +71,8 @@ class Episodes(ABC):
         self.traces, self.scorers, self.config = traces, scorers, config
         self.objective, self.sign = objective, sign_of(objective)
         self.slots = np.zeros(count, SLOT)
-        self.masks = np.zeros((count, self.rows), bool)
+        self.masks = np.zeros((count, self.rows), bool)  # The action space reads this very array.
+        self.action_space = Row(self.masks)
         self.windows: dict[int, Window] = {}
         self.sims: dict[int, Sim] = {}
         self._loaded: dict[int, Trace] = {}  # each window, after its warm-up jobs
@@ -174,10 +176,19 @@ class Episodes(ABC):
                 f"An action is one row number from 0 to {self.rows - 1} for each environment "
                 f"({self.count} here), not {actions!r}."
             )
+        masked = ~self.masks[np.arange(self.count), rows] & (self.slots["phase"] == PLAYING)
+        if masked.any():
+            index = masked.argmax()
+            where = f" in environment {index}" if self.count > 1 else ""
+            raise SchedbenchError(
+                f"Row {rows[index]} is masked{where}. Choose a row that action_masks() allows, now "
+                f"0 to {self.masks[index].sum() - 1}, or use a learner that takes masks, such as "
+                "MaskablePPO."
+            )
         return rows.astype(np.int64)
 
     def _call(self, step: Any, *arguments: Any) -> None:
-        self.masks = np.zeros_like(self.masks)
+        self.masks[:] = False
         call(step, self._sim_list, built_in(_UNASKED), self.slots, self.masks, *arguments)
 
 
@@ -227,11 +238,11 @@ SLOT = np.dtype((np.record, _FIELDS), align=True)
 
 @inlined
 def play(sim: Sim, policy: Policy, slot: Any, row: int) -> None:
-    """Begin a fresh episode, or else start the job in `row`. An empty row counts as the first."""
+    """Begin a fresh episode, or else start the job in `row`."""
     if slot.phase == FRESH:
         stepper.begin(sim, slot.first)
     elif slot.phase == PLAYING:
-        stepper.start(sim, policy, sim.visible[row if row < slot.rows else 0])
+        stepper.start(sim, policy, sim.visible[row])
 
 
 @inlined

@@ -85,7 +85,6 @@ class JobPickerEpisodes(Episodes):
 
         # This protocol keeps a negative estimate as the log has it.
         low = np.float32(min(0, trace.estimate.min() / scales["run"]))
-        self.action_space = spaces.Discrete(rows)
         self.observation_space = queue = spaces.Box(low, 1, (rows, picker.FEATURES))
         self._critic_views: Floats32 | None = None
         if critic_view:

@@ -30,6 +30,7 @@ from schedbench.learning.envs.episodes import (
     show,
     traces_under,
 )
+from schedbench.traces.protocols import DEFAULT_PROTOCOL
 from schedbench.traces.trace import Trace
 
 WINDOW = 8192
@@ -38,7 +39,7 @@ _LARGEST = np.finfo(np.float32).max
 
 
 class ZonesEpisodes(Episodes):
-    protocol, takes_scores = "standard", True
+    protocol, takes_scores = DEFAULT_PROTOCOL, True
     features, scale_names = zones_view.NAME, zones_view.SCALES
 
     def __init__(
@@ -79,7 +80,6 @@ class ZonesEpisodes(Episodes):
 
         self._shape = (count, rows, zones_view.JOB_FEATURES + zones)
         self.observation_space = spaces.Box(0, _LARGEST, self._shape[1:])
-        self.action_space = spaces.Discrete(rows)
         if self._needs_scores:
             scores = spaces.Box(-1, 1, (rows,))  # Only their order counts, so any range will do.
             self.action_space = spaces.Dict(row=self.action_space, scores=scores)
@@ -124,7 +124,8 @@ class ZonesEpisodes(Episodes):
 
 
 def _scorer(trace: Trace, rows: int, scales: Mapping[str, float] | None) -> Scorer:
-    scales = largest([trace], zones_view.SCALES) if scales is None else scales
+    if scales is None:  # The longest true run time would tell of jobs that have not ended.
+        scales = {"run": largest([trace], ["estimate"])["estimate"]}
     values = scales_in_order(scales, zones_view.SCALES)
     return Scorer(ZONES_NETWORK, ARRIVAL_ORDER, rows=rows, scales=values)
 
