@@ -179,9 +179,9 @@ class SlowSimulator:
         def clock(time):
             return time if trace.protocol == "rlscheduler" else max(1, time - self.origin)
 
-        times = map(float, (clock(job.submit), self.now - job.submit, job.estimate, job.width))
+        times = clock(job.submit), self.now - job.submit, job.estimate, job.width
         ticket = draw(self.config.seed, draws.TICKETS, job.index)
-        free = self.free * (trace.procs / trace.nodes)
+        free = self.free * trace.procs // trace.nodes
         machine = Machine(clock(self.now), trace.procs, free, len(self.queue), len(self.running))
         return FORMULAS.get(policy, policy)(Job(*times, job.user, ticket), machine)
 

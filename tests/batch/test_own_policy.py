@@ -89,6 +89,7 @@ def test_facts_read():
         (lambda j, m: j.estimate if j.width > m.free else 0, True),
         (lambda j, m: j.estimate * 0.5 ** (j.wait / 86_400), True),
         (lambda j, m: j.estimate * 2 ** (j.wait / 86_400), False),
+        (lambda j, m: -(float(j.wait) ** 3) / j.width, True),
         (lambda j, m: j.wait, False),
         (lambda j, m: -j.submit, False),
         (lambda j, m: j.submit * (j.width - 4), False),

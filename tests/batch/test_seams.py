@@ -1,5 +1,6 @@
 """Users' predictors, backfill rules and algorithms: right, blind to the future, and explained."""
 
+import json
 import math
 from dataclasses import replace
 from functools import partial
@@ -10,7 +11,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from schedbench import Multifactor, SchedbenchError, load_trace, save_schedule, simulate
+from schedbench import (
+    Gap,
+    Job,
+    Machine,
+    Multifactor,
+    SchedbenchError,
+    load_trace,
+    save_schedule,
+    simulate,
+)
 from schedbench.batch.policies import FORMULAS
 from schedbench.traces.cleaning import clean
 from schedbench.traces.log import Log
@@ -103,15 +113,32 @@ def test_following_a_rollout_is_that_scheduler(trace, policy, backfill):
     assert starts(trace, algorithm=Follower(**options)) == starts(trace, **options)
 
 
-def test_a_rollout_gives_the_metrics_of_the_waiting_jobs_on_their_estimates():
-    seen = []
+class Notes:
+    """Methods run as copies, so what they see comes out through a file."""
 
+    def __init__(self, file):
+        self.file = file
+
+    def add(self, *values):
+        print(json.dumps(values), file=self.file, flush=True)
+
+    def read(self):
+        return list(map(json.loads, Path(self.file.name).read_text().splitlines()))
+
+
+@pytest.fixture
+def notes(tmp_path):
+    with (tmp_path / "notes").open("w") as file:
+        yield Notes(file)
+
+
+def test_a_rollout_gives_the_metrics_of_the_waiting_jobs_on_their_estimates(notes):
     def decide(view):
         Fifo().decide(view)
-        seen.append(view.rollout().mean_wait if len(view.waiting) == 2 else None)
+        notes.add(view.rollout().mean_wait if len(view.waiting) == 2 else None)
 
     simulate(trace_of([(0, 5, 4, 100), (1, 7, 4, 30), (2, 9, 4, 50)], 4), algorithm=decide)
-    assert seen[2] == (99 + 128) / 2
+    assert notes.read()[2] == [(99 + 128) / 2]
 
 
 def relaxed(job, gap, slack=2.0):
@@ -154,17 +181,15 @@ def test_no_decision_depends_on_the_run_time_of_an_unfinished_job(kind, trace, d
     ("correction", "estimates"),
     [("incremental", [10, 70, 310]), ("request", [10, 500, 500]), ("doubling", [10, 40, 500])],
 )
-def test_corrections(correction, estimates):
-    seen = []
-
+def test_corrections(correction, estimates, notes):
     def decide(view):
         Fifo().decide(view)
-        seen.append(view.running[0].estimate)
+        notes.add(view.running[0].estimate)
 
     trace = trace_of([(0, 400, 1, 500), (25, 1, 1, 1), (300, 1, 1, 1)], 2)
     trace = replace(trace, submit=[0, 25, 309 if correction == "incremental" else 330])
     schedule = simulate(trace, algorithm=decide, estimates=[10.9, -5, 99], correction=correction)
-    assert [seen[0], seen[1], seen[3]] == estimates
+    assert [notes.read()[call][0] for call in (0, 1, 3)] == estimates
     assert schedule.predictions.tolist() == [10, 1, 1]
     assert schedule.prediction_quality == pytest.approx(
         {"prediction_accuracy": (10 / 400 + 2) / 3, "short_prediction_share": 1 / 3}
@@ -211,35 +236,79 @@ def test_the_noisy_oracle_is_seeded_and_bounded(trace):
     assert starts(trace, estimates="noisy", noise=0) != starts(trace)
 
 
-def test_every_kind_sees_the_same_job():
+def test_every_kind_sees_the_same_job(notes):
     base = trace_of([(100, 50, 2, 60, 7), (105, 5, 2, 9, 8), (106, 5, 1, 8, 9)], 3)
     facts = {"group": 3, "executable": 4, "memory": 5, "queue": 6}
     trace = replace(base, job_id=[11, 12, 13], **{k: [0, 0, v] for k, v in facts.items()})
     facts |= {"position": 2, "id": 13, "request": 8, "submit": 6, "wait": 0, "width": 1, "user": 9}
-    seen = {}
 
     def note(kind, job, *_):
-        seen.setdefault((kind, job.id), {name: getattr(job, name) for name in (*facts, "ticket")})
+        notes.add(kind, job.id, {name: getattr(job, name) for name in (*facts, "ticket")})
         return 0
 
     own = {kind: partial(note, kind) for kind in ("policy", "backfill", "backfill_order")}
     simulate(trace, **own, estimates=lambda job: note("estimates", job) or job.request)
     simulate(trace, algorithm=lambda v: ([note("view", j) for j in v.waiting], Fifo().decide(v)))
+    seen = {(kind, job): found for kind, job, found in reversed(notes.read())}
     views = [seen[kind, 13] for kind in (*own, "estimates", "view")]
     assert views == [facts | {"ticket": views[0]["ticket"]}] * 5
 
 
-def test_a_held_job_starts_at_its_alarm_and_shows_no_run_time_until_it_ends():
-    seen = []
+def test_every_kind_is_given_whole_numbers_but_for_the_ticket(trace, notes):
+    def note(kind, *things):
+        for thing in things:
+            names = {*Job._fields, *Machine._fields, *Gap._fields, "start", "run"}
+            values = {
+                name: getattr(thing, name, 0) for name in names - {"head", "running", "waiting"}
+            }
+            notes.add(kind, *(name for name in values if type(values[name]) is not int))
+        return 0
 
     def decide(view):
-        seen.extend(getattr(job, "run", None) for job in (*view.waiting, *view.running))
-        seen.extend(job.run for job in view.finished)
+        note("view", *view.waiting, *view.running, *view.finished)
+        notes.add(
+            "view", *(n for n in ("now", "procs", "free") if type(getattr(view, n)) is not int)
+        )
+        Fifo().decide(view)
+
+    own = {kind: partial(note, kind) for kind in ("policy", "backfill", "backfill_order")}
+    simulate(trace.window(0, 60), **own, estimates=lambda job: note("estimates", job))
+    simulate(trace.window(0, 60), algorithm=decide)
+    assert {tuple(each) for each in notes.read() if each[1:]} == {
+        (kind, "ticket") for kind in (*own, "estimates", "view")
+    }
+
+
+WIDTHS = np.arange(257.0)
+
+
+def test_a_width_can_index_a_table_in_compiled_code(trace, capsys):
+    def rule(job, gap):
+        return job.estimate <= gap.time_left or WIDTHS[job.width] <= WIDTHS[gap.extra]
+
+    def score(job, machine):
+        return WIDTHS[job.width] + 0 * WIDTHS[machine.free]
+
+    assert starts(trace, policy=score, backfill=rule) == starts(trace, policy="smallest")
+    assert "slowly" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("policy", ["saf", "f3", lambda job, machine: job.estimate * job.width])
+def test_an_area_beyond_64_bits_does_not_wrap_around(policy):
+    size = 10**9
+    jobs = [(0, 9, size, 9), (1, 1, size, 10**10), (2, 1, size, 10**9)]
+    assert starts(trace_of(jobs, size), policy=policy) == [0, 10, 9]
+
+
+def test_a_held_job_starts_at_its_alarm_and_shows_no_run_time_until_it_ends(notes):
+    def decide(view):
+        notes.add(*(getattr(job, "run", None) for job in (*view.waiting, *view.running)))
+        notes.add(*(job.run for job in view.finished))
         for job in view.waiting:
             view.start(job) if job.wait >= 30 else view.wake_at(job.submit + 29.5)
 
     assert starts(trace_of([(7, 5, 1, 9), (50, 6, 1, 9)], 2), algorithm=decide) == [37, 80]
-    assert set(seen) == {None, 5}
+    assert {run for runs in notes.read() for run in runs} == {None, 5}
 
 
 def test_no_state_crosses_runs(trace):

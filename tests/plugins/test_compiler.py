@@ -44,6 +44,7 @@ DIFFERENT_IN_NUMBA = {
     "try": guarded,
     "domain error": rescued,
     "power": lambda job, machine: int(job.estimate) ** 4 * int(job.width),
+    "fields": lambda job, machine: -((job.wait * 999) ** 3) / job.estimate**3 * job.width,
     "in place": powered,
     "pow": lambda job, machine: pow(int(job.estimate), 5),
     "negative power": lambda job, machine: int(job.estimate) ** -1,

@@ -32,10 +32,9 @@ class SeenJob:
 
     def __init__(self, view: "View", row: int, facts: tuple[Any, ...]) -> None:
         (
-            submit, _, _, width, self.user, self.ticket, self.position, self.id, request,
-            self.group, self.executable, self.memory, self.queue,
+            self.submit, _, _, self.width, self.user, self.ticket, self.position, self.id,
+            self.request, self.group, self.executable, self.memory, self.queue,
         ) = facts  # fmt: skip
-        self.submit, self.width, self.request = int(submit), int(width), int(request)
         self._view, self._row, self.estimate = view, row, view._estimate[row]
 
     @property

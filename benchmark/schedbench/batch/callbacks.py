@@ -76,11 +76,11 @@ def predicting(name: str, predictor: Any, sim: Sim, trace: Trace, first: int) ->
 
 def facts_of(sim: Sim, trace: Trace, first: int, earliest: int) -> Iterator[tuple[Any, ...]]:
     """The fields of `Job` as each job from row `first` on arrives."""
-    request = sim.jobs.request[first:].astype(float)
+    request = sim.jobs.request[first:]
     jobs = trace.window(first)
     columns = (
-        np.maximum(jobs.submit - jobs.submit[0], earliest).astype(float),
-        *(np.zeros(len(jobs)), request, jobs.width.astype(float), jobs.user),
+        np.maximum(jobs.submit - jobs.submit[0], earliest),
+        *(np.zeros(len(jobs), int), request, jobs.width, jobs.user),
         *(_tickets(sim.options.seed, len(jobs)), np.arange(len(jobs)), jobs.job_id, request),
         *(jobs.group, jobs.executable, jobs.memory, jobs.queue),
     )

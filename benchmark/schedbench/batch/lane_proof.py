@@ -64,7 +64,7 @@ def serves_oldest_first(function: Callable[..., Any]) -> bool:
     # from numbers and go another way.
     used = function.__globals__.keys() & {name for each in codes_in(code) for name in each.co_names}
     names = {name: _on_ranges(function.__globals__[name]) for name in used}
-    names["__builtins__"] = {"max": _on_ranges(max), "min": _on_ranges(min)}
+    names["__builtins__"] = {each.__name__: _on_ranges(each) for each in (max, min, float)}
     defaults = tuple(map(_on_ranges, function.__defaults__ or ()))
     cells = [types.CellType(_on_ranges(cell.cell_contents)) for cell in function.__closure__ or ()]
     try:
@@ -141,7 +141,7 @@ class _Range(_Unknown):
     __radd__, __rmul__ = __add__, __mul__
 
 
-_INCREASING = (max, min, math.sqrt, math.exp, math.log, math.log2, math.log10, math.log1p)
+_INCREASING = (max, min, float, math.sqrt, math.exp, math.log, math.log2, math.log10, math.log1p)
 
 
 def _range(value: Any) -> _Range:

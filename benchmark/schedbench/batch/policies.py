@@ -1,6 +1,7 @@
 """The formula policies. The lowest score goes first.
 
 Each is written as a user's own would be. Powers are products, which round the same on every CPU.
+A product of whole numbers begins with a float, so that it cannot wrap around.
 """
 
 import math
@@ -21,7 +22,7 @@ def smallest(job: Job, machine: Machine) -> float:
 
 
 def saf(job: Job, machine: Machine) -> float:
-    return job.estimate * job.width
+    return float(job.estimate) * job.width
 
 
 # Protocol `rlscheduler` keeps estimates and submit times of zero or less, hence the floors below.
@@ -45,7 +46,7 @@ def f2(job: Job, machine: Machine) -> float:
 
 
 def f3(job: Job, machine: Machine) -> float:
-    return job.estimate * job.width + 6860000 * math.log10(max(job.submit, 0.1))
+    return float(job.estimate) * job.width + 6860000 * math.log10(max(job.submit, 0.1))
 
 
 def f4(job: Job, machine: Machine) -> float:

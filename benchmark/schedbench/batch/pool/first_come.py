@@ -91,7 +91,7 @@ def _next_that_fits(sim: Sim, place: int, back: int, time_left: int, free: int, 
 
 @inlined
 def _ask(sim: Sim, job: int, head: int, time_left: int, extra: int, free: int) -> bool:
-    gap = Gap(float(time_left), float(extra), float(free), job_facts(sim, natural(head)))
+    gap = Gap(int(time_left), int(extra), int(free), job_facts(sim, natural(head)))
     return rule_allows(sim, job, gap)
 
 

@@ -68,7 +68,7 @@ def _ask_rule(sim: Sim, head: int) -> None:
         sink(sim, 0, count, False)
         if lane.need > state.free:
             continue
-        gap = Gap(float(time_left), float(extra), float(state.free), head_facts)
+        gap = Gap(int(time_left), int(extra), int(state.free), head_facts)
         if rule_allows(sim, lane.job, gap):
             extra = max(0, extra - lane.need) if lane.estimate > time_left else extra
             start_now(sim, lane.job)

@@ -125,15 +125,15 @@ def job_facts(sim: Sim, job: int) -> Job:
         number, request, queue = extra.id, jobs.request[job], extra.queue
         group, executable, memory = jobs.group[job], jobs.executable[job], jobs.memory[job]
     return Job(
-        float(_clock(sim, submit)),
-        float(state.now - submit),
-        float(sim.estimate[job]),
-        float(sim.jobs.width[job]),
+        int(_clock(sim, submit)),
+        int(state.now - submit),
+        int(sim.estimate[job]),
+        int(sim.jobs.width[job]),
         sim.jobs.user[job],
         ticket,
         job - state.first,
         number,
-        float(request),
+        int(request),
         group,
         executable,
         memory,
@@ -144,12 +144,15 @@ def job_facts(sim: Sim, job: int) -> Job:
 @inlined
 def machine_facts(sim: Sim) -> Machine:
     state, rules = sim.state[0], sim.rules
+    free = state.pass_free
+    if rules.size != rules.procs:  # The pool is of nodes. This is the widest job that fits.
+        free = free * rules.procs // rules.size
     return Machine(
-        float(_clock(sim, state.now)),
-        float(rules.procs),
-        state.pass_free * (rules.procs / rules.size),
-        float(state.pass_waiting),
-        float(state.pass_running),
+        int(_clock(sim, state.now)),
+        rules.procs,
+        int(free),
+        int(state.pass_waiting),
+        int(state.pass_running),
     )
 
 

@@ -35,15 +35,15 @@ ARRIVAL_ORDER, SINGLE_JOBS, SAME_SHAPE, SAME_SHAPE_AND_USER = range(4)
 class Job(NamedTuple):
     """What a policy may know about a waiting job. Times are in seconds."""
 
-    submit: float  # counted from the first job of the run, and at least 1
-    wait: float
-    estimate: float
-    width: float  # processors
+    submit: int  # counted from the first job of the run, and at least 1
+    wait: int
+    estimate: int
+    width: int  # processors
     user: int  # the log's number for the user; -1 if unknown
     ticket: float  # a random number in [0, 1), drawn from the seed
     position: int = 0  # its row in the trace
     id: int = 0
-    request: float = 0.0  # the user's own estimate, whatever `estimate` is
+    request: int = 0  # the user's own estimate, whatever `estimate` is
     group: int = -1  # This and the rest are as the log has them; -1 if unknown.
     executable: int = -1
     memory: int = -1
@@ -53,19 +53,19 @@ class Job(NamedTuple):
 class Machine(NamedTuple):
     """What a policy may know about the machine, as it was when the pass began."""
 
-    now: float  # on the same clock as `Job.submit`
-    procs: float
-    free: float
-    waiting: float  # jobs in the queue
-    running: float  # jobs on the machine
+    now: int  # on the same clock as `Job.submit`
+    procs: int
+    free: int
+    waiting: int  # jobs in the queue
+    running: int  # jobs on the machine
 
 
 class Gap(NamedTuple):
     """What a backfill rule may know about the room behind a blocked job."""
 
-    time_left: float  # until the shadow time, when the head is expected to fit
-    extra: float  # processors that the head will not need then
-    free: float  # processors now
+    time_left: int  # until the shadow time, when the head is expected to fit
+    extra: int  # processors that the head will not need then
+    free: int  # processors now
     head: Job
 
 
