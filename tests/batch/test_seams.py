@@ -254,7 +254,9 @@ def test_every_kind_sees_the_same_job(notes):
     assert views == [facts | {"ticket": views[0]["ticket"]}] * 5
 
 
-def test_every_kind_is_given_whole_numbers_but_for_the_ticket(trace, notes):
+def test_every_kind_is_given_whole_numbers_but_for_the_ticket(notes):
+    crowded = trace_of([(0, 9, 2, 9), (1, 5, 2, 5), (2, 5, 1, 5), (20, 1, 1, 1)], 3)
+
     def note(kind, *things):
         for thing in things:
             names = {*Job._fields, *Machine._fields, *Gap._fields, "start", "run"}
@@ -272,8 +274,8 @@ def test_every_kind_is_given_whole_numbers_but_for_the_ticket(trace, notes):
         Fifo().decide(view)
 
     own = {kind: partial(note, kind) for kind in ("policy", "backfill", "backfill_order")}
-    simulate(trace.window(0, 60), **own, estimates=lambda job: note("estimates", job))
-    simulate(trace.window(0, 60), algorithm=decide)
+    simulate(crowded, **own, estimates=lambda job: note("estimates", job))
+    simulate(crowded, algorithm=decide)
     assert {tuple(each) for each in notes.read() if each[1:]} == {
         (kind, "ticket") for kind in (*own, "estimates", "view")
     }

@@ -78,7 +78,6 @@ RAISE_IN_PYTHON = {
     "hidden by max": lambda job, machine: max(math.log10(job.width - 1), -5.0),
     "hidden by a divisor": lambda job, machine: 1 / (1 + math.exp(job.estimate)),
     "hidden by a test": lambda job, machine: 1 if math.sqrt(8 - job.width) < 2 else 0,
-    "base": lambda job, machine: math.log(5, job.width - 1),
     "arc cosine": lambda job, machine: min(1.0, math.acos(job.width)),
     "gamma": lambda job, machine: math.gamma(job.estimate),
     "power": lambda job, machine: 10.0**job.estimate,

@@ -154,10 +154,10 @@ def _stateful(scorer: Scorer, order: Scorer | None) -> Scorer:
 def _loop_for(
     scheduler: Scheduler, protocol: Protocol, scorer: Scorer, settings: obeyed.Settings
 ) -> obeyed.Loop:
-    if scheduler.algorithm and scorer.kind != state.LOOKAHEAD:
-        return obeyed.ALGORITHM
     if protocol.single_events:
         return obeyed.RLSCHEDULER
+    if scheduler.algorithm and scorer.kind != state.LOOKAHEAD:
+        return obeyed.ALGORITHM
     if scheduler.backfill == "conservative":
         return obeyed.CONSERVATIVE
     if scheduler.is_own("backfill"):

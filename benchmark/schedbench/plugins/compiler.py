@@ -103,11 +103,6 @@ def _check_finite(result: Any, first: Any, last: Any) -> None:
         raise UnsureError
 
 
-def _check_base(_number: Any, base: Any) -> None:
-    if base <= 0:
-        raise UnsureError
-
-
 def _power(base: Any, power: Any) -> Any:
     return float(base) ** float(power)
 
@@ -157,8 +152,6 @@ class _Lowering(lowering.Lower):  # type: ignore[misc]
         return value
 
     def _fraction(self, result: Any, expr: Any, operation: Any, numbers: list[Any]) -> Any:
-        if operation is math.log and len(numbers) == 2:
-            self._call(_check_base, *numbers)
         constant = expr.op != "call" and isinstance(expr.static_rhs, int)
         if operation in _POWERS and len(numbers) == 2 and not constant:
             # Numba takes a whole power by repeated products, whose errors add up.

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from schedbench.arrays import Bools
 
 
-class Row(spaces.Discrete):  # type: ignore[type-arg]
+class Row(spaces.Discrete):
     """One row. `masks` has a line for each episode, and a sample suits them all."""
 
     def __init__(self, masks: Bools) -> None:
@@ -30,7 +30,7 @@ class Row(spaces.Discrete):  # type: ignore[type-arg]
         return super().sample(mask, probability)
 
 
-class RowOfEach(spaces.MultiDiscrete):  # type: ignore[type-arg]
+class RowOfEach(spaces.MultiDiscrete):
     """A row for each episode."""
 
     def __init__(self, masks: Bools) -> None:

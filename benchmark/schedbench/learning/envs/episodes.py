@@ -72,7 +72,7 @@ class Episodes(ABC):
         self.objective, self.sign = objective, sign_of(objective)
         self.slots = np.zeros(count, SLOT)
         self.masks = np.zeros((count, self.rows), bool)  # The action space reads this very array.
-        self.action_space = Row(self.masks)
+        self.action_space, self._every = Row(self.masks), np.arange(count)
         self.windows: dict[int, Window] = {}
         self.sims: dict[int, Sim] = {}
         self._loaded: dict[int, Trace] = {}  # each window, after its warm-up jobs
@@ -176,8 +176,9 @@ class Episodes(ABC):
                 f"An action is one row number from 0 to {self.rows - 1} for each environment "
                 f"({self.count} here), not {actions!r}."
             )
-        masked = ~self.masks[np.arange(self.count), rows] & (self.slots["phase"] == PLAYING)
-        if masked.any():
+        allowed = self.masks[self._every, rows]
+        # An episode that is not under way ignores its action.
+        if False in allowed.tolist() and any(masked := ~allowed & (self.slots["phase"] == PLAYING)):
             index = masked.argmax()
             where = f" in environment {index}" if self.count > 1 else ""
             raise SchedbenchError(
