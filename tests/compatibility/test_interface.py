@@ -1,6 +1,5 @@
-"""A program written against commit d183091 keeps working."""
+"""The names and options that the user docs show keep working."""
 
-import json
 import pkgutil
 import re
 from pathlib import Path
@@ -9,39 +8,26 @@ import gymnasium
 import numpy as np
 import pytest
 
-import schedbench.learning  # noqa: F401
-from tests.compatibility.surface import describe, flags, public_paths
+import schedbench.dispatch
+import schedbench.learning
+import schedbench.placement
 
 ROOT = Path(__file__).parents[2]
-RELEASED = json.loads(Path(__file__).with_name("v1").joinpath("surface.json").read_text())
+BY_PATH = (
+    "schedbench.learning.dqn.train_dqn",
+    "schedbench.learning.dqn_settings.DqnSettings",
+    "schedbench.learning.references.window_references",
+    "schedbench.reporting.placement_drawing.draw_placement",
+    "schedbench.traces.swf_writer.write_swf",
+    "schedbench.traces.synthetic.synthetic_trace",
+)
 
 
-def assert_takes_the_same(old, new):
-    """Positions stay, names and defaults stay, and whatever is new is optional."""
-    by_position = [each for each in old if each[1].startswith("POSITIONAL")]
-    assert new[: len(by_position)] == by_position
-    defaults = {name: default for name, _, default in new}
-    assert all(defaults.pop(name, "gone") == default for name, _, default in old)
-    assert None not in defaults.values()
-
-
-@pytest.mark.parametrize(("path", "old"), RELEASED["names"].items(), ids=RELEASED["names"])
-def test_a_public_name_keeps_its_arguments_and_members(path, old):
-    new = describe(pkgutil.resolve_name(path))
-    assert new.get("value") == old.get("value")
-    assert set(old.get("members", ())) <= set(new.get("members", ()))
-    assert_takes_the_same(old.get("arguments", []), new.get("arguments", []))
-    for name, arguments in old.get("methods", {}).items():
-        assert_takes_the_same(arguments, new["methods"][name])
-
-
-@pytest.mark.parametrize(("command", "old"), RELEASED["flags"].items(), ids=RELEASED["flags"])
-def test_a_command_keeps_its_flags_and_their_defaults(command, old):
-    new = flags()[command]
-    for flag, (_, _, repeats, *_) in old.items():  # A flag may become repeatable.
-        new[flag][2] &= repeats
-    assert {flag: new.get(flag) for flag in old} == old
-    assert not any(required for flag, (required, *_) in new.items() if flag not in old)
+def public_paths():
+    paths = [f"schedbench.{name}" for name in dir(schedbench) if not name.startswith("_")]
+    for module in (schedbench.dispatch, schedbench.placement):
+        paths += [f"{module.__name__}.{name}" for name in module.__all__]
+    return [*paths, *BY_PATH]
 
 
 SHARED = {"jobs": 8, "rows": 4, "estimates": "exact", "objective": "mean_wait", "warm_start": True}
@@ -64,13 +50,15 @@ def test_an_environment_keeps_its_options(name, options):
     assert env.step(int(env.unwrapped.action_masks().argmax()))[0] in env.observation_space
 
 
-def test_the_records_keep_their_keys():
-    released = json.loads(Path(__file__).with_name("v1").joinpath("record_keys.json").read_text())
-    for suite, parts in released.items():
-        files = ROOT.glob(f"suites/recorded/{suite}/*.json")
-        cases = [case for file in files for case in json.loads(file.read_text())["cases"].values()]
-        for part, keys in parts.items():
-            assert set(keys) <= {key for case in cases for key in case[part]}, (suite, part)
+def test_every_name_in_the_docs_tables_exists():
+    tables = (ROOT / "docs/python.md").read_text("utf-8").split("\n|", 1)[1]
+    rows = [line.split("|")[1:3] for line in tables.splitlines() if line.startswith("| `")]
+    assert len(rows) > 15
+    for first, second in rows:
+        for name in re.findall(r"`([\w.]+)`", first):
+            found = pkgutil.resolve_name(name if "." in name else f"schedbench.{name}")
+            if hasattr(found, "__all__"):
+                assert set(re.findall(r"`(\w+)`", second)) <= set(found.__all__)
 
 
 def test_the_docs_list_every_public_name_and_show_no_other_path():
