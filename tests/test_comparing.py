@@ -67,7 +67,7 @@ def test_another_simulators_schedule_is_a_row(logs):
     assert compare(methods, trace, baseline="sjf").to_frame().ratio.tolist() == [1, 1]
     for options, message in (
         ({"replicates": 2}, "no replicates"),
-        ({"split": "test"}, "1,400 other jobs"),
+        ({"split": "test"}, "holds jobs that may have delayed these 600"),
         ({"traces": logs}, "of one trace"),
     ):
         with pytest.raises(SchedbenchError, match=message):
@@ -108,17 +108,42 @@ def test_resampling_moves_whole_weeks_of_one_user():
     assert (np.diff(first.submit) >= 0).all()
 
 
-def test_with_nothing_set_no_run_time_is_told_and_no_single_run_decides(cli, tmp_path):
+def test_with_nothing_set_no_run_time_is_told_and_no_single_run_decides(cli, tmp_path, capsys):
     frame = simulate(synthetic_trace(1500, load=0.9)).to_frame()[["submit", "run", "width"]]
     frame.to_csv(log := tmp_path / "no-limits.csv", index=False)
     result = compare({"sjf": "sjf"}, schedbench.load_trace(log, procs=256))
     assert result.to_frame().ratio.tolist() == [1, 1]
     assert "nothing to go on" in " ".join(repr(result).split())
 
+    simulate(schedbench.load_trace(log, procs=256), "sjf")
+    assert "nothing to go on" in capsys.readouterr().err
+
     answer = json.loads(cli("compare", log, "--procs=256", "--only", "--policy=sjf", "--json").out)
     assert (answer["rules"]["protocol"], answer["replicates"]) == ("blind", 8)
     assert [row["ratio"] for row in answer["ranking"]] == [1, 1]
     assert "--estimates exact" in answer["caveats"][0]
+
+
+def test_no_input_is_written_over(logs, tmp_path):
+    frame = simulate(logs["log_1"]).to_frame()
+    frame[["job_id", "submit", "run", "width", "estimate"]].to_csv(
+        log := tmp_path / "log.csv", index=False
+    )
+    frame[["job_id", "run"]].set_axis(["job_id", "prediction"], axis=1).to_csv(
+        guesses := tmp_path / "log-guesses.csv", index=False
+    )
+    (link := tmp_path / "link.csv").symlink_to(log)
+    before = log.read_bytes(), guesses.read_bytes()
+    trace = schedbench.load_trace(log, procs=256).window(0, 200)
+    result = compare({"mine": {"estimates": tmp_path / "{trace}-guesses.csv"}}, trace)
+    schedule = simulate(trace, estimates=guesses)
+    for path in (log, guesses, link):
+        with pytest.raises(SchedbenchError, match="is one of the inputs"):
+            result.save(tmp_path / "other.json", path)
+        with pytest.raises(SchedbenchError, match="is one of the inputs"):
+            schedbench.save_schedule(schedule, csv=path)
+    assert (log.read_bytes(), guesses.read_bytes()) == before
+    assert not (tmp_path / "other.json").exists()
 
 
 def trained_on(*parts, path, **rules):
@@ -160,7 +185,7 @@ def test_a_model_runs_under_the_rules_of_its_training_unless_others_are_given(cl
     assert json.loads(cli(*command).out)["mean_bsld"] == own
     assert json.loads(cli(*command, "--estimates=requested").out)["mean_bsld"] == other
     rows = compare({"mine": path}, trace, replicates=0).to_frame().set_index("label")
-    assert rows.mean_bsld["mine"] == own
+    assert rows.mean_bsld["mine"] == own == simulate(trace, path).metrics.mean_bsld
 
 
 def test_an_oracle_is_never_among_a_models_own_rules(logs):

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from schedbench.analysis.comparison import Contest, contest
-from schedbench.batch.methods import scheduler_of
+from schedbench.batch.methods import files_of, scheduler_of
 from schedbench.batch.spec import BESIDE_ALGORITHM, Scheduler
 from schedbench.errors import SchedbenchError, check_choice
 from schedbench.reporting.comparison import comparison_document, ratio_cells
 from schedbench.reporting.document import Document
 from schedbench.reporting.writers import as_text, check_formats, contents_of
-from schedbench.storage import write_together
+from schedbench.storage import check_outputs, write_together
 from schedbench.traces.loading import load_trace
 from schedbench.traces.protocols import DEFAULT_PROTOCOL
 from schedbench.traces.trace import Trace
@@ -53,10 +53,15 @@ class Comparison:
         )
 
     def save(self, *paths: str | os.PathLike[str]) -> None:
-        """As .tex, .md, .csv or .json, or the figure as .pdf, .svg or .png."""
+        """As .tex, .md, .csv or .json, or the figure as .pdf, .svg or .png.
+
+        A file that a trace or a method was read from is refused.
+        """
         check_formats(files := [Path(path) for path in paths])
-        contents = (contents_of(self._document, path) for path in files)
-        write_together({file: data for each in contents for file, data in each.items()})
+        contents = [each for path in files for each in contents_of(self._document, path).items()]
+        inputs = files_of(self._contest.rows.values(), [*self._contest.traces.values()])
+        check_outputs([file for file, _ in contents], inputs)
+        write_together(dict(contents))
 
     @cached_property
     def _document(self) -> Document:

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import schedbench.learning  # noqa: F401
 from schedbench import Agent, SchedbenchError, load_trace, save_network, simulate
+from schedbench.console import note_once
 from tests.batch.made_up import trace_of, traces
 
 IDS = ["schedbench/JobPicker-v0", "schedbench/Zones-v0", "schedbench/Backfill-v0"]
@@ -105,9 +106,9 @@ def test_a_saved_network_and_its_agent_agree_on_other_jobs(tmp_path, capsys, nam
     assert as_agent.tolist() == simulate(unseen, file, **rules).start.tolist()
     assert "trained on" not in capsys.readouterr().err
     for options in ({"algorithm": Agent(act, env)}, {"policy": file}):
-        assert (
-            "was trained on 50 of these 400 jobs" in simulate(overlapping, **options)._warnings[0]
-        )
+        note_once.cache_clear()
+        simulate(overlapping, **options)
+        assert "was trained on 50 of these 400 jobs" in capsys.readouterr().err
     with pytest.raises(SchedbenchError, match="has Linear, Tanh"):
         save_network(torch.nn.Sequential(network[0], torch.nn.Tanh()), env, file)
 

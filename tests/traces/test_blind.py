@@ -15,6 +15,7 @@ from schedbench.nets.model_file import Model
 from schedbench.traces.caveats import caveats
 from schedbench.traces.transforms import shaken
 
+ORACLE = "--protocol=standard"
 JOBS = pd.DataFrame(
     {
         "submit": [0, 1, 2, 3, 4],
@@ -101,7 +102,8 @@ def says_it_all(text):
 
 @pytest.mark.parametrize("command", ["compare", "what-if"])
 def test_every_saved_answer_says_what_the_console_does(cli, log, command):
-    result = cli(command, log, *(f"--out=a.{kind}" for kind in ("md", "tex", "json", "svg", "csv")))
+    outputs = (f"--out=a.{kind}" for kind in ("md", "tex", "json", "svg", "csv"))
+    result = cli(command, log, ORACLE, *outputs)
     assert says_it_all(result.err)
     assert says_it_all(result.out)
     for file in set(Path().glob("a*")) - {Path("a.csv")}:
@@ -111,8 +113,10 @@ def test_every_saved_answer_says_what_the_console_does(cli, log, command):
 
 
 def test_a_schedules_files_say_so_too(cli, log):
-    result = cli("simulate", log, "--json", "--gantt=g.svg", "--timeline=t.svg", "--swf=s.swf")
-    summary = cli("summary", log, "--json", "--figure=f.svg")
+    result = cli(
+        "simulate", log, ORACLE, "--json", "--gantt=g.svg", "--timeline=t.svg", "--swf=s.swf"
+    )
+    summary = cli("summary", log, ORACLE, "--json", "--figure=f.svg")
     for printed in (result, summary):
         facts = json.loads(printed.out)
         assert (facts["dropped_jobs"], facts["raised_estimate_share"]) == (1, 0.5)

@@ -33,9 +33,6 @@ class Interval(NamedTuple):
             return 0
         return int(self.low > of) - int(self.high < of)
 
-    def rounded(self) -> list[float | None]:
-        return [None if each is None else float(f"{each:.5g}") for each in self]
-
 
 class _Error(NamedTuple):
     variance: float

@@ -18,12 +18,15 @@ from schedbench.batch.spec import BESIDE_ALGORITHM, OPTIONS, Scheduler
 from schedbench.errors import SchedbenchError
 from schedbench.nets.model_file import load_model
 from schedbench.plugins.files import (
+    afresh,
     load_function,
+    name_of,
     names_function,
     parameters_of,
+    parts_of,
     with_params,
 )
-from schedbench.plugins.running import made_afresh
+from schedbench.plugins.running import made_from
 from schedbench.traces.trace import Trace
 
 # The fields that take users' methods, and what FILE.py alone stands for in each.
@@ -83,6 +86,20 @@ def _load(scheduler: Scheduler, name: str, trace: Trace, folder: Path) -> Any:
     return method.tied_to(trace) if isinstance(method, ByJob) else method
 
 
+def files_named(methods: Iterable[object], traces: Sequence[str] = ()) -> list[Path]:
+    """The files that methods are read from, as they were given. `traces` are names."""
+    texts = [os.fspath(each) for each in methods if isinstance(each, str | os.PathLike)]
+    files = [parts_of(text)[0] if names_function(text) else text for text in texts]
+    return [Path(file.replace(EACH_TRACE, name)) for file in files for name in traces or [""]]
+
+
+def files_of(schedulers: Iterable[Scheduler], traces: Sequence[Trace]) -> list[Path]:
+    """All the files that these runs read, which no output may replace."""
+    methods = (getattr(each, name) for each in schedulers for name in METHODS)
+    logs = [file for trace in traces for file in trace._files]
+    return logs + files_named(methods, [trace.name for trace in traces])
+
+
 def check_fits(scheduler: Scheduler, traces: int, altered: bool) -> None:
     """Numbers that are given job by job belong to one trace, and starts to its very times."""
     if scheduler.starts is not None and altered:
@@ -125,14 +142,13 @@ def seen_by(scheduler: Scheduler) -> list[Seen] | None:
     """The jobs that a loaded scheduler's models or agent learned from. None if one does not say."""
     trained = [model_of(scheduler.policy), model_of(scheduler.backfill_order)]
     if scheduler.algorithm and not lookahead_scorer(scheduler.algorithm):
-        with made_afresh(scheduler.algorithm, "decide") as made:
+        with (
+            afresh({"algorithm": scheduler.algorithm}) as own,
+            made_from(own["algorithm"], name_of(scheduler.algorithm), "decide") as made,
+        ):
             trained.append(made if hasattr(made, "_schedule") else None)
     records = [each.training.get("seen", ()) for each in trained if each]
     return [seen for each in records for seen in each] if all(records) else None
-
-
-def seen_before(method: Any, trace: Trace) -> str:
-    return unfair_test(getattr(model_of(method) or method, "training", {}).get("seen"), trace)
 
 
 def unfair_test(every: Iterable[Seen] | None, trace: Trace) -> str:

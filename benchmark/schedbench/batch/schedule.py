@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,7 +25,7 @@ class Schedule:
     trace: Trace
     start: Ints
     predictions: Ints | None = None  # each job's first, where run times were predicted
-    _warnings: tuple[str, ...] = ()  # why it may be no fair test of the method
+    _files: tuple[Path, ...] = ()  # those of its methods
 
     @cached_property
     def metrics(self) -> Metrics:

@@ -17,7 +17,7 @@ from schedbench.batch.algorithm import Deciding
 from schedbench.batch.assembly import assemble, hook_for, with_warm_up
 from schedbench.batch.by_job import ByJob
 from schedbench.batch.callbacks import Listener, ask_predictor, predicting
-from schedbench.batch.methods import loaded, seen_before
+from schedbench.batch.methods import files_of, loaded, scheduler_of, seen_by, unfair_test
 from schedbench.batch.pool import deep, heap, loops, state
 from schedbench.batch.pool.first_come import run_first_come
 from schedbench.batch.pool.hooks import CallbackError, address_of
@@ -38,6 +38,7 @@ from schedbench.jit import JIT_ENABLED
 from schedbench.pinning import Pinned, pinned, type_of
 from schedbench.plugins.files import name_of, place_of
 from schedbench.plugins.running import Compiled, made_from, run_with_all
+from schedbench.traces.caveats import lack_of_limits
 from schedbench.traces.protocols import protocol_named, same_loop
 from schedbench.traces.trace import Trace
 
@@ -69,10 +70,18 @@ def simulate(trace: Trace, *arguments: Any, **options: Any) -> Schedule:
     other options, and docs/methods.md which of them take methods of your own.
     """
     given = _SIGNATURE.bind(trace, *arguments, **options).arguments
-    schedule = run(given.pop("trace"), Scheduler(**given))
-    for warning in schedule._warnings:
-        note_once(warning)
-    return schedule
+    trace, scheduler = given.pop("trace"), scheduler_of(given)
+    if not scheduler.is_oracle and (lack := lack_of_limits(trace)):
+        note_once(f"{trace.name}: {lack}")
+    return run_alone(trace, scheduler)
+
+
+def run_alone(trace: Trace, scheduler: Scheduler) -> Schedule:
+    """`run`, for a schedule that a user sees by itself and not in a comparison."""
+    ready = loaded(scheduler.under(trace.protocol), trace)
+    if unfair := unfair_test(seen_by(ready), trace):
+        note_once(unfair)
+    return replace(run(trace, ready), _files=tuple(files_of([scheduler], [trace])))
 
 
 def _signature() -> inspect.Signature:
@@ -188,9 +197,8 @@ def _run(
             raise explained(nonsense, sim, jobs, scheduler) from None
     predicted = sim.options.estimates >= state.Estimates.HISTORY
     predictions = sim.extras["prediction"][first:].copy() if predicted else None
-    seen = (seen_before(getattr(scheduler, role), trace) for role in ("policy", "backfill_order"))
     trace = trace.window(first) if present else trace
-    return Schedule(trace, sim.start[first:], predictions, tuple(filter(None, seen)))
+    return Schedule(trace, sim.start[first:], predictions)
 
 
 def naming_jobs(scorer: Scorer) -> Scorer:

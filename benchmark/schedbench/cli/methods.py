@@ -11,7 +11,7 @@ from schedbench.analysis import bench, checking, tuning
 from schedbench.analysis.comparison import MAX_REPLICATES, STANDARD_POLICIES, contest
 from schedbench.analysis.outcome import REPLICATES
 from schedbench.analysis.settings import parse_option
-from schedbench.batch.methods import METHODS
+from schedbench.batch.methods import METHODS, files_of
 from schedbench.batch.spec import OPTIONS, Scheduler
 from schedbench.cli import options
 from schedbench.cli.options import TRACE_FLAGS, WINDOW_FLAGS, Values, open_trace, with_flags
@@ -109,6 +109,7 @@ def compare(
         dask=dask,
         resume=resume,
     )
+    inputs += files_of(rows.values(), [*result.traces.values()])
     options.deliver(comparison_document(result), as_json, out or [], inputs)
 
 
@@ -183,7 +184,7 @@ def check(
         typer.Option(help=f"The trace to try it on; by default its first {CHECKED_JOBS:,} jobs."),
     ] = "synthetic",
 ) -> None:
-    """Say whether a method is deterministic, stateless, compiled and sound."""
+    """Say whether a method is deterministic, compiled and sound."""
     jobs = open_trace(trace, **window)
     jobs = jobs.window(0, window["jobs"] or min(CHECKED_JOBS, len(jobs)))
     kind, findings = checking.check_method(method, kind, jobs)

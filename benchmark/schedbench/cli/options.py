@@ -138,13 +138,11 @@ def open_log(
 
 def input_files(sources: Iterable[str], methods: Iterable[object] = ()) -> list[Path]:
     """The files that these traces and methods are read from."""
-    from schedbench.plugins.files import names_function, parts_of
+    from schedbench.batch.methods import files_named
     from schedbench.traces.sources import locate
     from schedbench.traces.synthetic import SYNTHETIC
 
-    logs = [locate(source) for source in sources if source != SYNTHETIC]
-    texts = [each for each in methods if isinstance(each, str)]
-    return logs + [Path(parts_of(text)[0] if names_function(text) else text) for text in texts]
+    return [locate(source) for source in sources if source != SYNTHETIC] + files_named(methods)
 
 
 def deliver(

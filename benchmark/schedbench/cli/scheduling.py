@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from schedbench.batch.methods import scheduler_of
-from schedbench.batch.simulation import run
+from schedbench.batch.simulation import run_alone
 from schedbench.batch.spec import OPTIONS, ORACLE, Scheduler
 from schedbench.cli import options
 from schedbench.cli.options import WINDOW_FLAGS, Values, flag, open_trace, with_flags
@@ -71,9 +71,9 @@ def simulate(
     if any(files.values()):
         check_outputs(files.values(), options.input_files([source], rules.values()))
     trace, scheduler = open_trace(source, **window), scheduler_from(rules)
-    schedule = run(trace, scheduler)
-    for warning in (*schedule._warnings, *[ORACLE] * scheduler.is_oracle):
-        note(warning)
+    schedule = run_alone(trace, scheduler)
+    if scheduler.is_oracle:
+        note(ORACLE)
     if any(files.values()):
         from schedbench.reporting.schedule_files import save_schedule
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium.vector.utils import create_empty_array
 
-from schedbench.batch.methods import learned_from, seen_before
+from schedbench.batch.methods import learned_from
 from schedbench.batch.schedule import Schedule
 from schedbench.batch.scorer import scorer_for
 from schedbench.batch.spec import Scheduler
@@ -48,8 +48,7 @@ class Agent:
         observations = episodes.step(create_empty_array(episodes.action_space))
         while episodes.slots[0]["phase"] != OVER:
             observations = episodes.step(self._choose(episodes, first_of(observations)))
-        warnings = tuple(filter(None, [seen_before(self, trace)]))
-        return Schedule(trace, episodes.schedule(0).start, _warnings=warnings)
+        return Schedule(trace, episodes.schedule(0).start)
 
     def _choose(self, episodes: Episodes, observation: Any) -> Any:
         def first_job() -> str:

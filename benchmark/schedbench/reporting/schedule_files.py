@@ -31,7 +31,7 @@ def save_schedule(
 ) -> None:
     """Write the files that are named. None is replaced until all are ready.
 
-    The file that the trace was read from is refused, and so is one name for two outputs.
+    A file that the trace or a method was read from is refused, and so is one name for two outputs.
 
     Args:
         csv: The table of `Schedule.to_frame`.
@@ -41,7 +41,8 @@ def save_schedule(
         timeline: Utilization and queue length over time, as .png, .svg or .pdf.
     """
     targets = (csv, swf, evalys, gantt, timeline)
-    check_outputs([Path(each) for each in targets if each is not None], schedule.trace._files)
+    inputs = [*schedule.trace._files, *schedule._files]
+    check_outputs([Path(each) for each in targets if each is not None], inputs)
     writers: list[tuple[Target, Callable[[Path], object]]] = [
         (csv, lambda path: schedule.to_frame().to_csv(path, index=False, compression=None)),
         (swf, partial(write_swf, schedule.trace, waits=schedule.wait)),

@@ -11,7 +11,6 @@ from schedbench.traces.formats.sacct.layout import MESSAGE, Layout, is_row, layo
 from schedbench.traces.formats.sacct.rows import Table
 from schedbench.traces.log import Log
 from schedbench.traces.source import Source
-from schedbench.traces.text import excerpt
 from schedbench.traces.values import Column
 
 ADVICE = "Run sacct with --allusers and an earlier --starttime."
