@@ -31,9 +31,9 @@ from schedbench.plugins.running import Compiled
 from schedbench.traces.protocols import same_loop
 from schedbench.traces.trace import Trace
 
-_JOB = Job(0.0, 0.0, 0.0, 0.0, 0, 0.0)
-SIGNATURE = numba.float64(numba.typeof(_JOB), numba.typeof(Machine(0.0, 0.0, 0.0, 0.0, 0.0)))
-RULE_SIGNATURE = numba.float64(numba.typeof(_JOB), numba.typeof(Gap(0.0, 0.0, 0.0, _JOB)))
+_JOB = Job(0, 0, 0, 0, 0, 0.0)
+SIGNATURE = numba.float64(numba.typeof(_JOB), numba.typeof(Machine(0, 0, 0, 0, 0)))
+RULE_SIGNATURE = numba.float64(numba.typeof(_JOB), numba.typeof(Gap(0, 0, 0, _JOB)))
 _SHIPPED = Path(__file__).parents[1] / f"shipped/{LEARNED}.safetensors"
 _lock = threading.Lock()
 

@@ -119,20 +119,20 @@ def rescore(site: Site) -> None:
 @piece
 def ask_policy(site: Site, policy: Policy, cpus: int) -> None:
     state = site.state[0]
-    now, free = float(max(1, state.now)), float(cpus - state.busy_cpus)
-    machine = Machine(now, float(cpus), free, float(state.waiting), float(state.running))
+    now, free = int(max(1, state.now)), int(cpus - state.busy_cpus)
+    machine = Machine(now, int(cpus), free, int(state.waiting), int(state.running))
     for number in site.queue[: state.waiting]:
         job = site.jobs[number]
         facts = Job(
-            float(max(1, job.eligible)),
-            float(state.now - job.eligible),
-            float(job.limit),
-            float(job.cpus),
+            int(max(1, job.eligible)),
+            int(state.now - job.eligible),
+            int(job.limit),
+            int(job.cpus),
             job.user,
             draws.draw(0, draws.TICKETS, number),
             number,
             job.id,
-            float(job.limit),
+            int(job.limit),
             job.group,
             -1,
             job.cpu_memory + job.node_memory // job.least,  # for each CPU, as in SWF
