@@ -130,7 +130,7 @@ def test_no_input_is_written_over(logs, tmp_path):
         log := tmp_path / "log.csv", index=False
     )
     frame[["job_id", "run"]].set_axis(["job_id", "prediction"], axis=1).to_csv(
-        guesses := tmp_path / "log-guesses.csv", index=False
+        guesses := tmp_path / "log.csv-guesses.csv", index=False
     )
     (link := tmp_path / "link.csv").symlink_to(log)
     before = log.read_bytes(), guesses.read_bytes()

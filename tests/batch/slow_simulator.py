@@ -91,6 +91,8 @@ class SlowSimulator:
                 self.arrive()
             self.one_pass(bool(ending))
 
+    blind = standard  # They differ only in how a log is cleaned.
+
     def sc15(self):
         while self.future or self.queue:
             self.advance()

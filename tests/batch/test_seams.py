@@ -91,7 +91,7 @@ def test_a_policy_as_the_backfill_order(trace, policy, reservations):
 def test_multifactor_and_a_model_as_the_backfill_order(trace):
     by_size = Multifactor(age=0, fair_share=0, job_size=10**6, favor_small=True)
     assert starts(trace, backfill_order=by_size) == starts(trace, backfill_order="smallest")
-    model = MODELS / "transfer/es-easy-seed0.safetensors"
+    model = MODELS / "blind/transfer/es-easy-seed0.safetensors"
     assert starts(trace, backfill_order=model) != starts(trace)
     with pytest.raises(SchedbenchError, match="Only one of the policy and the backfill order"):
         simulate(trace, "multifactor", backfill_order=model)

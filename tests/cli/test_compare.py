@@ -26,7 +26,8 @@ def ranking(result):
 
 
 def test_policies_are_ranked_by_what_simulate_gives(cli):
-    rows = ranking(cli("compare", *WINDOW, "--policy=my.py:score", "--baseline=sjf", "--json"))
+    flags = "--policy=my.py:score", "--baseline=sjf", "--replicates=0", "--json"
+    rows = ranking(cli("compare", *WINDOW, *flags))
     trace = load_trace("synthetic").window(0, 2000)
     for policy, row in rows.items():
         assert simulate(trace, policy).metrics.as_dict().items() <= row.items()

@@ -8,7 +8,7 @@ from schedbench.dispatch import DISPATCHERS, RewardWeights, generate_workload, r
 from schedbench.jit import JIT_ENABLED
 from schedbench.nets.model_file import load_model
 
-JOBS = "Arrival,Duration,CPU,Memory\n0,2,0.5,0.25\n0,1,0.5,0.5\n"
+JOBS = "Arrival,Duration,CPU,Memory\n0,2,0.5,0.25\n0,1,0.6,0.5\n"
 
 
 @pytest.fixture(autouse=True)

@@ -14,6 +14,8 @@ from schedbench.traces.swf_writer import write_swf
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
+ONCE = ("--replicates=0", "--json")
+
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
@@ -29,7 +31,7 @@ def answer(result):
 def test_rows_have_labels_options_and_the_shared_flags(cli):
     rows = "a=b: c: backfill=relaxed.py:backfill(slack=2), policy=f1", "plain:"
     flags = "--only", "--baseline=plain", "--estimates=history", "--split=test", "--load=110%"
-    found = answer(cli("compare", "log.swf", *(f"--row={row}" for row in rows), *flags, "--json"))
+    found = answer(cli("compare", "log.swf", *(f"--row={row}" for row in rows), *flags, *ONCE))
     jobs = load_trace("log.swf").part("test").with_load(1.1)
     own = simulate(jobs, "f1", "relaxed.py:backfill(slack=2)", estimates="history")
     slowdowns = {row["policy"]: row["mean_bsld"] for row in found["ranking"]}
@@ -63,7 +65,7 @@ def test_each_example_is_one_entry_of_a_study_and_the_agent_is_ranked(cli, monke
     command = "compare", "synthetic", "--jobs=300", "--row=mine: algorithm=agent.py:agent", "--json"
     found = answer(cli(*command))
     assert len(found["ranking"]) == 8
-    assert "mine: MaskablePPO was trained on 300 of these 300 jobs" in found["caveats"][-1]
+    assert "mine: It was trained on 300 of these 300 jobs" in found["caveats"][-1]
 
 
 def test_a_study_runs_on_a_variant_of_a_trace(cli):
@@ -83,9 +85,7 @@ def test_tuning_chooses_on_validation_and_runs_only_its_choice_on_the_test_part(
     Path("p.py").write_text(
         "class P:\n def __init__(s, k=1): s.k = k\n def predict(s, j): return j.request / s.k"
     )
-    found = answer(
-        cli("tune", "log.swf", "--estimates=p.py:P", "--param=k=1,2,3,5,8,13,21", "--json")
-    )
+    found = answer(cli("tune", "log.swf", "--estimates=p.py:P", "--param=k=1,2,3,5,8,13,21", *ONCE))
     assert [runs.count(first) for first in (0, 600, 700)] == [8, 6, 3]
 
     def slowdown(part, k):
@@ -107,12 +107,12 @@ def test_tuning_chooses_on_validation_and_runs_only_its_choice_on_the_test_part(
         (
             "import os\ndef f(job): return os.urandom(1)[0] * 100",
             "estimates",
-            ["deterministic", "state", "compiled", "shortcuts"],
+            ["deterministic", "compiled", "shortcuts"],
         ),
         (
             "class f:\n n = []\n def predict(s, job):\n  s.n.append(1)\n  return len(s.n)",
             "estimates",
-            ["state", "compiled"],
+            ["compiled"],
         ),
     ],
 )
@@ -121,7 +121,7 @@ def test_check(cli, code, kind, failed):
     result = cli("check", "m.py:f", "--trace=log.swf")
     title, *lines = result.out.splitlines()
     noes = [line for line in lines if "  no" in line]
-    assert (f"as {kind}" in title, len(lines), result.code) == (True, 5, int(bool(failed)))
+    assert (f"as {kind}" in title, len(lines), result.code) == (True, 4, int(len(failed) > 1))
     assert all(word in line for word, line in zip(failed, noes, strict=True))
 
 
@@ -141,3 +141,11 @@ def test_check(cli, code, kind, failed):
 def test_a_mistake_is_named(cli, arguments, message):
     result = cli(*arguments)
     assert (result.code, message in result.err) == (1, True), result.err
+
+
+def test_a_parameter_that_is_named_twice_gets_both_lists_and_a_barred_log_is_named(cli):
+    Path("p.py").write_text("def score(job, machine, k=1.0): return job.estimate - k * job.wait")
+    flags = "--policy=p.py", "--param=k=7", "--param=k=0..1", *ONCE
+    found = answer(cli("tune", "log.swf", *flags))
+    assert {*found["candidates"]} == {f"k={k}" for k in (7, 0.0, 0.25, 0.5, 0.75, 1.0)}
+    assert "barred from the leaderboard" in found["caveats"][0]

@@ -86,3 +86,11 @@ def test_of_several_seeds_the_best_on_validation_is_kept(cli):
     assert len({model.training["chosen"] for model in models}) > 1
     best = min(models, key=lambda model: model.training["chosen"])
     assert load_model("model.safetensors").digest == best.digest
+
+
+def test_an_earlier_model_is_not_replaced_unless_it_is_named(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (earlier := tmp_path / "model.safetensors").write_text("hours of training")
+    result = cli("train", "synthetic")
+    assert (result.code, "Name the model's file with --out" in result.err) == (1, True)
+    assert earlier.read_text() == "hours of training"

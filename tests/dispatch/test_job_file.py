@@ -65,7 +65,7 @@ def test_a_column_that_is_left_out_is_mentioned(read, capsys):
 )
 def test_mistakes_name_the_row(read, content, message):
     with pytest.raises(SchedbenchError, match=message):
-        run_dispatch(read(content))
+        run_dispatch(read(content), exact_fit=False)
 
 
 def test_a_file_past_the_limit_is_refused(read, monkeypatch):

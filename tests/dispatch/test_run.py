@@ -22,7 +22,9 @@ ORIGINAL = json.loads(Path(__file__).with_name("original_cluster.json").read_tex
 def test_matches_the_original_cluster_class(case):
     jobs = {key: [job[key] for job in case["jobs"]] for key in case["jobs"][0]}
     workload = Workload(jobs["arrival"], jobs["duration"], jobs["demand"], steps=case["steps"])
-    result = run_dispatch(workload, clusters=case["clusters"], dispatcher="round-robin-queued")
+    result = run_dispatch(
+        workload, clusters=case["clusters"], dispatcher="round-robin-queued", exact_fit=False
+    )
     assert result.start.tolist() == jobs["start"]
     assert result.finish.tolist() == jobs["finish"]
     for key, history in [
@@ -76,11 +78,11 @@ def test_jobs_may_outlast_a_turn_of_the_wheel():
     assert result.start.tolist() == [0, 2048, 5048]
 
 
-def test_a_job_that_needs_a_whole_cluster_needs_exact_fit():
+def test_a_job_may_fill_a_cluster_unless_exact_fit_is_off():
     workload = Workload([0, 0], [1, 1], [[0.5, 0.5], [0.2, 1]])
-    assert run_dispatch(workload, exact_fit=True).metrics.max_wait == 0
+    assert run_dispatch(workload).metrics.max_wait == 0
     with pytest.raises(SchedbenchError, match=r"Job 1: .*resource 2 is 1\. It can never fit"):
-        run_dispatch(workload)
+        run_dispatch(workload, exact_fit=False)
 
 
 @pytest.mark.parametrize(("dispatcher", "shares"), [("random", 2), ("random-queued", 3)])

@@ -25,8 +25,7 @@ def test_one_comparison_has_one_interval_and_a_log_that_may_not_rank_is_left_out
     for seed, name in enumerate(LOGS):
         write_swf(synthetic_trace(3000, seed=seed), name)
     Path("params.yaml").write_text(
-        f"format_version: 1\ntraces: {LOGS}\n"
-        "batch: {protocol: blind, replicates: 3, also_standard: true, schedulers: [f1]}"
+        f"format_version: 2\ntraces: {LOGS}\nbatch: {{replicates: 3, schedulers: [f1]}}"
     )
     assert cli("record").code == 0
     page = Path("reports/batch.md").read_text("utf-8").replace("\xa0", " ")
@@ -45,7 +44,6 @@ def test_one_comparison_has_one_interval_and_a_log_that_may_not_rank_is_left_out
     assert "Over 2 logs, under protocol `blind`" in page
     assert "no: it records no waits" in page
     assert "not combined: it records no waits" in caveats[2]
-    assert "| scheduler | rank, `blind` | slowdown | rank, `standard` | slowdown |" in page
 
 
 def test_a_mean_that_rests_on_one_user_or_week_and_work_put_off_are_measured():

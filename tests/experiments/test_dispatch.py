@@ -61,7 +61,9 @@ def test_retrained_weights_must_stay_near_the_record(study, results, loss, passe
     case = next(case for case in study.cases["dispatch"] if case.id.endswith("dqn"))
     record = results["dqn"]
     changes = {"weights": "other", "mean_reward": record.values["mean_reward"] - loss}
-    assert (faults(case, replace(record, values=record.values | changes), record) == []) == passes
+    measured = replace(record, values=record.values | changes)
+    assert (faults(case, measured, record, retrained=True) == []) == passes
+    assert faults(case, measured, record)[0].name == "weights"
 
 
 def test_the_page_shows_a_loss_as_plainly_as_a_win(results):

@@ -1,7 +1,11 @@
 """The stages, with tiny budgets, from traces to the learning report."""
 
+import os
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -103,11 +107,11 @@ def test_a_missing_trace_leaves_its_summary_and_weights_alone(study, cli):
 
 
 def verdicts(study, name):
-    """The faults of one learned case: outside strict mode, and in it."""
+    """The faults of one learned case: if the pipeline has just trained its model, and if not."""
     case = next(case for case in Study(study).cases["learning"] if case.id == name)
     result = result_of(case, case.measure(*case.inputs()))
     record = read_results(study / RECORDS)["learning", name]
-    return [" ".join(map(str, faults(case, result, record, strict))) for strict in (False, True)]
+    return [" ".join(map(str, faults(case, result, record, just))) for just in (True, False)]
 
 
 def test_other_weights_do_not_pass_for_the_recorded_ones(study, cli):
@@ -124,9 +128,9 @@ def test_other_weights_do_not_pass_for_the_recorded_ones(study, cli):
 
     def with_model(model):
         save_model(model, HELD_OUT)
-        loose, strict = verdicts(study, name)
-        assert "weights: recorded" in strict
-        return loose
+        retrained, swapped = verdicts(study, name)
+        assert "weights: recorded" in swapped
+        return retrained
 
     last = trained.layers[1]
     assert (
@@ -152,6 +156,29 @@ def test_retrained_weights_must_hold_the_tail_and_an_untrained_model_is_marked(s
     record = read_results(study / RECORDS)["learning", case.id]
     for name in ("max_wait", "p99_wait"):
         values = record.values | {"weights": "new", name: 2 * record.values[name]}
-        assert [each.name for each in faults(case, replace(record, values=values), record)] == [
-            name
-        ]
+        found = faults(case, replace(record, values=values), record, retrained=True)
+        assert [each.name for each in found] == [name]
+
+
+def test_the_suites_excuse_other_weights_only_where_the_stage_has_just_made_them(study, cli):
+    def suites():
+        command = [sys.executable, "-m", "pytest", "suites", "-q", "-k", "held-out"]
+        lax = os.environ | {"SCHEDBENCH_STRICT": ""}
+        return subprocess.run(command, env=lax, capture_output=True, text=True)
+
+    (study / "suites").mkdir(exist_ok=True)
+    for name in ("conftest.py", "test_learning.py"):
+        shutil.copy(Path(__file__).parents[2] / "suites" / name, study / "suites")
+    assert [cli("stage", "train", model).code for model in MODELS[:2]] == [0, 0]
+    first, last = (model := load_model(HELD_OUT)).layers
+    of_another_cpu = replace(model, layers=(first, last._replace(bias=last.bias + 1e-6)))
+    save_model(of_another_cpu, HELD_OUT)
+    assert cli("record", "-k", "held-out").code == 0
+
+    assert cli("stage", "train", HELD_OUT).code == 0
+    done = suites()
+    assert (done.returncode, f"retrained: {HELD_OUT}" in done.stdout) == (0, True), done.stdout
+
+    save_model(replace(model, layers=(first, last._replace(bias=last.bias + 2e-6))), HELD_OUT)
+    done = suites()
+    assert (done.returncode, "weights: recorded" in done.stdout) == (1, True), done.stdout

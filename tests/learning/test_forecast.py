@@ -132,7 +132,7 @@ def test_training_meets_no_test_job_and_its_file_holds_both_networks(tmp_path, m
     assert np.array_equal(simulate(log, path).start, simulate(log, model).start)
     assert load_model(path).digest == model.digest != replace(model, forecaster=()).digest
     with safetensors.safe_open(path, "numpy") as file:
-        assert '"format_version": 2' in file.metadata()["schedbench"]
+        assert '"format_version": 3' in file.metadata()["schedbench"]
     with pytest.raises(SchedbenchError, match="does not match its features"):
         simulate(log, replace(model, forecaster=()))
 

@@ -11,7 +11,7 @@ from schedbench import load_trace, simulate
 from schedbench.console import note_once
 
 TRACE = load_trace("synthetic").window(0, 800)
-COMPARE = ("compare", "synthetic", "--jobs=800", "--only", "--json")
+COMPARE = ("compare", "synthetic", "--jobs=800", "--only", "--replicates=0", "--json")
 
 
 @pytest.fixture(autouse=True)

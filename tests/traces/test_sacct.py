@@ -293,7 +293,9 @@ def test_an_unknown_time_zone_is_refused(load):
 
 def test_fixed_widths_that_cut_names_short_say_so(load):
     header = "JobID   User Submit Start End NCPUS\n----- ------ ------ ----- --- -----\n"
-    assert "'maxim+'" in caveats(load(header + "    1 maxim+     10    20  30     4", procs=4))
+    assert "sacct cut some names short" in caveats(
+        load(header + "    1 maxim+     10    20  30     4", procs=4)
+    )
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,7 @@ def simulate(trace: Trace, *arguments: Any, **options: Any) -> Schedule:
 
 def run_alone(trace: Trace, scheduler: Scheduler) -> Schedule:
     """`run`, for a schedule that a user sees by itself and not in a comparison."""
-    ready = loaded(scheduler.under(trace.protocol), trace)
+    ready = loaded(scheduler, trace)
     if unfair := unfair_test(seen_by(ready), trace):
         note_once(unfair)
     return replace(run(trace, ready), _files=tuple(files_of([scheduler], [trace])))

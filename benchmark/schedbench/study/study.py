@@ -25,6 +25,7 @@ from schedbench.study.records import RECORDS, file_stem, read_results
 from schedbench.traces.catalogue import catalogue, inputs
 from schedbench.traces.loading import load_log, load_trace
 from schedbench.traces.log import Log
+from schedbench.traces.protocols import DEFAULT_PROTOCOL
 from schedbench.traces.sources import DamagedTraceError, MissingTraceError, fetch_trace
 from schedbench.traces.trace import Trace
 
@@ -120,7 +121,7 @@ class Study:
         path = self.entry(name).path
         return name if path is None else str(self.root / Path(path).expanduser())
 
-    def trace(self, name: str, protocol: str) -> Trace:
+    def trace(self, name: str, protocol: str = DEFAULT_PROTOCOL) -> Trace:
         """Loaded once, whichever thread asks. Raises MissingTraceError if it cannot be had."""
         return self._once(self._load, name, protocol)
 
