@@ -6,7 +6,7 @@ The names here, and those listed in docs/python.md, are the public interface.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that each command pays only for what it needs.
 _MODULE_OF = {

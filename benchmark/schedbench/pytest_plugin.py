@@ -143,6 +143,9 @@ def pytest_sessionfinish(session: pytest.Session, exitstatus: int) -> None:
     if not (session.shouldfail or session.shouldstop):
         if ledger.passed_over(suites, _cases_of(session.items)):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
+            name, why = "suites::records", "Some records are checked by no test. See below."
+            failure = pytest.TestReport(name, ("suites", None, name), {}, "failed", why, "call")
+            config.hook.pytest_runtest_logreport(report=failure)  # so that the last line says so
         config.stash[_FINISHED] = True
     if ledger.ran:
         try:

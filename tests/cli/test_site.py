@@ -104,6 +104,7 @@ def assert_not_judged(cli, options, reason):
     result = cli("what-if", "site", *options, FAST, "--out=a.json")
     setting = json.loads(Path("a.json").read_text())["settings"][1]
     assert (setting["verdict"], setting["lines"]) == ("cannot be judged", [])
+    assert (setting["ratio"], setting["mean_wait"], setting["by_user"]) == (None, None, [])
     assert reason in setting["reason"]
     assert not any(each["clear"] for each in setting["by_user"] + setting["by_partition"])
     assert f"cannot be judged. {setting['reason']}" in " ".join(result.out.split())

@@ -210,5 +210,6 @@ def test_a_change_that_the_log_cannot_show_is_not_judged(cli, trace, columns, op
     text = cli("what-if", "log.csv", "--procs=256", *options.split(), *outputs).out
     _, setting = json.loads(Path("a.json").read_text())["settings"]
     assert (setting["verdict"], reason in setting["reason"]) == ("cannot be judged", True)
+    assert (setting["ratio"], setting["mean_wait"], setting["by_user"]) == (None, None, [])
     assert f"cannot be judged. {setting['reason']}" in " ".join(text.split())
     assert "Change in mean wait" not in text

@@ -198,6 +198,7 @@ def test_a_record_that_nothing_checks_fails(study, cli, loss):
         )
     code, output = run_suites()
     assert (code, "unclaimed: batch/one/f1/easy" in output) == (1, True)
+    assert output.splitlines()[-1].startswith("1 failed")
     if loss == "scheduler":
         assert run_suites("-k", "sjf", **STRICT)[0] == 0
         assert "2 no longer in params.yaml" in cli("record").out

@@ -78,6 +78,7 @@ def contest(
         for label, row in rows.items()
         for name, config in _for_each_trace(row, traces).items()
     }
+    asked = split
     split, parts, unfair = _jobs_to_test(traces, {k: configs[first, k] for k in rows}, split)
     if resample is not None:
         parts = {name: trace.resampled(resample) for name, trace in parts.items()}
@@ -111,6 +112,11 @@ def contest(
         for load in loads
     }
     warnings = [f"{label}: {text}" for (_, label), text in unfair.items()]
+    if split != (asked or "all"):
+        warnings.append(
+            "Only the test part, the last 30% of each log, is used, since a method was trained on "
+            "earlier jobs. `--split all` uses every job, and gives that method no verdict."
+        )
     rules = rules.under(parts[first].protocol)
     return Contest(baseline, rows, rules, replicates, split, parts, combined, rounds, warnings)
 

@@ -91,6 +91,8 @@ def command(
         f"Saved {out}. On the validation part, {objective} went from "
         f"{model.training['untrained']:,.3f} to {model.training['chosen']:,.3f}."
     )
+    if not model.training["chosen_step"]:
+        note("Training improved nothing, so this is the untrained network. Give it longer.")
     for source, log in zip(sources, logs, strict=True):
         test = log.part("test")
         _print_test(test, task.config, objective)

@@ -293,15 +293,15 @@ def _instructions(before: Result, after: Result, names: Names) -> Iterator[Block
 def _setting_data(before: Result, change: Change, judged: bool, names: Names) -> dict[str, Any]:
     after, base = change.result, change.overall.base_wait
     lines = lines_for(before.variant.config, after.variant.config)
-    judged = judged and not change.reasons
+    figures = _metrics(after, names) | {"ratio": change.overall.wait / base if base else None}
+    effects = dict.fromkeys(change.effects, ()) if change.reasons else change.effects
     return {
         "setting": after.variant.name,
         "verdict": _verdict(change, judged),
-        **_metrics(after, names),
-        "ratio": change.overall.wait / base if base else None,
+        **(dict.fromkeys(figures) | {"why": {}} if change.reasons else figures),
         **{
             f"by_{kind}": [effect_data(e) | {"clear": judged and e.is_clear} for e in own]
-            for kind, own in change.effects.items()
+            for kind, own in effects.items()
         },
         "lines": [] if change.reasons else names.in_lines(lines),
         "notes": change.reasons or _warnings(before, after, names),

@@ -208,10 +208,10 @@ def _identity(cohort: Cohort, outcome: Outcome) -> dict[str, Any]:
 def _overall(cohort: Cohort, outcome: Outcome, far_off: bool) -> dict[str, Any]:
     ratio = ratio_fields(outcome.ratio, outcome is cohort.base)
     ratio |= {"verdict": NO_VERDICT} if far_off and outcome is not cohort.base else {}
-    ratio |= {"verdict": VOID} if outcome.reasons else {}
-    return (
-        _identity(cohort, outcome) | ratio | outcome.metrics | {"reason": " ".join(outcome.reasons)}
-    )
+    figures = ratio | outcome.metrics
+    if outcome.reasons:
+        figures = dict.fromkeys(figures) | {"verdict": VOID}
+    return _identity(cohort, outcome) | figures | {"reason": " ".join(outcome.reasons)}
 
 
 def effect_data(effect: Effect) -> dict[str, Any]:
@@ -221,7 +221,8 @@ def effect_data(effect: Effect) -> dict[str, Any]:
 
 
 def _effects_data(outcome: Outcome) -> dict[str, Any]:
-    return {f"by_{kind}": [*map(effect_data, each)] for kind, each in outcome.effects.items()}
+    effects = dict.fromkeys(outcome.effects, ()) if outcome.reasons else outcome.effects
+    return {f"by_{kind}": [*map(effect_data, each)] for kind, each in effects.items()}
 
 
 def _records(cohort: Cohort, outcome: Outcome, far_off: bool) -> Iterator[dict[str, Any]]:

@@ -103,7 +103,7 @@ def describe_changes(counts: dict[str, int], figures: Mapping[str, Any], protoco
     }
     said = [key for key in sentences if figures.get(key) or key == "exact_estimate_share"]
     texts = (sentences[key].format(percent(figures[key])) for key in said)
-    return " ".join([describe_cleaning(counts), *texts]).lstrip()
+    return " ".join([describe_cleaning(counts), *(t[0].upper() + t[1:] for t in texts)]).lstrip()
 
 
 def unranked(name: str) -> str:
