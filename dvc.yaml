@@ -17,6 +17,7 @@ stages:
     deps:
       - data/traces.json
       - benchmark/schedbench/traces
+      - benchmark/schedbench/core
       - benchmark/schedbench/batch
       - benchmark/schedbench/learning/references.py
       - benchmark/schedbench/experiments/learning/references.py
@@ -44,7 +45,6 @@ stages:
       - benchmark/schedbench/batch/features/picker.py
       - benchmark/schedbench/learning/task.py
       - benchmark/schedbench/learning/objectives.py
-      - benchmark/schedbench/batch/metrics.py
       - benchmark/schedbench/experiments/learning/training.py
     params:
       - learning.paper_ppo.objective
@@ -65,7 +65,6 @@ stages:
       - benchmark/schedbench/batch/features/evolved.py
       - benchmark/schedbench/learning/task.py
       - benchmark/schedbench/learning/objectives.py
-      - benchmark/schedbench/batch/metrics.py
       - benchmark/schedbench/experiments/learning/training.py
     params:
       - learning.paper_es.objective
@@ -85,7 +84,6 @@ stages:
       - benchmark/schedbench/batch/features/evolved.py
       - benchmark/schedbench/learning/task.py
       - benchmark/schedbench/learning/objectives.py
-      - benchmark/schedbench/batch/metrics.py
       - benchmark/schedbench/experiments/learning/training.py
     params:
       - learning.held_out.objective
@@ -105,7 +103,6 @@ stages:
       - benchmark/schedbench/batch/features/evolved.py
       - benchmark/schedbench/learning/task.py
       - benchmark/schedbench/learning/objectives.py
-      - benchmark/schedbench/batch/metrics.py
       - benchmark/schedbench/experiments/learning/training.py
     params:
       - learning.transfer.protocol
@@ -128,7 +125,6 @@ stages:
       - benchmark/schedbench/batch/features/forecast
       - benchmark/schedbench/learning/task.py
       - benchmark/schedbench/learning/objectives.py
-      - benchmark/schedbench/batch/metrics.py
       - benchmark/schedbench/experiments/learning/training.py
     params:
       - learning.transfer.protocol
@@ -153,7 +149,6 @@ stages:
       - benchmark/schedbench/batch/features/zones.py
       - benchmark/schedbench/learning/task.py
       - benchmark/schedbench/learning/objectives.py
-      - benchmark/schedbench/batch/metrics.py
       - benchmark/schedbench/experiments/learning/training.py
     params:
       - learning.transfer.protocol

@@ -15,7 +15,7 @@ import pandas as pd
 import pytest
 
 from schedbench import check_schedule, load_trace, simulate, trace_from_frame
-from schedbench.batch.policies import FORMULAS
+from schedbench.core.formulas import FORMULAS
 from schedbench.plugins.files import load_function
 from schedbench.traces.catalogue import catalogue
 from schedbench.traces.sources import MissingTraceError, locate

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from schedbench.traces.catalogue import catalogue
-from tests.site.fake_slurm import put_on_path
+from tests.slurm.fake_slurm import put_on_path
 
 ROOT = Path(__file__).parents[1]
 PYTEST = [sys.executable, "-m", "pytest", "suites/", "--benchmark-only"]

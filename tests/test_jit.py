@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import schedbench
-from schedbench.jit import imported_sources
+from schedbench.kernels.jit import imported_sources
 
 KERNEL = "from schedbench.jit import lean_kernel\n{}\n@lean_kernel\ndef outer():\n    return {}\n"
 CALLEE = "from schedbench.jit import piece\n@piece\ndef inner():\n    return {}\n"

@@ -11,39 +11,39 @@ __version__ = "0.2.0"
 # Imported on first use, so that each command pays only for what it needs.
 _MODULE_OF = {
     "Agent": "learning.agents",
-    "Comparison": "comparing",
-    "Gap": "batch.pool.state",
-    "Job": "batch.pool.state",
-    "Machine": "batch.pool.state",
+    "Comparison": "batch.comparison.comparing",
+    "Gap": "core.views",
+    "Job": "core.views",
+    "Machine": "core.views",
     "Multifactor": "batch.spec",
     "SchedbenchError": "errors",
-    "Schedule": "batch.schedule",
+    "Schedule": "core.schedule",
     "Trace": "traces.trace",
-    "check_schedule": "batch.schedule",
-    "compare": "comparing",
+    "check_schedule": "core.schedule",
+    "compare": "batch.comparison.comparing",
     "load_trace": "traces.loading",
     "place": "placement",
     "save_network": "learning.agents",
-    "save_schedule": "reporting.schedule_files",
+    "save_schedule": "batch.schedule_files",
     "simulate": "batch.simulation",
     "trace_from_frame": "traces.frame",
 }
 
 if TYPE_CHECKING:
-    from schedbench.batch.pool.state import Gap as Gap
-    from schedbench.batch.pool.state import Job as Job
-    from schedbench.batch.pool.state import Machine as Machine
-    from schedbench.batch.schedule import Schedule as Schedule
-    from schedbench.batch.schedule import check_schedule as check_schedule
+    from schedbench.batch.comparison.comparing import Comparison as Comparison
+    from schedbench.batch.comparison.comparing import compare as compare
+    from schedbench.batch.schedule_files import save_schedule as save_schedule
     from schedbench.batch.simulation import simulate as simulate
     from schedbench.batch.spec import Multifactor as Multifactor
-    from schedbench.comparing import Comparison as Comparison
-    from schedbench.comparing import compare as compare
+    from schedbench.core.schedule import Schedule as Schedule
+    from schedbench.core.schedule import check_schedule as check_schedule
+    from schedbench.core.views import Gap as Gap
+    from schedbench.core.views import Job as Job
+    from schedbench.core.views import Machine as Machine
     from schedbench.errors import SchedbenchError as SchedbenchError
     from schedbench.learning.agents import Agent as Agent
     from schedbench.learning.agents import save_network as save_network
     from schedbench.placement import place as place
-    from schedbench.reporting.schedule_files import save_schedule as save_schedule
     from schedbench.traces.frame import trace_from_frame as trace_from_frame
     from schedbench.traces.loading import load_trace as load_trace
     from schedbench.traces.trace import Trace as Trace

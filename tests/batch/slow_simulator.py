@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from schedbench import Job, Machine, Multifactor
-from schedbench.batch.policies import FORMULAS
-from schedbench.batch.pool import draws
+from schedbench.core.formulas import FORMULAS
+from schedbench.kernels import draws
 
 EXTENSIONS = [60 * m for m in (1, 5, 15, 30)] + [3600 * h for h in (1, 2, 5, 10, 20, 50, 100)]
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from schedbench import Multifactor, SchedbenchError, check_schedule
 from schedbench.batch import assembly
-from schedbench.batch.policies import FORMULAS
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import OPTIONS, Scheduler
+from schedbench.core.formulas import FORMULAS
 from tests.batch.made_up import trace_of, traces
 from tests.batch.slow_simulator import SlowSimulator
 

@@ -7,12 +7,13 @@ from hypothesis import strategies as st
 
 from schedbench import check_schedule, simulate
 from schedbench.batch.assembly import assemble
-from schedbench.batch.features.evolved import FEATURES, NAME, NAMES, ROWS, observe, shape_of
+from schedbench.batch.features.evolved import FEATURES, NAME, NAMES, ROWS, observe
 from schedbench.batch.pool import events
 from schedbench.batch.pool.lanes import dequeue
+from schedbench.batch.pool.users import shape_of
 from schedbench.batch.scorer import scorer_for
 from schedbench.batch.spec import Scheduler
-from schedbench.jit import kernel
+from schedbench.kernels.jit import kernel
 from schedbench.nets.model_file import Model
 from schedbench.nets.network import Layer
 from tests.batch.made_up import trace_of, traces

@@ -26,8 +26,8 @@ def finished(trace, **options):
     """Whether the loop reached the end, once for each time that it was tried."""
     answers, call = [], simulation.call
 
-    def noting(kernel, *arguments):
-        answer = call(kernel, *arguments)
+    def noting(kernel, *arguments, **how):
+        answer = call(kernel, *arguments, **how)
         answers.extend([answer] * (kernel is run_first_come))
         return answer
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from schedbench import SchedbenchError, load_trace, simulate
 from schedbench.batch.lookahead import POLICIES
-from schedbench.batch.policies import FORMULAS
+from schedbench.core.formulas import FORMULAS
 from tests.batch.made_up import traces
 
 

@@ -6,9 +6,10 @@ import pytest
 
 from schedbench import SchedbenchError, load_trace, simulate
 from schedbench.batch.lane_proof import ALL_FACTS, facts_read, serves_oldest_first
-from schedbench.batch.policies import FORMULAS
 from schedbench.batch.pool import state
-from schedbench.batch.scorer import SIGNATURE, function_scorer, scorer_for
+from schedbench.batch.scorer import function_scorer, scorer_for
+from schedbench.core.formulas import FORMULAS
+from schedbench.core.views import SIGNATURE
 from schedbench.plugins.running import run_with
 
 

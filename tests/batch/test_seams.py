@@ -21,7 +21,7 @@ from schedbench import (
     save_schedule,
     simulate,
 )
-from schedbench.batch.policies import FORMULAS
+from schedbench.core.formulas import FORMULAS
 from schedbench.traces.cleaning import clean
 from schedbench.traces.log import Log
 from tests.batch.made_up import trace_of, traces

@@ -14,7 +14,7 @@ command(None)
 for module in pkgutil.walk_packages(schedbench.__path__, "schedbench."):
     importlib.import_module(module.name)
 kernels = [each for each in gc.get_objects() if isinstance(each, numba.core.dispatcher.Dispatcher)]
-own = [each for each in kernels if type(each._cache).__module__ == "schedbench.jit"]
+own = [each for each in kernels if type(each._cache).__module__ == "schedbench.kernels.jit"]
 left_to = ("experiments", "dqn", "ppo", "learning.forecast", "learning.es")
 own = [each for each in own if not any(part in each.__module__ for part in left_to)]
 print(len(own), *sorted(each.__name__ for each in own if not each.overloads))

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from schedbench.dispatch import DISPATCHERS, RewardWeights, generate_workload, run_dispatch
-from schedbench.jit import JIT_ENABLED
+from schedbench.kernels.jit import JIT_ENABLED
 from schedbench.nets.model_file import load_model
 
 JOBS = "Arrival,Duration,CPU,Memory\n0,2,0.5,0.25\n0,1,0.6,0.5\n"

@@ -30,9 +30,9 @@ def test_ctrl_c_stops_a_compiled_loop_that_would_never_end(command):
     Path("my.py").write_text(FOR_EVER)
     marked = (
         "from schedbench.batch import simulation as s; call = s.call\n"
-        "def marking(loop, sim, *more):\n"
+        "def marking(loop, sim, *more, **how):\n"
         "    if len(sim.start) > 1 and sim.rules.scorer: print('in the loop', flush=True)\n"
-        "    return call(loop, sim, *more)\n"
+        "    return call(loop, sim, *more, **how)\n"
         "s.call = marking\n"
     )
     process = subprocess.Popen(

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from schedbench import load_trace, simulate
-from schedbench.analysis import comparison
+from schedbench.batch.comparison import contest as comparison
 from schedbench.traces.swf_writer import write_swf
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

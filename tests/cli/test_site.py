@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.site.fake_slurm import SITES, put_on_path
+from tests.slurm.fake_slurm import SITES, put_on_path
 from tests.traces.samples import SLURM_QUIRKS
 
 FAST = "--phases=5"

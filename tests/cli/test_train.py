@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from schedbench import load_trace, simulate
-from schedbench.jit import JIT_ENABLED
+from schedbench.kernels.jit import JIT_ENABLED
 from schedbench.nets.model_file import load_model
 
 BRIEF = {

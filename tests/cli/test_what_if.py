@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from schedbench import Multifactor, load_trace, simulate, trace_from_frame
-from schedbench.analysis.statistics import blocks_of, paired_ratio
+from schedbench.core.statistics import blocks_of, paired_ratio
 from schedbench.traces.swf_writer import write_swf
 from tests.traces.samples import SLURM_QUIRKS, THREE_JOBS
 

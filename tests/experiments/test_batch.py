@@ -7,10 +7,11 @@ import pandas as pd
 import pytest
 
 from schedbench import trace_from_frame
-from schedbench.analysis.outcome import concentration, outcome_of
-from schedbench.analysis.statistics import WEEK, Interval
+from schedbench.batch.comparison.outcome import concentration, outcome_of
 from schedbench.batch.spec import Scheduler
+from schedbench.core.statistics import Interval
 from schedbench.reporting.wording import interval
+from schedbench.traces.log import WEEK
 from schedbench.traces.swf_writer import write_swf
 from schedbench.traces.synthetic import synthetic_trace
 

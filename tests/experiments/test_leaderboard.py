@@ -9,13 +9,13 @@ from pathlib import Path
 import pytest
 
 from schedbench import compare
-from schedbench.analysis import bench
+from schedbench.batch.bench import rules as bench
+from schedbench.batch.bench.report import wait_ratio
 from schedbench.batch.methods import learned_from
 from schedbench.batch.scorer import model_of
 from schedbench.cli import bench as command
 from schedbench.nets import model_file
 from schedbench.nets.model_file import save_model
-from schedbench.reporting.bench import wait_ratio
 from schedbench.study import study
 from schedbench.study.gate import faults
 from schedbench.study.records import RECORDS, read_results, result_of

@@ -8,7 +8,7 @@ from schedbench.dispatch import generate_workload, run_dispatch
 from schedbench.dispatch.env import DispatchEnv
 from schedbench.dispatch.learned import FEATURES
 from schedbench.errors import SchedbenchError
-from schedbench.jit import JIT_ENABLED
+from schedbench.kernels.jit import JIT_ENABLED
 from schedbench.learning.dqn import QNetwork, train_dqn
 from schedbench.learning.dqn.replay import Actor
 from schedbench.learning.dqn_settings import DqnSettings

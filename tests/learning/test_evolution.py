@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from schedbench import SchedbenchError, load_trace, simulate
 from schedbench.batch.features.evolved import FEATURES
 from schedbench.batch.spec import Scheduler
-from schedbench.jit import JIT_ENABLED
+from schedbench.kernels.jit import JIT_ENABLED
 from schedbench.learning.es import train as evolution
 from schedbench.learning.es.learner import EvolutionSettings, first_genome, layers_of
 from schedbench.learning.es.search import Search

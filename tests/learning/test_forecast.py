@@ -13,7 +13,7 @@ from schedbench.batch.assembly import jobs_of
 from schedbench.batch.features.forecast import forecaster, habits, view, yardstick
 from schedbench.batch.scorer import model_of
 from schedbench.batch.spec import Scheduler
-from schedbench.jit import kernel
+from schedbench.kernels.jit import kernel
 from schedbench.learning.forecast import fitting
 from schedbench.learning.forecast import train as training
 from schedbench.learning.forecast.learner import ForecastSettings, layers_of

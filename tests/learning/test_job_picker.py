@@ -6,7 +6,7 @@ import pytest
 
 from schedbench import SchedbenchError, check_schedule, load_trace, simulate
 from schedbench.batch.features import picker
-from schedbench.batch.metrics import HIGHER_IS_BETTER
+from schedbench.core.metrics import HIGHER_IS_BETTER
 from schedbench.learning.envs.job_picker import JobPickerEnv
 from schedbench.learning.objectives import OBJECTIVES
 from tests.learning.playing import best_row, crowded, play, random_model, scores_of, trace_of

@@ -3,7 +3,7 @@ import pytest
 
 from schedbench import SchedbenchError, simulate
 from schedbench.batch.features.zones import NAME
-from schedbench.batch.metrics import HIGHER_IS_BETTER
+from schedbench.core.metrics import HIGHER_IS_BETTER
 from schedbench.learning.envs.zones import PAID_BY_JOB, ZonesEnv
 from schedbench.learning.objectives import OBJECTIVES
 from tests.learning.playing import best_row, crowded, play, random_model, scores_of, trace_of

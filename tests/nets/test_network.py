@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from schedbench.jit import kernel
+from schedbench.kernels.jit import kernel
 from schedbench.nets.network import Layer, forward, pack, rough_log2
 
 

@@ -20,8 +20,8 @@ from schedbench import compare
 from schedbench.batch.scorer import load_policy
 from schedbench.batch.spec import Multifactor, Scheduler
 from schedbench.errors import SchedbenchError
+from schedbench.learning.seeds import train_seeds
 from schedbench.parallel import cluster, shipping
-from schedbench.parallel.seeds import train_seeds
 from schedbench.parallel.sweep import sweep
 from schedbench.plugins.fingerprint import release
 from schedbench.study.records import RECORDS, read_results

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from schedbench.jit import kernel
+from schedbench.kernels.jit import kernel
 from schedbench.placement.layout import added_cost, empty_layout, restore, total_cost
 from schedbench.placement.local_search import move_change, swap_change
 from schedbench.placement.problem import as_problem

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from schedbench.jit import kernel
+from schedbench.kernels.jit import kernel
 from schedbench.placement import load_instance, place
 from schedbench.placement.classic import a_few, breed_classic
 from schedbench.placement.layout import empty_layout

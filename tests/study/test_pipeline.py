@@ -16,14 +16,14 @@ STAGES = {
 }
 EXCEPTIONS = {
     # They are exact, and the records hold them: a change that matters turns the suites red.
-    "the engine": ("batch/", "nets/", "plugins/", "jit.py", "pinning.py"),
+    "the engine": ("batch/", "nets/", "plugins/", "kernels/", "core/"),
     "the jobs, whose summary in references/ the stage depends on": ("traces/",),
     "no arithmetic": (
         "__init__.py", "arrays.py", "console.py", "errors.py", "host.py", "storage.py",
         "learning/checkpoint.py", "learning/learners.py", "learning/__init__.py",
     ),
 }  # fmt: skip
-NOT_ENGINE = ("batch/metrics.py", "batch/stepper.py")  # These shape rewards and episodes.
+NOT_ENGINE = ("batch/stepper.py",)  # It shapes the episodes.
 FEATURES = {"train-paper-ppo": "picker", "train-zones": "zones", "train-dispatch": None}
 FEATURES["train-forecast"] = "forecast/view"
 
@@ -51,3 +51,8 @@ def test_a_stage_depends_on_all_that_its_learner_imports(name):
         needed.add(f"batch/features/{features}.py")
 
     assert {file for file in needed if not any(Path(file).is_relative_to(d) for d in deps)} == set()
+
+
+def test_a_new_metric_makes_no_training_stale():
+    deps = {Path(dep) for stage in STAGES.values() for dep in stage["deps"]}
+    assert not any(Path(PACKAGE, "core/metrics.py").is_relative_to(dep) for dep in deps)

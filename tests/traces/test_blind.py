@@ -13,7 +13,6 @@ from schedbench import SchedbenchError, load_trace, simulate, trace_from_frame
 from schedbench.learning.es.learner import first_genome, layers_of
 from schedbench.nets.model_file import Model
 from schedbench.traces.caveats import caveats
-from schedbench.traces.transforms import shaken
 
 ORACLE = "--protocol=standard"
 JOBS = pd.DataFrame(
@@ -64,15 +63,15 @@ def test_models_move_between_standard_and_blind_only(trained, used):
 def test_shaking_moves_a_seeded_tenth_by_up_to_a_minute():
     trace = load_trace("synthetic")
     trace = replace(trace, submit=trace.submit + 100)
-    one = shaken(trace, 1)
+    one = trace.shaken(1)
     back = np.argsort(one.job_id)
     shifts = one.submit[back] - trace.submit
     assert (shifts.min(), shifts.max()) == (-60, 60)
     assert np.mean(shifts != 0) == pytest.approx(0.1, abs=0.002)
     assert np.array_equal(one.run[back], trace.run)
     assert (np.diff(one.submit) >= 0).all()
-    assert np.array_equal(shaken(trace.window(50, 100), 1).submit, one.submit[50:150])
-    assert not np.array_equal(shaken(trace, 2).submit, one.submit)
+    assert np.array_equal(trace.window(50, 100).shaken(1).submit, one.submit[50:150])
+    assert not np.array_equal(trace.shaken(2).submit, one.submit)
 
 
 @pytest.fixture

@@ -9,14 +9,17 @@ from typing import Any
 import numpy as np
 
 from schedbench.batch.callbacks import Answers, facts_of
-from schedbench.batch.metrics import Metrics
-from schedbench.batch.pool.state import NEVER, Estimates, Job, Sim
-from schedbench.batch.schedule import Schedule
+from schedbench.batch.pool.state import Estimates, Sim
 from schedbench.batch.spec import Scheduler
+from schedbench.core.metrics import Metrics
+from schedbench.core.schedule import Schedule
+from schedbench.core.views import Job
 from schedbench.errors import SchedbenchError
+from schedbench.kernels.layout import NEVER
 from schedbench.plugins.files import FAILURES, describe_error, place_of
 from schedbench.plugins.running import NUMBERS
-from schedbench.traces.trace import COLUMNS, MAX_SECONDS, Trace
+from schedbench.traces.log import MAX_SECONDS
+from schedbench.traces.trace import COLUMNS, Trace
 
 MAX_IDLE_CALLS = 1_000_000  # in a row, with nothing running and nothing left to arrive
 

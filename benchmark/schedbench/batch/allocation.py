@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from schedbench.arrays import Ints
-from schedbench.batch.schedule import Schedule, check_schedule
-from schedbench.jit import kernel
+from schedbench.core.schedule import Schedule, check_schedule
+from schedbench.kernels.jit import kernel
 
 
 class Spans(NamedTuple):

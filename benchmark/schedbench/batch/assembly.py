@@ -10,16 +10,18 @@ from schedbench.arrays import Ints
 from schedbench.batch import obeyed
 from schedbench.batch.lane_proof import ALL_FACTS, LATER_FACTS
 from schedbench.batch.pool import gaussier, state
-from schedbench.batch.pool.hooks import address_of
 from schedbench.batch.pool.lanes import SHAPE_SLOTS
 from schedbench.batch.pool.own_backfill import own_backfill
-from schedbench.batch.pool.state import NONE, Hooks, Jobs, Rules, Sim
-from schedbench.batch.scorer import SIGNATURE, Scorer
+from schedbench.batch.pool.state import Hooks, Jobs, Rules, Sim
+from schedbench.batch.scorer import Scorer
 from schedbench.batch.spec import Scheduler, Weights
+from schedbench.core.views import SIGNATURE
 from schedbench.errors import SchedbenchError
-from schedbench.jit import JIT_ENABLED
+from schedbench.kernels.hooks import address_of
+from schedbench.kernels.jit import JIT_ENABLED
+from schedbench.kernels.layout import NEVER, NONE
+from schedbench.kernels.pinning import pinned, type_of
 from schedbench.nets.network import Layer, pack
-from schedbench.pinning import pinned, type_of
 from schedbench.traces.protocols import Protocol, protocol_named
 from schedbench.traces.trace import Trace
 
@@ -213,6 +215,6 @@ def _rules(
         order_scorer=order.kind if order else NONE,
         caps_doubling=protocol.caps_doubling,
         backfills_oldest_first=(scheduler.policy if tried_by == "priority" else tried_by) == "fcfs",
-        scan_limit=LEAST_SCANS + SCANS_FOR_EACH_JOB * len(trace) if indexable else state.NEVER,
+        scan_limit=LEAST_SCANS + SCANS_FOR_EACH_JOB * len(trace) if indexable else NEVER,
         resumed_at=resumed_at,
     )

@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 
 from schedbench.arrays import Floats
-from schedbench.batch.pool import draws
-from schedbench.batch.pool.hooks import FAILED, Callback, CallbackError, call_back
-from schedbench.batch.pool.state import Job, Sim
+from schedbench.batch.pool.state import Sim
+from schedbench.core.views import Job
 from schedbench.errors import SchedbenchError
-from schedbench.jit import kernel, lean_kernel
+from schedbench.kernels import draws
+from schedbench.kernels.hooks import FAILED, Callback, CallbackError, call_back
+from schedbench.kernels.jit import kernel, lean_kernel
 from schedbench.plugins.files import FAILURES, describe_error, place_of
 from schedbench.plugins.running import NUMBERS
-from schedbench.traces.trace import MAX_SECONDS, Trace
+from schedbench.traces.log import MAX_SECONDS
+from schedbench.traces.trace import Trace
 
 _AT_ONCE = 2**12  # jobs that are turned into Python's numbers
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from schedbench.batch.pool.state import Job, Machine
+from schedbench.core.views import Job, Machine
 from schedbench.plugins.fingerprint import codes_in
 
 ALL_FACTS = frozenset(Job._fields + Machine._fields)

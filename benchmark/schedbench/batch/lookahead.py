@@ -9,23 +9,24 @@ from typing import NamedTuple
 import numpy as np
 
 from schedbench.arrays import Floats, Ints, Records
-from schedbench.batch import policies
-from schedbench.batch.metrics import SLOWDOWN_BOUND
 from schedbench.batch.pool.releases import expect, shadow_of
 from schedbench.batch.pool.scoring import OVERDUE, job_facts, machine_facts
-from schedbench.batch.pool.state import LANE, RELEASE, STATE, Sim, record
+from schedbench.batch.pool.state import LANE, RELEASE, STATE, Sim
+from schedbench.core import formulas
+from schedbench.core.metrics import SLOWDOWN_BOUND
 from schedbench.errors import SchedbenchError, check_count
-from schedbench.jit import inlined, lean_kernel, piece
+from schedbench.kernels.jit import inlined, lean_kernel, piece
+from schedbench.kernels.layout import record
 from schedbench.traces.trace import Trace
 
 NAME = "lookahead"
 POLICIES = ("fcfs", "sjf", "saf", "wfp3")  # Of equal plans, the first is followed.
-_fcfs, _sjf, _saf, _wfp3 = (inlined(policies.FORMULAS[name]) for name in POLICIES)
+_fcfs, _sjf, _saf, _wfp3 = (inlined(formulas.FORMULAS[name]) for name in POLICIES)
 _COUNT, MAX_WINDOW = len(POLICIES), 256
 _SETTINGS = record("window", "patience guard")
 
 
-class Memory(NamedTuple):
+class Plans(NamedTuple):
     settings: Records
     state: Records  # This and the next are the machine in a plan.
     releases: Records
@@ -53,9 +54,9 @@ class Lookahead:
                     f"The look-ahead's {name} is 1 second or more, not {value!r}."
                 )
 
-    def blank(self, trace: Trace) -> Memory:
+    def blank(self, trace: Trace) -> Plans:
         planned = _COUNT * self.window
-        return Memory(
+        return Plans(
             np.array([(self.window, self.patience, self.guard)], _SETTINGS),
             np.zeros(1, STATE),
             np.zeros(min(len(trace), trace.nodes) + 1, RELEASE),
@@ -67,7 +68,7 @@ class Lookahead:
 
 
 @lean_kernel
-def score(sim: Sim, memory: Memory) -> float:
+def score(sim: Sim, memory: Plans) -> float:
     """Each job has a lane to itself."""
     lanes, wanted, best = sim.state[0].lanes, 0, 0
     for index in range(lanes):
@@ -90,13 +91,13 @@ def score(sim: Sim, memory: Memory) -> float:
 
 
 @inlined
-def _before(sim: Sim, memory: Memory, policy: int, one: int, other: int) -> bool:
+def _before(sim: Sim, memory: Plans, policy: int, one: int, other: int) -> bool:
     own, others = memory.scores[one, policy], memory.scores[other, policy]
     return own < others or (own == others and sim.lanes[one].job < sim.lanes[other].job)
 
 
 @piece
-def _choose_window(sim: Sim, memory: Memory) -> int:
+def _choose_window(sim: Sim, memory: Plans) -> int:
     lanes, count = sim.state[0].lanes, 0
     size = min(memory.settings[0].window, lanes)
     for policy in range(_COUNT):
@@ -117,7 +118,7 @@ def _choose_window(sim: Sim, memory: Memory) -> int:
 
 
 @piece
-def _plan(sim: Sim, memory: Memory, policy: int, count: int) -> float:
+def _plan(sim: Sim, memory: Plans, policy: int, count: int) -> float:
     """The cost of EASY in the order that the policy has now."""
     real, state, queue = sim.state[0], memory.state[0], memory.queue
     state.now, state.free, state.releases = real.now, real.free, real.releases

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from schedbench.batch import lookahead
-from schedbench.batch.by_job import ByJob, read_by_job
+from schedbench.batch.by_job import ByJob
+from schedbench.batch.by_job_file import read_by_job
 from schedbench.batch.scorer import load_policy, lookahead_scorer, model_file_of, model_of
 from schedbench.batch.seen import Seen, among, seen_in
 from schedbench.batch.spec import BESIDE_ALGORITHM, OPTIONS, Scheduler

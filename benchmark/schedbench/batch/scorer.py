@@ -1,17 +1,14 @@
 """From a policy as the user names it to what the engine needs to score jobs."""
 
 import os
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-import numba
-
 from schedbench.batch import lookahead
-from schedbench.batch.features import evolved, picker, zones
+from schedbench.batch.features import evolved, networks, picker, zones
 from schedbench.batch.features.forecast import view as forecast
 from schedbench.batch.lane_proof import (
     ALL_FACTS,
@@ -19,23 +16,19 @@ from schedbench.batch.lane_proof import (
     facts_read,
     serves_oldest_first,
 )
-from schedbench.batch.policies import FORMULAS, LEARNED, POLICY_NAMES
-from schedbench.batch.pool import networks, state
-from schedbench.batch.pool.state import Gap, Job, Machine, Policy
+from schedbench.batch.pool import state
 from schedbench.batch.spec import Multifactor, PolicyLike
+from schedbench.core.calling import built_in
+from schedbench.core.formulas import FORMULAS, LEARNED, POLICY_NAMES
+from schedbench.core.views import Policy
 from schedbench.errors import SchedbenchError
-from schedbench.jit import JIT_ENABLED, lean_kernel
 from schedbench.nets.model_file import Model, load_model
 from schedbench.plugins.files import load_function, names_function
 from schedbench.plugins.running import Compiled
 from schedbench.traces.protocols import same_loop
 from schedbench.traces.trace import Trace
 
-_JOB = Job(0, 0, 0, 0, 0, 0.0)
-SIGNATURE = numba.float64(numba.typeof(_JOB), numba.typeof(Machine(0, 0, 0, 0, 0)))
-RULE_SIGNATURE = numba.float64(numba.typeof(_JOB), numba.typeof(Gap(0, 0, 0, _JOB)))
 _SHIPPED = Path(__file__).parents[1] / f"shipped/{LEARNED}.safetensors"
-_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -118,22 +111,6 @@ def model_of(policy: PolicyLike) -> Model | None:
 @cache
 def _shipped() -> Model:
     return load_model(_SHIPPED)
-
-
-def built_in(name: str) -> Policy:
-    """A formula as the kernels take it."""
-    with _lock:
-        return _compile_built_in(name)
-
-
-@cache
-def _compile_built_in(name: str) -> Policy:
-    compiled: Any = lean_kernel(FORMULAS[name])
-    if not JIT_ENABLED:
-        return compiled
-    # By address, which saves numba a look-up in every run. It would hide an exception, so users'
-    # functions are not passed this way.
-    return numba.types.CompileResultWAP(compiled.get_compile_result(SIGNATURE))
 
 
 @cache

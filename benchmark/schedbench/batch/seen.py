@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from schedbench.arrays import Bools, Ints
-from schedbench.traces.trace import PARTS, Trace
+from schedbench.cli.compile import PARTS
+from schedbench.traces.trace import Trace
 
 Seen = dict[str, Any]  # the jobs of one log; docs/formats.md lists the keys
 SAMPLES = 32

@@ -1,15 +1,12 @@
 """Running the engine: choosing its loop, and joining users' methods to it."""
 
 import inspect
-import threading
-from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
 from schedbench.batch import obeyed
@@ -18,32 +15,26 @@ from schedbench.batch.assembly import assemble, hook_for, with_warm_up
 from schedbench.batch.by_job import ByJob
 from schedbench.batch.callbacks import Listener, ask_predictor, predicting
 from schedbench.batch.methods import files_of, loaded, scheduler_of, seen_by, unfair_test
-from schedbench.batch.pool import deep, heap, loops, state
+from schedbench.batch.pool import deep, loops, state
 from schedbench.batch.pool.first_come import run_first_come
-from schedbench.batch.pool.hooks import CallbackError, address_of
-from schedbench.batch.pool.state import NONE, Hooks, NonsenseError, Policy, Sim
-from schedbench.batch.schedule import Schedule, check_schedule
-from schedbench.batch.scorer import (
-    RULE_SIGNATURE,
-    SIGNATURE,
-    Scorer,
-    function_scorer,
-    lookahead_scorer,
-    scorer_for,
-)
+from schedbench.batch.pool.state import Hooks, Sim
+from schedbench.batch.scorer import Scorer, function_scorer, lookahead_scorer, scorer_for
 from schedbench.batch.spec import Scheduler
 from schedbench.console import note_once, watching
+from schedbench.core.calling import call
+from schedbench.core.schedule import Schedule, check_schedule
+from schedbench.core.views import RULE_SIGNATURE, SIGNATURE, NonsenseError
 from schedbench.errors import SchedbenchError
-from schedbench.jit import JIT_ENABLED
-from schedbench.pinning import Pinned, pinned, type_of
+from schedbench.kernels import heap
+from schedbench.kernels.hooks import CallbackError, address_of
+from schedbench.kernels.layout import NEVER, NONE
+from schedbench.kernels.pinning import pinned
 from schedbench.plugins.files import name_of, place_of
 from schedbench.plugins.running import Compiled, made_from, run_with_all
 from schedbench.traces.caveats import lack_of_limits
 from schedbench.traces.protocols import protocol_named, same_loop
 from schedbench.traces.trace import Trace
 
-_entry_points: dict[Any, Callable[..., Any]] = {}
-_lock = threading.Lock()
 _SIGNATURES = {"policy": SIGNATURE, "backfill_order": SIGNATURE, "backfill": RULE_SIGNATURE}
 _USUAL = Scheduler().under("standard").options
 
@@ -186,8 +177,9 @@ def _run(
             with watching("Simulating", len(jobs), sim.state["started"].item):
                 quick = loop is loops.run_standard and _is_first_come(sim, scheduler, own)
                 if not (quick and call(run_first_come, sim, scorer.compiled)):
-                    call(loop, sim, scorer.compiled, first)
-                if sim.state[0]["started"] < len(jobs) and sim.rules.scan_limit != state.NEVER:
+                    plain = loop is loops.run_standard and _plain_fields(sim) == _PLAIN_VALUES
+                    call(loop, sim, scorer.compiled, first, constants=_PLAIN if plain else ())
+                if sim.state[0]["started"] < len(jobs) and sim.rules.scan_limit != NEVER:
                     index = pinned(deep.blank(sim.jobs, sim.options.backfill_order))
                     call(deep.run_deep, sim, scorer.compiled, index)
         except CallbackError:
@@ -234,22 +226,3 @@ def explained(error: NonsenseError, sim: Sim, jobs: Trace, scheduler: Scheduler)
         else f"gave job {job} the score NaN. Every score must be a number"
     )
     return SchedbenchError(f"{name_of(method)}{place_of(method)} {problem}.")
-
-
-def call(kernel: Any, sim: Any, policy: Policy, *more: Any) -> Any:
-    """Call a kernel that takes a policy, typed as any function so that one build serves them all.
-
-    `sim` is one simulation, or a pinned row of them. Each kernel must always be given the same
-    types, which are therefore looked at only once.
-    """
-    if not JIT_ENABLED:
-        return kernel(sim, policy, *more)
-    plain = kernel is loops.run_standard and _plain_fields(sim) == _PLAIN_VALUES
-    with _lock:
-        if (kernel, plain) not in _entry_points:
-            first = type_of(sim, _PLAIN if plain else ()), numba.types.FunctionType(SIGNATURE)
-            rest = (type_of(x) if isinstance(x, Pinned) else numba.typeof(x) for x in more)
-            _entry_points[kernel, plain] = kernel.compile((*first, *rest))
-    return _entry_points[kernel, plain](
-        sim if isinstance(sim, Pinned) else pinned(sim), policy, *more
-    )

@@ -14,22 +14,16 @@ from numbers import Real
 from typing import Any, Literal, NamedTuple, Self
 
 from schedbench.batch.by_job import ByJob, is_array
-from schedbench.batch.policies import POLICY_NAMES
 from schedbench.batch.pool.backfill import Backfill, Order
-from schedbench.batch.pool.state import (
-    NEVER,
-    Correction,
-    Estimates,
-    Loss,
-    LossWeight,
-    Policy,
-    Selection,
-)
+from schedbench.batch.pool.state import Correction, Estimates, Loss, LossWeight, Selection
+from schedbench.core.formulas import POLICY_NAMES
+from schedbench.core.views import Policy
 from schedbench.errors import SchedbenchError, check_choice, check_count
+from schedbench.kernels.layout import NEVER
 from schedbench.nets.model_file import Model
 from schedbench.plugins.files import name_of, names_function
+from schedbench.traces.log import MAX_SECONDS, WEEK
 from schedbench.traces.protocols import protocol_named
-from schedbench.traces.trace import MAX_SECONDS, WEEK
 
 MAX_SEED = 2**32 - 1
 ORACLE = "Exact and noisy estimates are an oracle: no real scheduler knows the true run times."

@@ -8,8 +8,10 @@ from schedbench.batch.features import picker, zones
 from schedbench.batch.pool import events
 from schedbench.batch.pool.loops import await_pick, backfill_behind, schedule_pass, serve_pick
 from schedbench.batch.pool.scoring import best_lane, clear_scores, start_front, take_scores
-from schedbench.batch.pool.state import NEVER, NONE, PICKER_NETWORK, Policy, Sim
-from schedbench.jit import inlined, piece
+from schedbench.batch.pool.state import PICKER_NETWORK, Sim
+from schedbench.core.views import Policy
+from schedbench.kernels.jit import inlined, piece
+from schedbench.kernels.layout import NEVER, NONE
 
 begin = events.reset
 

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from schedbench.analysis import bench
-from schedbench.analysis.outcome import Outcome
+from schedbench.batch.bench import rules as bench
+from schedbench.batch.bench.report import bench_document
+from schedbench.batch.comparison.outcome import Outcome
 from schedbench.batch.methods import loaded
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
@@ -16,7 +17,6 @@ from schedbench.cli.scheduling import SCHEDULER_FLAGS, scheduler_from
 from schedbench.console import note, progress
 from schedbench.errors import SchedbenchError
 from schedbench.parallel.sweep import sweep
-from schedbench.reporting.bench import bench_document
 from schedbench.reporting.writers import check_formats
 from schedbench.storage import check_outputs
 from schedbench.traces.loading import load_trace

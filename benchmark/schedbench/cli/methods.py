@@ -7,18 +7,20 @@ from typing import Annotated, Any
 
 import typer
 
-from schedbench.analysis import bench, checking, tuning
-from schedbench.analysis.comparison import MAX_REPLICATES, STANDARD_POLICIES, contest
-from schedbench.analysis.outcome import REPLICATES
-from schedbench.analysis.settings import parse_option
+from schedbench.batch import checking
+from schedbench.batch.bench import rules as bench
+from schedbench.batch.comparison import tuning
+from schedbench.batch.comparison.comparing import by_name, rows_of
+from schedbench.batch.comparison.contest import MAX_REPLICATES, STANDARD_POLICIES, contest
+from schedbench.batch.comparison.outcome import REPLICATES
+from schedbench.batch.comparison.report import comparison_document
 from schedbench.batch.methods import METHODS, files_of
 from schedbench.batch.spec import OPTIONS, Scheduler
+from schedbench.batch.what_if.settings import parse_option
 from schedbench.cli import options
 from schedbench.cli.options import TRACE_FLAGS, WINDOW_FLAGS, Values, open_trace, with_flags
 from schedbench.cli.scheduling import RULE_FLAGS, SCHEDULER_FLAGS, options_from, scheduler_from
-from schedbench.comparing import by_name, rows_of
 from schedbench.errors import SchedbenchError
-from schedbench.reporting.comparison import comparison_document
 from schedbench.reporting.document import Table
 from schedbench.reporting.writers import check_formats, text_table
 from schedbench.storage import check_outputs

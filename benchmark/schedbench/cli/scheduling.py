@@ -75,7 +75,7 @@ def simulate(
     if scheduler.is_oracle:
         note(ORACLE)
     if any(files.values()):
-        from schedbench.reporting.schedule_files import save_schedule
+        from schedbench.batch.schedule_files import save_schedule
 
         save_schedule(schedule, csv=files.pop("out"), **files)
     metrics = schedule.metrics.as_dict() | schedule.prediction_quality

@@ -9,19 +9,21 @@ from typing import Annotated
 
 import typer
 
-from schedbench.analysis import site_what_if as what
-from schedbench.analysis.site_replay import Variant, replay_site, usual_phases
 from schedbench.cli import options
 from schedbench.console import note
 from schedbench.errors import SchedbenchError
 from schedbench.reporting.document import Document
-from schedbench.reporting.names import BOTH, NAMES, Names, names_at
-from schedbench.reporting.site import replay_document, site_what_if_document
+from schedbench.reporting.names import BOTH, NAMES, Names
 from schedbench.reporting.writers import check_formats
-from schedbench.site import export
-from schedbench.site.config import read_config
-from schedbench.site.folder import read_site
-from schedbench.site.run import SLURMS_OWN, load_priority
+from schedbench.slurm import export
+from schedbench.slurm import what_if as what
+from schedbench.slurm.config import read_config
+from schedbench.slurm.folder import read_site
+from schedbench.slurm.names import names_at
+from schedbench.slurm.replay_report import replay_document
+from schedbench.slurm.replaying import Variant, replay_site, usual_phases
+from schedbench.slurm.run import SLURMS_OWN, load_priority
+from schedbench.slurm.what_if_report import site_what_if_document
 from schedbench.storage import check_outputs
 
 EXPORTED_DAYS = 30

@@ -18,9 +18,9 @@ from schedbench.console import note
 from schedbench.errors import SchedbenchError, check_choice
 from schedbench.learning.learners import Settings, learner_named, learners
 from schedbench.learning.objectives import sign_of
+from schedbench.learning.seeds import train_seeds
 from schedbench.learning.task import held_out_task
 from schedbench.nets.model_file import save_model
-from schedbench.parallel.seeds import train_seeds
 from schedbench.reporting.document import Table
 from schedbench.reporting.writers import text_table
 from schedbench.storage import check_outputs

@@ -7,14 +7,14 @@ from typing import Annotated
 
 import typer
 
-from schedbench.analysis import settings
-from schedbench.analysis.slurm_conf import read_slurm_conf
-from schedbench.analysis.what_if import what_if
+from schedbench.batch.what_if import settings
+from schedbench.batch.what_if.measuring import what_if
+from schedbench.batch.what_if.report import what_if_document
 from schedbench.cli import options, site
 from schedbench.errors import SchedbenchError
 from schedbench.reporting.names import names_among
-from schedbench.reporting.what_if import what_if_document
 from schedbench.reporting.writers import check_formats
+from schedbench.slurm.pool_values import read_slurm_conf
 from schedbench.storage import check_outputs
 
 

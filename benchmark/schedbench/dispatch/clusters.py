@@ -1,7 +1,7 @@
 """Clusters with FIFO queues: sending, starting and finishing jobs."""
 
 from schedbench.dispatch.state import CLOCK, NONE, RUNNING, STARTED, WHEEL_SLOTS, State
-from schedbench.jit import inlined, piece
+from schedbench.kernels.jit import inlined, piece
 
 
 @inlined

@@ -16,7 +16,7 @@ from schedbench.dispatch.state import (
     STARTED,
     State,
 )
-from schedbench.jit import inlined, kernel, piece
+from schedbench.kernels.jit import inlined, kernel, piece
 from schedbench.nets.network import Network
 
 DISPATCHERS = (

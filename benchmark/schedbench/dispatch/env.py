@@ -23,7 +23,7 @@ from schedbench.dispatch.state import (
 )
 from schedbench.dispatch.workload import Workload, generate_workload
 from schedbench.errors import SchedbenchError
-from schedbench.jit import kernel
+from schedbench.kernels.jit import kernel
 
 # Episodes draw their workloads' seeds from here up, which leaves all smaller seeds unseen.
 FIRST_EPISODE_SEED = 2**32

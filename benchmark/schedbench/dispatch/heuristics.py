@@ -3,7 +3,7 @@
 from schedbench.dispatch.clusters import has_room, rank_clusters
 from schedbench.dispatch.reward import resource_gaps, weigh
 from schedbench.dispatch.state import NONE, State
-from schedbench.jit import inlined, piece
+from schedbench.kernels.jit import inlined, piece
 
 
 @inlined

@@ -7,7 +7,7 @@ from schedbench.dispatch.clusters import has_room
 from schedbench.dispatch.state import CLOCK, FRONT, NONE, State
 from schedbench.dispatch.workload import CAPACITY
 from schedbench.errors import SchedbenchError
-from schedbench.jit import inlined, piece
+from schedbench.kernels.jit import inlined, piece
 from schedbench.nets.model_file import Model
 from schedbench.nets.network import Network, forward
 

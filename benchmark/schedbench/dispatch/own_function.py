@@ -13,7 +13,7 @@ from schedbench.dispatch.learned import job_waits
 from schedbench.dispatch.state import CLOCK, FRONT, NONE, State
 from schedbench.dispatch.workload import CAPACITY
 from schedbench.errors import SchedbenchError
-from schedbench.jit import JIT_ENABLED, inlined, kernel
+from schedbench.kernels.jit import JIT_ENABLED, inlined, kernel
 from schedbench.plugins.files import name_of
 from schedbench.plugins.running import Compiled, run_with
 

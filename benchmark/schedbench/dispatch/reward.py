@@ -3,7 +3,7 @@
 from schedbench.dispatch.clusters import rank_clusters
 from schedbench.dispatch.state import IMBALANCE, REWARD, SPREAD, USE, State
 from schedbench.dispatch.workload import CAPACITY
-from schedbench.jit import inlined, piece
+from schedbench.kernels.jit import inlined, piece
 
 
 @inlined

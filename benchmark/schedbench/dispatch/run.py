@@ -22,7 +22,7 @@ from schedbench.dispatch.state import (
     State,
     new_state,
 )
-from schedbench.dispatch.workload import Workload, check_seed
+from schedbench.dispatch.workload import Workload, check_seed, generate_workload
 from schedbench.errors import SchedbenchError
 from schedbench.nets.model_file import Model, load_model
 from schedbench.nets.network import Layer, pack
@@ -105,3 +105,9 @@ def _model(source: str | os.PathLike[str] | Model, clusters: int, resources: int
             "or give a model file or FILE.py:FUNCTION."
         )
     return load_model(source)
+
+
+def compile_engine() -> None:
+    """Dispatch a few jobs, so that the engine's compiled code is in the cache."""
+    for dispatcher in ("least-load", lambda clusters, job: 0):
+        run_dispatch(generate_workload(steps=10), dispatcher=dispatcher)

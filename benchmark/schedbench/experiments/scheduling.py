@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from schedbench.batch.methods import loaded
-from schedbench.batch.schedule import Schedule, check_schedule, starts_digest
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
+from schedbench.core.schedule import Schedule, check_schedule, starts_digest
 from schedbench.study.case import Values
 from schedbench.study.study import Study
 from schedbench.traces.trace import Trace

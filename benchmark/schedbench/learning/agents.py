@@ -8,9 +8,9 @@ import numpy as np
 from gymnasium.vector.utils import create_empty_array
 
 from schedbench.batch.methods import learned_from
-from schedbench.batch.schedule import Schedule
 from schedbench.batch.scorer import scorer_for
 from schedbench.batch.spec import Scheduler
+from schedbench.core.schedule import Schedule
 from schedbench.errors import SchedbenchError
 from schedbench.learning.envs.adapters import OverEpisodes, first_of
 from schedbench.learning.envs.episodes import OVER, Episodes, Window

@@ -1,6 +1,6 @@
 """Metrics as goals."""
 
-from schedbench.batch.metrics import HIGHER_IS_BETTER, METRICS
+from schedbench.core.metrics import HIGHER_IS_BETTER, METRICS
 from schedbench.errors import check_choice
 
 OBJECTIVES = tuple(name for name in METRICS if name != "jobs")

@@ -6,13 +6,15 @@ import numpy as np
 
 from schedbench.arrays import Floats
 from schedbench.batch.assembly import assemble, with_warm_up
-from schedbench.batch.metrics import SLOWDOWN_BOUND
 from schedbench.batch.pool.loops import run_rlscheduler
-from schedbench.batch.pool.state import Policy, Sim
+from schedbench.batch.pool.state import Sim
 from schedbench.batch.scorer import scorer_for
-from schedbench.batch.simulation import call, run
+from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
-from schedbench.jit import lean_kernel
+from schedbench.core.calling import call
+from schedbench.core.metrics import SLOWDOWN_BOUND
+from schedbench.core.views import Policy
+from schedbench.kernels.jit import lean_kernel
 from schedbench.traces.protocols import protocol_named
 from schedbench.traces.trace import Trace
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from schedbench.arrays import Floats32, Ints
-from schedbench.jit import inlined, piece
+from schedbench.kernels.jit import inlined, piece
 from schedbench.nets.vector import BLOCK, fire
 
 

@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from schedbench.arrays import Floats32
-from schedbench.jit import INLINE
+from schedbench.kernels.jit import INLINE
 
 BLOCK = 16  # rows
 

@@ -21,7 +21,6 @@ import numpy as np
 from schedbench.errors import SchedbenchError
 from schedbench.plugins.files import FileFunction
 from schedbench.plugins.fingerprint import fingerprint, is_installed
-from schedbench.site.jobs import Jobs
 from schedbench.traces.trace import Trace
 
 _KEPT = 64  # shared parts that a worker keeps unpacked
@@ -68,7 +67,7 @@ def unpack(content: bytes, shared: dict[str, bytes]) -> Any:
 def _is_shared(part: Any) -> bool:
     if isinstance(part, Trace):
         return part._source is None
-    if isinstance(part, FileFunction | Jobs):
+    if hasattr(type(part), "_fingerprint"):  # a user's file, or a site's jobs
         return True
     if isinstance(part, partial):
         return _is_shared(part.func)

@@ -3,7 +3,7 @@
 from numpy.random import Generator
 
 from schedbench.arrays import Bools, Ints
-from schedbench.jit import kernel, piece
+from schedbench.kernels.jit import kernel, piece
 from schedbench.placement.layout import (
     NOWHERE,
     Layout,

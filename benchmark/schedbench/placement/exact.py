@@ -12,7 +12,7 @@ import numpy as np
 
 from schedbench.arrays import Floats, Ints
 from schedbench.errors import SchedbenchError
-from schedbench.jit import kernel
+from schedbench.kernels.jit import kernel
 from schedbench.placement.problem import CROSS_DOMAIN, GPUS, NODE, PS, WORKER, Problem
 
 MAX_STEPS = 2 * 10**10

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from schedbench.jit import kernel, piece
+from schedbench.kernels.jit import kernel, piece
 from schedbench.placement.layout import (
     NOWHERE,
     TRIALS,

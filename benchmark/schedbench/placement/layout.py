@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from schedbench.arrays import Floats, Ints
-from schedbench.jit import inlined, kernel, piece
+from schedbench.kernels.jit import inlined, kernel, piece
 from schedbench.placement.problem import (
     CPUS,
     CROSS_DOMAIN,

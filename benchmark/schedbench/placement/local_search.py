@@ -1,7 +1,7 @@
 """Improve a placement by moving one task, or swapping two, until neither helps."""
 
 from schedbench.arrays import Floats, Ints
-from schedbench.jit import inlined, kernel, piece
+from schedbench.kernels.jit import inlined, kernel, piece
 from schedbench.placement.fits import cheapest_node
 from schedbench.placement.layout import (
     LOAD_SUM,

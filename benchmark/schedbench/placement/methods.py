@@ -12,6 +12,7 @@ from schedbench.errors import SchedbenchError
 from schedbench.placement.evolution import evolve
 from schedbench.placement.exact import optimal_nodes
 from schedbench.placement.fits import best_fit, first_fit, random_fit
+from schedbench.placement.generator import generate_instance
 from schedbench.placement.instance import Instance
 from schedbench.placement.layout import NOWHERE, Layout, empty_layout
 from schedbench.placement.own_method import OwnMethod, own_placement
@@ -112,3 +113,12 @@ def _check_solvable(instance: Instance) -> None:
                 f"'exact' handles one-GPU tasks with no other demand, and task {task.id!r} has "
                 "demands of its own. Use the method 'ga'."
             )
+
+
+def compile_methods() -> None:
+    """Run every method on a tiny instance, so that its compiled code is in the cache."""
+    instance = generate_instance(ps=1, workers=2, nodes=8, racks=2, domains=1)
+    for method in METHODS:
+        place(instance, method=method)
+    problem = as_problem(instance)
+    squeeze_in(problem, empty_layout(problem), np.random.default_rng(0))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from schedbench.arrays import Floats, Ints
-from schedbench.jit import inlined, kernel, piece
+from schedbench.kernels.jit import inlined, kernel, piece
 from schedbench.placement.layout import NOWHERE, TRIALS, Layout, has_room, move, occupancy
 from schedbench.placement.problem import LEVELS, RESOURCES, Problem
 from schedbench.placement.sampling import below

@@ -7,7 +7,7 @@ gives the same result with the compiler on or off.
 from numpy.random import Generator
 
 from schedbench.arrays import Ints
-from schedbench.jit import piece
+from schedbench.kernels.jit import piece
 
 
 @piece

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from schedbench.arrays import Floats, Ints
-from schedbench.jit import inlined, kernel, piece
+from schedbench.kernels.jit import inlined, kernel, piece
 from schedbench.placement.layout import NOWHERE, TRIALS, Layout, evict, has_room, move
 from schedbench.placement.problem import RESOURCES, Problem
 from schedbench.placement.sampling import shuffle

@@ -3,7 +3,7 @@
 from numpy.random import Generator
 
 from schedbench.arrays import Ints
-from schedbench.jit import kernel, piece
+from schedbench.kernels.jit import kernel, piece
 from schedbench.placement.fits import cheapest_node
 from schedbench.placement.layout import (
     NOWHERE,

@@ -15,7 +15,7 @@ import numpy as np
 
 from schedbench.console import note_once
 from schedbench.errors import SchedbenchError
-from schedbench.jit import JIT_ENABLED
+from schedbench.kernels.jit import JIT_ENABLED
 from schedbench.plugins.compiler import CannotCompileError, compile_exactly
 from schedbench.plugins.files import (
     FAILURES,

@@ -1,18 +1,13 @@
 """Numbers in place of people's names, so that an answer can be shared."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
-import numpy as np
-
-from schedbench.analysis.replay import Replay
-from schedbench.analysis.what_if import Effect
-from schedbench.site.conf import value_in
-from schedbench.site.config import Config
-from schedbench.site.jobs import Jobs
+from schedbench.core.effects import Effect
+from schedbench.core.replay import Replay
 
 NUMBERS, NAMES, BOTH = "{number}", "{name}", "{name} ({number})"
 _NOBODY = ("", "root")
@@ -113,27 +108,3 @@ def names_among(users: Mapping[int, str], others: Mapping[str, Iterable[str]]) -
         return {name: number for number, name in enumerate(personal, 1)}
 
     return Names({"user": people} | {kind: numbered(own) for kind, own in others.items()})
-
-
-def names_at(jobs: Jobs, configs: Sequence[Config]) -> Names:
-    """Users are numbered by their first job that ran, as in a converted log."""
-    order = np.argsort(~jobs.ran, kind="stable")
-
-    def in_jobs(column: str) -> list[str]:
-        return [jobs.texts[code] for code in dict.fromkeys(jobs[column][order].tolist())]
-
-    def listed(*keys: str) -> list[str]:
-        rows = [row for each in configs for row in each.partitions.values()]
-        return [n for row in rows for key in keys for n in value_in(row, key, str, "").split(",")]
-
-    associations = [key for each in configs for key in each.associations]
-    users = dict.fromkeys(filter(None, [*in_jobs("user"), *(key[1] for key in associations)]))
-    accounts = [*in_jobs("group"), *(key[0] for key in associations)]
-    qos = [name for each in configs for name in each.qos or ()]
-    others = {
-        "account": map(str.lower, accounts + listed("allowaccounts", "denyaccounts")),
-        "QOS": map(str.lower, qos + listed("qos", "allowqos", "denyqos")),
-        "partition": [name for each in configs for name in each.partitions],
-        "group": listed("allowgroups"),
-    }
-    return names_among(dict(enumerate(users, 1)), others)

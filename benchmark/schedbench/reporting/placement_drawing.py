@@ -1,24 +1,38 @@
 """A picture of a placement: a bar of tasks for each used node, grouped by rack and domain."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import groupby
 from os import PathLike
 from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from schedbench.placement.instance import Node
-from schedbench.placement.result import Placement
 from schedbench.reporting.figures import COLOURS, WIDTH, save_figure
 
 ROLES = {"ps": ("parameter servers", COLOURS[1]), "worker": ("workers", COLOURS[0])}
 MAX_LABELS = 80
 MAX_LABEL_LENGTH = 24
+
+
+class Placement(Protocol):
+    """The parts of a `schedbench.placement.Placement` that are drawn."""
+
+    @property
+    def method(self) -> str: ...
+    @property
+    def cost(self) -> float: ...
+    @property
+    def levels(self) -> Mapping[str, Any]: ...
+    @property
+    def assignment(self) -> Sequence[Any]: ...
+    @property
+    def instance(self) -> Any: ...
 
 
 def draw_placement(placement: Placement, path: str | PathLike[str]) -> None:
@@ -56,7 +70,7 @@ def _title(placement: Placement) -> str:
     return f"{placement.method}: cost {round(placement.cost, 2):,}\npairs: {pairs}"
 
 
-def _mark_groups(axes: Axes, nodes: list[Node]) -> None:
+def _mark_groups(axes: Axes, nodes: list[Any]) -> None:
     """Shade every other rack, rule off the domains, and name whatever there is room to name."""
     racks, domains = (
         _runs([str(getattr(node, field)) for node in nodes]) for field in ("rack", "domain")

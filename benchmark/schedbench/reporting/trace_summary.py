@@ -11,7 +11,8 @@ from schedbench.reporting.figures import GREY, label, log_scale
 from schedbench.reporting.wording import number
 from schedbench.traces.caveats import caveat_figures
 from schedbench.traces.cleaning import RULES
-from schedbench.traces.trace import DAY, Trace
+from schedbench.traces.log import DAY
+from schedbench.traces.trace import Trace
 
 PERCENTILES = {"min": 0, "p25": 25, "median": 50, "p75": 75, "p95": 95, "max": 100}
 

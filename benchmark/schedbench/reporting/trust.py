@@ -1,16 +1,26 @@
 """How far a replay can be trusted: said first, and in the same way for a log and for a site."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from schedbench.analysis.replay import CLOSE_SECONDS, CLOSE_SHARE, Replay
-from schedbench.analysis.what_if import VOID
-from schedbench.reporting.document import Alert, Block, Items, Picture, Table, bold
-from schedbench.reporting.figures import COLOURS, Drawing
-from schedbench.reporting.what_if_figures import draw_replay
+import numpy as np
+
+from schedbench.core.effects import VOID
+from schedbench.core.replay import Replay
+from schedbench.reporting.document import Alert, Block, Picture, Table
+from schedbench.reporting.figures import WAIT_TICKS
 from schedbench.reporting.wording import NOTHING, duration
+from schedbench.traces.log import DAY
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+import re
+from typing import TYPE_CHECKING
+
+from schedbench.core.replay import CLOSE_SECONDS, CLOSE_SHARE
+from schedbench.reporting.document import Items, bold
+from schedbench.reporting.figures import COLOURS, Drawing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -152,3 +162,29 @@ def trust_data(replay: Replay) -> dict[str, Any]:
         "reasons": replay.reasons,
     }
     return errors(replay) | replay.spreads | whole | groups
+
+
+PERIODS = 60
+
+
+def draw_replay(replay: Replay, figure: "Figure") -> None:
+    figure.set_figheight(3.2)
+    spread, course = figure.subplots(1, 2)
+    shares = np.linspace(0, 1, 501)
+    unit, length = ("Days", DAY) if np.ptp(replay.submit) > 2 * DAY else ("Hours", 3600)
+    days = (replay.submit - replay.submit[0]) / length
+    jobs, edges = np.histogram(days, min(PERIODS, 1 + len(days) // 15), range=(0, days[-1] or 1))
+    for name, waits in (("recorded", replay.recorded), ("simulated", replay.simulated)):
+        quantiles = np.quantile(waits, shares, method="inverted_cdf")
+        spread.step(quantiles, 100 * shares, where="post", label=name)
+        totals = np.histogram(days, edges, weights=waits / 3600)[0]
+        course.stairs(totals / np.where(jobs, jobs, np.nan), edges, baseline=None, linewidth=1.4)
+    spread.set_xscale("symlog", linthresh=60, linscale=0.7)
+    longest = max(replay.recorded.max(), replay.simulated.max(), 60)
+    spread.set_xticks([0, *WAIT_TICKS.values()], ["0", *WAIT_TICKS])
+    spread.minorticks_off()
+    spread.set(xlabel="Wait", ylabel="Jobs up to this (%)", xlim=(-5, 1.2 * longest), ylim=(0, 102))
+    spread.legend(loc="lower right")
+    course.set(
+        xlabel=f"{unit} from the first submission", ylabel="Mean wait (hours)", ylim=(0, None)
+    )

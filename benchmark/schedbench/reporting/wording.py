@@ -3,7 +3,7 @@
 import math
 import re
 
-from schedbench.analysis.statistics import Interval
+from schedbench.core.statistics import Interval
 from schedbench.traces.catalogue import catalogue
 
 NOTHING = "–"  # noqa: RUF001 (a dash, for a cell with no value)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from schedbench.batch.metrics import HIGHER_IS_BETTER, METRICS
+from schedbench.core.metrics import HIGHER_IS_BETTER, METRICS
 from schedbench.study.case import WEIGHTS, Result, Results
 from schedbench.study.gate import Difference, differences
 

@@ -5,13 +5,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from schedbench.reporting.document import Block, Document
 from schedbench.study.case import Case, Result
-
-if TYPE_CHECKING:
-    from schedbench.study.study import Study
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +25,7 @@ class Part:
 class Experiment:
     section: str  # its key in params.yaml, and the name of its page
     params: Any  # the type of that section
-    suites: Mapping[str, Callable[["Study", Any], Iterable[Case]]]  # from the study and the section
+    suites: Mapping[str, Callable[..., Iterable[Case]]]  # from the study and the section
     question: str
     chapter: Callable[[list[Result]], Part | None]  # from the results of its suites
     place: int = 100  # on the front page

@@ -25,8 +25,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from schedbench.batch.methods import scheduler_of
-from schedbench.batch.policies import POLICY_NAMES
 from schedbench.batch.spec import OPTIONS, Multifactor, Scheduler, names_file
+from schedbench.core.formulas import POLICY_NAMES
 from schedbench.errors import SchedbenchError
 from schedbench.study.migrations import params_from_version_1
 from schedbench.traces.protocols import DEFAULT_PROTOCOL

@@ -7,7 +7,8 @@ import numpy as np
 
 from schedbench.traces.catalogue import catalogue
 from schedbench.traces.cleaning import describe_cleaning
-from schedbench.traces.trace import DAY, WEEK, Trace
+from schedbench.traces.log import DAY, WEEK
+from schedbench.traces.trace import Trace
 
 _RAISED = ("changed_estimate_missing", "changed_estimate_raised")
 

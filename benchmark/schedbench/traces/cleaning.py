@@ -6,9 +6,9 @@ import numpy as np
 
 from schedbench.arrays import Bools
 from schedbench.errors import SchedbenchError
-from schedbench.traces.log import UNKNOWN, Log, apply_drops
+from schedbench.traces.log import MAX_PROCS, UNKNOWN, Log, apply_drops
 from schedbench.traces.protocols import NEVER_RAN_SECONDS, Verdict, protocol_named
-from schedbench.traces.trace import MAX_PROCS, Trace
+from schedbench.traces.trace import Trace
 
 # The keys of `Trace.cleaning`, and their labels.
 RULES = {

@@ -10,8 +10,7 @@ import numpy as np
 
 from schedbench.arrays import Ints
 from schedbench.errors import SchedbenchError
-from schedbench.traces.log import UNKNOWN
-from schedbench.traces.trace import MAX_SECONDS
+from schedbench.traces.log import MAX_SECONDS, UNKNOWN
 from schedbench.traces.values import unknown, whole_numbers, within
 
 SERIALS = (25_569, 73_050)  # a spreadsheet's numbers for 1970 and 2100

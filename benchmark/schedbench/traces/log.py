@@ -7,8 +7,11 @@ import numpy as np
 
 from schedbench.arrays import Bools, Ints
 from schedbench.errors import SchedbenchError
-from schedbench.traces.trace import MAX_JOBS, MAX_SECONDS
 
+DAY, WEEK = 86_400, 7 * 86_400
+MAX_JOBS = 20_000_000
+MAX_PROCS = 1_000_000_000
+MAX_SECONDS = 10_000_000_000  # 317 years: the limit for every time and duration in a log
 UNKNOWN = -1
 FIELDS = (
     "job_id", "submit", "wait", "run", "allocated", "requested", "requested_time",

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import RandomState
 
 from schedbench.arrays import Floats, Ints
-from schedbench.traces.trace import DAY
+from schedbench.traces.log import DAY
 
 SERIAL_SHARE = 0.244
 POWER_OF_TWO_SHARE = 0.576

@@ -12,9 +12,9 @@ from schedbench.arrays import Ints
 from schedbench.errors import SchedbenchError
 from schedbench.traces import lublin
 from schedbench.traces.cleaning import clean
-from schedbench.traces.log import Log
+from schedbench.traces.log import DAY, MAX_JOBS, MAX_PROCS, MAX_SECONDS, Log
 from schedbench.traces.protocols import DEFAULT_PROTOCOL
-from schedbench.traces.trace import DAY, MAX_JOBS, MAX_PROCS, MAX_SECONDS, Trace
+from schedbench.traces.trace import Trace
 
 SYNTHETIC = "synthetic"
 JOBS, PROCS, LOAD, SEED = 30_000, 256, 0.75, 0

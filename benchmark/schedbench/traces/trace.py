@@ -1,20 +1,21 @@
 """A cleaned workload, as immutable arrays."""
 
 import math
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from numbers import Real
 from pathlib import Path
 
 import numpy as np
 
 from schedbench.arrays import Ints
-from schedbench.errors import SchedbenchError, check_choice
+from schedbench.errors import SchedbenchError, check_choice, check_count
 from schedbench.plugins.fingerprint import fingerprint
+from schedbench.traces.log import MAX_JOBS, MAX_SECONDS, WEEK
+from schedbench.traces.protocols import protocol_named
 
-DAY, WEEK = 86_400, 7 * 86_400
-MAX_JOBS = 20_000_000
-MAX_PROCS = 1_000_000_000
-MAX_SECONDS = 10_000_000_000  # 317 years: the limit for every time and duration in a log
+SHARE, SECONDS = 0.1, 60  # of the jobs that shaking moves, and how far
+LOADS = (0.01, 100)
 PARTS = {"train": (0, 6), "validation": (6, 7), "test": (7, 10)}  # in tenths of the jobs
 
 COLUMNS = (
@@ -104,21 +105,63 @@ class Trace:
 
     def with_load(self, factor: float) -> "Trace":
         """The same jobs, arriving `factor` times as fast."""
-        from schedbench.traces import transforms
-
-        return transforms.with_load(self, factor)
+        if not (isinstance(factor, Real) and LOADS[0] <= float(factor) <= LOADS[1]):
+            raise SchedbenchError(
+                f"A load is a factor from {LOADS[0]} to {LOADS[1]}, such as 1.2, not {factor!r}."
+            )
+        whole, first = self._whole, self._whole.submit[0]
+        submit = first + np.rint((whole.submit - first) / factor).astype(np.int64)
+        if submit.max() > MAX_SECONDS:
+            raise SchedbenchError(f"At that load {self.name} is past {MAX_SECONDS:,} s. Raise it.")
+        return replace(whole, submit=submit).window(self._offset, len(self))
 
     def shaken(self, seed: int) -> "Trace":
-        """With a tenth of the jobs submitted up to a minute earlier or later."""
-        from schedbench.traces import transforms
+        """The same jobs, with a seeded tenth of them submitted up to a minute earlier or later.
 
-        return transforms.shaken(self, seed)
+        A schedule is chaotic, so a result that does not survive this is luck. The method is that
+        of Tsafrir, Ouaknine and Feitelson (MASCOTS 2007).
+        """
+        whole, random = self._whole, _generator(seed)
+        moved = random.permutation(len(whole))[: round(SHARE * len(whole))]
+        submit = whole.submit.copy()
+        shifts = random.randint(-SECONDS, SECONDS + 1, len(moved), dtype=np.int64)
+        submit[moved] = np.maximum(submit[moved] + shifts, min(0, submit.min()))
+        columns = {name: getattr(whole, name) for name in COLUMNS}
+        columns["submit"] = submit
+        if "submit" in protocol_named(self.protocol).order:
+            order = np.argsort(submit, kind="stable")
+            columns = {name: column[order] for name, column in columns.items()}
+        return replace(whole, **columns).window(self._offset, len(self))
 
     def resampled(self, seed: int) -> "Trace":
-        """As long a trace, in which each user's weeks are drawn from that user's own."""
-        from schedbench.traces import transforms
+        """A trace of the same span, in which each user's weeks are drawn from that user's own.
 
-        return transforms.resampled(self, seed)
+        A week keeps its jobs and their times, and a user stays active over the same weeks. The
+        method follows Zakay and Feitelson, who resample whole users.
+        """
+        random, week = _generator(seed), (self.submit - self.submit.min()) // WEEK
+        order = np.lexsort((week, self._user_index))
+        rows: list[Ints] = []
+        moves: list[Ints] = []
+        for own in np.split(order, np.flatnonzero(np.diff(self._user_index[order])) + 1):
+            weeks = np.arange(week[own[0]], week[own[-1]] + 1)
+            drawn = random.choice(weeks, len(weeks))
+            low, high = (np.searchsorted(week[own], drawn, side) for side in ("left", "right"))
+            rows += [own[a:b] for a, b in zip(low.tolist(), high.tolist(), strict=True) if a < b]
+            moves.append(np.repeat(weeks - drawn, high - low))
+        if not 0 < sum(map(len, rows)) <= MAX_JOBS:
+            raise SchedbenchError(
+                f"Seed {seed} draws no jobs of {self.name}, or too many. Try another."
+            )
+        taken = np.concatenate(rows)
+        submit = self.submit[taken] + WEEK * np.concatenate(moves)
+        order = np.lexsort((taken, submit))
+        columns = {name: getattr(self, name)[taken[order]] for name in COLUMNS}
+        # New ids, so that nothing that was worked out for the old jobs is taken to be of these.
+        columns["job_id"] = self._whole.job_id.max() + 1 + np.arange(len(order))
+        columns |= {"submit": submit[order], "recorded_wait": np.full(len(order), -1)}
+        note = f"Its users' weeks were resampled with seed {seed}, after the log was cleaned."
+        return replace(self, **columns, _source=None, _offset=0, _notes=(*self._notes, note))
 
     def __deepcopy__(self, _memo: object) -> "Trace":
         return self
@@ -160,3 +203,9 @@ class Trace:
 
 
 _FIELDS = [each.name for each in fields(Trace)]
+
+
+def _generator(seed: int) -> np.random.RandomState:
+    """A RandomState, because numpy never changes its streams."""
+    check_count("seed", seed, 0, 2**32 - 1)
+    return np.random.RandomState(seed)

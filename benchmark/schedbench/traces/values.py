@@ -8,8 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from schedbench.arrays import Ints
-from schedbench.traces.log import UNKNOWN
-from schedbench.traces.trace import MAX_PROCS, MAX_SECONDS
+from schedbench.traces.log import MAX_PROCS, MAX_SECONDS, UNKNOWN
 
 Parser: TypeAlias = Callable[[str], int]
 

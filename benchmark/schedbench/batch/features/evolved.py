@@ -3,12 +3,11 @@
 Each feature is shifted and scaled to lie mostly between -2 and 2, so that one step size suits all.
 """
 
-from typing import Any
-
 from schedbench.arrays import Floats32
 from schedbench.batch.pool import profile
-from schedbench.batch.pool.state import REMEMBERED_SHAPES, Sim
-from schedbench.jit import inlined, piece
+from schedbench.batch.pool.state import Sim
+from schedbench.batch.pool.users import shape_of
+from schedbench.kernels.jit import inlined, piece
 from schedbench.nets.network import rough_log2
 
 NAME = "evolved-v0"  # in model files
@@ -22,8 +21,6 @@ FEATURES, ROWS = len(NAMES), 128
 # Assumed of a user until a job has ended: runs of 2**9 seconds, and an eighth of the request.
 _USUAL_LOG_RUN, _USUAL_LOG_RATIO = 9.0, -3.0
 _LONG_GAP = 4096  # seconds
-_RECENCY = 0.3  # the newest job's weight in a user's running means
-_SHAPE_RECENCY = 0.5  # and in the mean of its shape
 
 
 @piece
@@ -95,25 +92,3 @@ def _describe_user(sim: Sim, job: int, out: Floats32) -> None:
     out[3] = (log_ratio - _USUAL_LOG_RATIO) * 0.375
     out[4] = (rough_log2(user.waiting) - 2.0) * 0.5
     out[5] = (rough_log2(gap) - 8.0) * 0.25
-
-
-@inlined
-def remember(sim: Sim, user: Any, job: int) -> None:
-    """Bring the means of a user up to date with a job that has just ended."""
-    log_run = float(rough_log2(sim.jobs.run[job]))
-    weight = 1.0 if user.finished == 0 else _RECENCY
-    log_ratio = log_run - float(rough_log2(sim.jobs.request[job]))
-    user.mean_log_run += weight * (log_run - user.mean_log_run)
-    user.mean_log_ratio += weight * (log_ratio - user.mean_log_ratio)
-    shape, slot = shape_of(sim, job)
-    if user.shapes[slot] == shape:
-        user.shape_log_runs[slot] += _SHAPE_RECENCY * (log_run - user.shape_log_runs[slot])
-    else:
-        user.shapes[slot], user.shape_log_runs[slot] = shape, log_run
-
-
-@inlined
-def shape_of(sim: Sim, job: int) -> tuple[int, int]:
-    """A hash of the job's width and request, and its slot in a user's table of shapes."""
-    shape = sim.jobs.width[job] * 40503 + sim.jobs.request[job] * 2654435
-    return shape, (shape ^ shape >> 7 ^ shape >> 15) & (REMEMBERED_SHAPES - 1)

@@ -1,9 +1,10 @@
 """What RLScheduler's network sees: up to 128 waiting jobs, with 8 features each."""
 
 from schedbench.arrays import Floats32
-from schedbench.batch.pool import heap
-from schedbench.batch.pool.state import Sim, at
-from schedbench.jit import inlined, piece
+from schedbench.batch.pool.state import Sim
+from schedbench.kernels import heap
+from schedbench.kernels.jit import inlined, piece
+from schedbench.kernels.layout import at
 
 NAME = "picker-v0"  # in model files
 FEATURES, ROWS = 8, 128

@@ -2,7 +2,7 @@
 
 from schedbench.arrays import Floats32
 from schedbench.batch.pool.state import Sim
-from schedbench.jit import piece
+from schedbench.kernels.jit import piece
 
 NAME = "zones-v0"  # in model files
 JOB_FEATURES, ZONES, ROWS = 4, 16, 64

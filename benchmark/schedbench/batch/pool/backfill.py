@@ -7,19 +7,14 @@ fits, again and again, is therefore the same as one walk in order, and needs no 
 from enum import IntEnum
 from typing import Any
 
-from schedbench.batch.pool import draws
 from schedbench.batch.pool.lanes import goes_before
 from schedbench.batch.pool.releases import next_release, shadow_of
 from schedbench.batch.pool.scoring import start_front
-from schedbench.batch.pool.state import (
-    NEVER,
-    NONE,
-    Policy,
-    Sim,
-    at,
-    is_declined,
-)
-from schedbench.jit import inlined
+from schedbench.batch.pool.state import Sim, is_declined
+from schedbench.core.views import Policy
+from schedbench.kernels import draws
+from schedbench.kernels.jit import inlined
+from schedbench.kernels.layout import NEVER, NONE, at
 
 
 class Backfill(IntEnum):

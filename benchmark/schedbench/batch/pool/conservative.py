@@ -6,8 +6,9 @@ the earliest promise, and `state.settled` says that no promise can improve until
 
 from schedbench.batch.pool import floors, profile
 from schedbench.batch.pool.events import launch
-from schedbench.batch.pool.state import NEVER, Sim, at
-from schedbench.jit import inlined, piece
+from schedbench.batch.pool.state import Sim
+from schedbench.kernels.jit import inlined, piece
+from schedbench.kernels.layout import NEVER, at
 
 
 @inlined

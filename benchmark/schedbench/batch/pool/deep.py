@@ -15,8 +15,10 @@ from schedbench.batch.pool import events
 from schedbench.batch.pool.backfill import Backfill, Order, room_behind, tried_before
 from schedbench.batch.pool.lanes import goes_before
 from schedbench.batch.pool.scoring import score_of, start_front
-from schedbench.batch.pool.state import LANE, NEVER, NONE, Jobs, Policy, Selection, Sim, at
-from schedbench.jit import inlined, lean_kernel, piece
+from schedbench.batch.pool.state import LANE, Jobs, Selection, Sim
+from schedbench.core.views import Policy
+from schedbench.kernels.jit import inlined, lean_kernel, piece
+from schedbench.kernels.layout import NEVER, NONE, at
 
 
 class Index(NamedTuple):

@@ -1,11 +1,13 @@
 """What can happen to a job: it arrives, starts and ends. Every protocol is made of these."""
 
-from schedbench.batch.pool import draws, heap, users
+from schedbench.batch.pool import users
 from schedbench.batch.pool.lanes import dequeue, enqueue, lane_of
 from schedbench.batch.pool.predictions import correct_overruns, predict, watch
 from schedbench.batch.pool.releases import expect
-from schedbench.batch.pool.state import NEVER, NONE, NOT_STARTED, Sim, at, natural, predicts
-from schedbench.jit import inlined, piece
+from schedbench.batch.pool.state import Sim, predicts
+from schedbench.kernels import draws, heap
+from schedbench.kernels.jit import inlined, piece
+from schedbench.kernels.layout import NEVER, NONE, NOT_STARTED, at, natural
 
 
 @piece

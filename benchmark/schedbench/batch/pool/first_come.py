@@ -5,11 +5,13 @@ they are short. If they are long it gives up, and the general loop begins again.
 """
 
 from schedbench.arrays import Ints
-from schedbench.batch.pool import heap
 from schedbench.batch.pool.own_backfill import rule_allows
 from schedbench.batch.pool.scoring import job_facts
-from schedbench.batch.pool.state import NEVER, Gap, Policy, Sim, at, natural
-from schedbench.jit import inlined, lean_kernel
+from schedbench.batch.pool.state import Sim
+from schedbench.core.views import Gap, Policy
+from schedbench.kernels import heap
+from schedbench.kernels.jit import inlined, lean_kernel
+from schedbench.kernels.layout import NEVER, at, natural
 
 STEPS_FOR_EACH_JOB, LEAST_STEPS = 300, 2_000_000
 

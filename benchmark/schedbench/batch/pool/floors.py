@@ -6,8 +6,9 @@ similar jobs before it, so a search costs a few steps.
 """
 
 from schedbench.batch.pool import profile
-from schedbench.batch.pool.state import FLOORS, NEVER, Sim, at
-from schedbench.jit import inlined
+from schedbench.batch.pool.state import FLOORS, Sim
+from schedbench.kernels.jit import inlined
+from schedbench.kernels.layout import NEVER, at
 from schedbench.nets.network import rough_log2
 
 _SHORT_PROFILE = 48  # steps, which are searched sooner than the floors are

@@ -10,9 +10,10 @@ import math
 import numpy as np
 
 from schedbench.arrays import Floats, Records
-from schedbench.batch.pool.state import NONE, Estimates, Loss, LossWeight, Sim, record
-from schedbench.jit import inlined, lean_kernel, piece
-from schedbench.traces.trace import DAY, WEEK
+from schedbench.batch.pool.state import Estimates, Loss, LossWeight, Sim
+from schedbench.kernels.jit import inlined, lean_kernel, piece
+from schedbench.kernels.layout import NONE, record
+from schedbench.traces.log import DAY, WEEK
 
 FEATURES, PAIRED = 19, 16  # with the constant; those from 1 to PAIRED are multiplied in pairs
 TERMS = FEATURES + PAIRED * (PAIRED - 1) // 2 + FEATURES - 1

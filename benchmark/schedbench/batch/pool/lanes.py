@@ -9,16 +9,9 @@ import math
 from typing import Any
 
 from schedbench.arrays import Records
-from schedbench.batch.pool.state import (
-    ARRIVAL_ORDER,
-    NEVER,
-    NONE,
-    NOT_STARTED,
-    SAME_SHAPE,
-    Sim,
-    at,
-)
-from schedbench.jit import inlined
+from schedbench.batch.pool.state import ARRIVAL_ORDER, SAME_SHAPE, Sim
+from schedbench.kernels.jit import inlined
+from schedbench.kernels.layout import NEVER, NONE, NOT_STARTED, at
 
 SHAPE_SLOTS = 1024  # Shapes that collide only open more lanes than they need.
 

@@ -2,24 +2,16 @@
 
 from schedbench.batch.pool import conservative, events
 from schedbench.batch.pool.backfill import Backfill, backfill, fill
-from schedbench.batch.pool.hooks import FAILED, CallbackError, call_at, call_back
 from schedbench.batch.pool.lanes import narrowest
 from schedbench.batch.pool.predictions import correct_overruns
 from schedbench.batch.pool.releases import shadow_of
 from schedbench.batch.pool.reservations import backfill_on_profile
 from schedbench.batch.pool.scoring import best_lane, rank, start_front, uses_network
-from schedbench.batch.pool.state import (
-    FIXED_FUNCTION,
-    LOOKAHEAD,
-    NEVER,
-    NONE,
-    ZONES_NETWORK,
-    Policy,
-    Selection,
-    Sim,
-    at,
-)
-from schedbench.jit import inlined, lean_kernel
+from schedbench.batch.pool.state import FIXED_FUNCTION, LOOKAHEAD, ZONES_NETWORK, Selection, Sim
+from schedbench.core.views import Policy
+from schedbench.kernels.hooks import FAILED, CallbackError, call_at, call_back
+from schedbench.kernels.jit import inlined, lean_kernel
+from schedbench.kernels.layout import NEVER, NONE, at
 
 
 @lean_kernel

@@ -4,20 +4,15 @@ import math
 
 from schedbench.batch.pool.backfill import Backfill, Order
 from schedbench.batch.pool.events import start_now
-from schedbench.batch.pool.hooks import call_at
 from schedbench.batch.pool.releases import shadow_of
 from schedbench.batch.pool.scoring import job_facts, machine_facts, score_apart
-from schedbench.batch.pool.state import (
-    MULTIFACTOR,
-    PICKER_NETWORK,
-    Gap,
-    NonsenseError,
-    Sim,
-    natural,
-)
+from schedbench.batch.pool.state import MULTIFACTOR, PICKER_NETWORK, Sim
 from schedbench.batch.pool.turns import heapify, sink
 from schedbench.batch.pool.users import priority
-from schedbench.jit import inlined, lean_kernel, piece
+from schedbench.core.views import Gap, NonsenseError
+from schedbench.kernels.hooks import call_at
+from schedbench.kernels.jit import inlined, lean_kernel, piece
+from schedbench.kernels.layout import natural
 
 
 @lean_kernel

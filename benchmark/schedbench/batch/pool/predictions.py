@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from schedbench.batch.pool import heap
-from schedbench.batch.pool.hooks import call_at
 from schedbench.batch.pool.releases import expect
 from schedbench.batch.pool.state import Correction, Estimates, Sim
 from schedbench.batch.pool.users import UNKNOWN_USER
-from schedbench.jit import inlined
+from schedbench.kernels import heap
+from schedbench.kernels.hooks import call_at
+from schedbench.kernels.jit import inlined
 
 # Added to the first prediction, each in turn. After the last, the request stands.
 EXTENSIONS = 60 * np.array([1, 5, 15, 30, 60, 120, 300, 600, 1200, 3000, 6000])

@@ -7,8 +7,8 @@ several steps at one time, only the last has a meaning. A step at NEVER closes t
 from typing import Any
 
 from schedbench.arrays import Records
-from schedbench.batch.pool.state import NEVER, at
-from schedbench.jit import inlined, piece
+from schedbench.kernels.jit import inlined, piece
+from schedbench.kernels.layout import NEVER, at
 
 
 @piece

@@ -8,8 +8,8 @@ for a shadow time resumes from the last one.
 from typing import Protocol
 
 from schedbench.arrays import Records
-from schedbench.batch.pool.state import at
-from schedbench.jit import inlined
+from schedbench.kernels.jit import inlined
+from schedbench.kernels.layout import at
 
 
 class Timeline(Protocol):

@@ -10,9 +10,11 @@ from schedbench.batch.pool import floors, profile
 from schedbench.batch.pool.backfill import tried_before
 from schedbench.batch.pool.lanes import lane_of
 from schedbench.batch.pool.scoring import follower_score, start_front
-from schedbench.batch.pool.state import NEVER, NONE, Policy, Sim, at, is_declined
+from schedbench.batch.pool.state import Sim, is_declined
 from schedbench.batch.pool.turns import heapify, sink
-from schedbench.jit import inlined, piece
+from schedbench.core.views import Policy
+from schedbench.kernels.jit import inlined, piece
+from schedbench.kernels.layout import NEVER, NONE, at
 
 
 @piece

@@ -3,26 +3,15 @@
 import math
 
 from schedbench.arrays import Floats32
-from schedbench.batch.pool import draws
 from schedbench.batch.pool.events import launch
-from schedbench.batch.pool.hooks import call_at
 from schedbench.batch.pool.lanes import dequeue, first_in_priority, goes_before
-from schedbench.batch.pool.state import (
-    FIXED_FUNCTION,
-    MULTIFACTOR,
-    NEVER,
-    NONE,
-    PICKER_NETWORK,
-    Job,
-    Machine,
-    NonsenseError,
-    Policy,
-    Sim,
-    at,
-    natural,
-)
+from schedbench.batch.pool.state import FIXED_FUNCTION, MULTIFACTOR, PICKER_NETWORK, Sim
 from schedbench.batch.pool.users import priority
-from schedbench.jit import inlined
+from schedbench.core.views import Job, Machine, NonsenseError, Policy
+from schedbench.kernels import draws
+from schedbench.kernels.hooks import call_at
+from schedbench.kernels.jit import inlined
+from schedbench.kernels.layout import NEVER, NONE, at, natural
 
 OVERDUE = -math.inf  # Equal scores go oldest first, which is the starvation guard's rule.
 

@@ -3,25 +3,16 @@
 Kernels never allocate, and scalars that change live in one-element record arrays.
 """
 
-from collections.abc import Callable
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from schedbench.arrays import Floats, Ints, Records
-from schedbench.jit import inlined
+from schedbench.kernels.jit import inlined
+from schedbench.kernels.layout import record
 from schedbench.nets.network import Network
 
-if TYPE_CHECKING:  # This import also puts the options' order into the key of the kernels' cache.
-    from schedbench.batch import spec  # noqa: F401
-
-NONE = -1  # no job, no lane
-NEVER = 1 << 62
-NOT_STARTED = -NEVER
 DECLINED = 1e300  # the score of a job that a forecasting network will not have backfilled
 
-at = np.uintp  # `array[at(index)]` skips numba's test for a negative index, a tenth of the time
 
 # Who scores the jobs: a function that gives a job one score for good, any other function,
 # Slurm's formula, a network over one of the feature sets, or the look-ahead.
@@ -30,50 +21,6 @@ PICKER_NETWORK, ZONES_NETWORK, EVOLVED_NETWORK, FORECAST_NETWORK, LOOKAHEAD = ra
 # Which jobs share a lane (see lanes.py): none, with the lanes kept in arrival order or not; those
 # of one width and estimate; or only when one user also submits them in a row.
 ARRIVAL_ORDER, SINGLE_JOBS, SAME_SHAPE, SAME_SHAPE_AND_USER = range(4)
-
-
-class Job(NamedTuple):
-    """What a policy may know about a waiting job. Times are in seconds."""
-
-    submit: int  # counted from the first job of the run, and at least 1
-    wait: int
-    estimate: int
-    width: int  # processors
-    user: int  # the log's number for the user; -1 if unknown
-    ticket: float  # a random number in [0, 1), drawn from the seed
-    position: int = 0  # its row in the trace
-    id: int = 0
-    request: int = 0  # the user's own estimate, whatever `estimate` is
-    group: int = -1  # This and the rest are as the log has them; -1 if unknown.
-    executable: int = -1
-    memory: int = -1
-    queue: int = -1
-
-
-class Machine(NamedTuple):
-    """What a policy may know about the machine, as it was when the pass began."""
-
-    now: int  # on the same clock as `Job.submit`
-    procs: int
-    free: int
-    waiting: int  # jobs in the queue
-    running: int  # jobs on the machine
-
-
-class Gap(NamedTuple):
-    """What a backfill rule may know about the room behind a blocked job."""
-
-    time_left: int  # until the shadow time, when the head is expected to fit
-    extra: int  # processors that the head will not need then
-    free: int  # processors now
-    head: Job
-
-
-Policy = Callable[[Job, Machine], float]
-
-
-class NonsenseError(Exception):
-    """A method's answer about job `state.culprit` has no meaning. It names the method's option."""
 
 
 class Estimates(IntEnum):
@@ -179,11 +126,6 @@ class Sim(NamedTuple):
     learned: Floats
 
 
-def record(integers: str, floats: str = "", *tables: Any) -> np.dtype[Any]:
-    fields = [(name, "i8") for name in integers.split()] + [(name, "f8") for name in floats.split()]
-    return np.dtype((np.record, [*fields, *tables]), align=True)
-
-
 STATE = record(
     "now origin free "
     "first stop arrived waiting started "  # jobs before `first` only warm the machine up
@@ -218,12 +160,6 @@ USER = record(
     ("shapes", "i8", REMEMBERED_SHAPES),
     ("shape_log_runs", "f8", REMEMBERED_SHAPES),
 )
-
-
-@inlined
-def natural(number: int) -> int:
-    """A count or a job number, in a form that lets the compiler see that it is not negative."""
-    return max(number, 0)
 
 
 @inlined

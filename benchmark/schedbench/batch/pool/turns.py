@@ -2,8 +2,9 @@
 
 from schedbench.batch.pool.backfill import tried_before
 from schedbench.batch.pool.lanes import goes_before
-from schedbench.batch.pool.state import Sim, at
-from schedbench.jit import inlined
+from schedbench.batch.pool.state import Sim
+from schedbench.kernels.jit import inlined
+from schedbench.kernels.layout import at
 
 
 @inlined

@@ -3,16 +3,16 @@
 import math
 from typing import Any
 
-from schedbench.batch.features import evolved
 from schedbench.batch.pool.state import (
     EVOLVED_NETWORK,
     MULTIFACTOR,
-    NONE,
     REMEMBERED_SHAPES,
     Estimates,
     Sim,
 )
-from schedbench.jit import inlined
+from schedbench.kernels.jit import inlined
+from schedbench.kernels.layout import NONE
+from schedbench.nets.network import rough_log2
 
 UNKNOWN_USER = 0
 
@@ -52,7 +52,7 @@ def note_end(sim: Sim, job: int) -> None:
     user, run = sim.users[sim.jobs.user_index[job]], sim.jobs.run[job]
     _hold(sim, user, -sim.jobs.need[job])
     if sim.rules.stateful == EVOLVED_NETWORK:
-        evolved.remember(sim, user, job)
+        remember(sim, user, job)
     user.finished += 1
     user.previous_run, user.last_run = user.last_run, run
 
@@ -99,3 +99,29 @@ def priority(sim: Sim, job: int) -> float:
         if weights.fair_share > 0 and total > 0:
             user.share = math.exp2(-usage_now(sim, user) / total * state.users)
     return float(int(weights.age * age + weights.job_size * size + weights.fair_share * user.share))
+
+
+_RECENCY = 0.3  # the newest job's weight in a user's running means
+_SHAPE_RECENCY = 0.5  # and in the mean of its shape
+
+
+@inlined
+def remember(sim: Sim, user: Any, job: int) -> None:
+    """Bring the means of a user up to date with a job that has just ended."""
+    log_run = float(rough_log2(sim.jobs.run[job]))
+    weight = 1.0 if user.finished == 0 else _RECENCY
+    log_ratio = log_run - float(rough_log2(sim.jobs.request[job]))
+    user.mean_log_run += weight * (log_run - user.mean_log_run)
+    user.mean_log_ratio += weight * (log_ratio - user.mean_log_ratio)
+    shape, slot = shape_of(sim, job)
+    if user.shapes[slot] == shape:
+        user.shape_log_runs[slot] += _SHAPE_RECENCY * (log_run - user.shape_log_runs[slot])
+    else:
+        user.shapes[slot], user.shape_log_runs[slot] = shape, log_run
+
+
+@inlined
+def shape_of(sim: Sim, job: int) -> tuple[int, int]:
+    """A hash of the job's width and request, and its slot in a user's table of shapes."""
+    shape = sim.jobs.width[job] * 40503 + sim.jobs.request[job] * 2654435
+    return shape, (shape ^ shape >> 7 ^ shape >> 15) & (REMEMBERED_SHAPES - 1)

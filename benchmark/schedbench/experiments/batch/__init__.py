@@ -6,10 +6,15 @@ from typing import Literal
 
 from pydantic import Field
 
-from schedbench.analysis.outcome import outcome_from, outcome_of, recordable, usual_replicates
+from schedbench.batch.comparison.outcome import (
+    outcome_from,
+    outcome_of,
+    recordable,
+    usual_replicates,
+)
 from schedbench.batch.methods import check_fits, seen_by, unfair_test
-from schedbench.batch.metrics import METRICS
 from schedbench.batch.spec import Scheduler
+from schedbench.core.metrics import METRICS
 from schedbench.experiments.batch.page import chapter
 from schedbench.experiments.scheduling import checked, prepared, values_of
 from schedbench.study.case import Case, Values

@@ -5,8 +5,8 @@ from functools import partial
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple
 
-from schedbench.analysis.statistics import Interval, geometric_mean
 from schedbench.batch.spec import Scheduler
+from schedbench.core.statistics import Interval, geometric_mean
 from schedbench.experiments.batch.trace_page import (
     FCFS,
     MODELLED,

@@ -3,10 +3,10 @@
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from schedbench.analysis.outcome import concentration
-from schedbench.analysis.statistics import Interval, combined_ratio, geometric_mean
+from schedbench.batch.comparison.outcome import concentration
+from schedbench.batch.comparison.report import prediction_table
 from schedbench.batch.spec import Scheduler
-from schedbench.reporting.comparison import prediction_table
+from schedbench.core.statistics import Interval, combined_ratio, geometric_mean
 from schedbench.reporting.document import (
     Document,
     Picture,

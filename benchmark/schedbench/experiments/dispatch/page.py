@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from schedbench.analysis.statistics import Interval, mean_interval
+from schedbench.core.statistics import Interval, mean_interval
 from schedbench.dispatch.engine import DISPATCHERS
 from schedbench.reporting.document import (
     Block,

@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary
 
 from pydantic import BeforeValidator, model_validator
 
-from schedbench.analysis import bench
-from schedbench.analysis.outcome import recordable, replicate_of
+from schedbench.batch.bench import rules as bench
+from schedbench.batch.comparison.outcome import recordable, replicate_of
 from schedbench.batch.scorer import model_file_of, model_of
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler

@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from schedbench.analysis import bench
-from schedbench.analysis.bench import Row
+from schedbench.batch.bench import rules as bench
+from schedbench.batch.bench.report import HEADER, METHOD, cells, wait_ratio
+from schedbench.batch.bench.rules import Row
 from schedbench.batch.spec import Scheduler
-from schedbench.reporting.bench import HEADER, METHOD, cells, wait_ratio
 from schedbench.reporting.document import Block, Heading, Picture, Table, bold, code
 from schedbench.reporting.figures import COLOURS, GREY, label, log_scale
 from schedbench.reporting.wording import NOTHING, interval, short_name, verdict

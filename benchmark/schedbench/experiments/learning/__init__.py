@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
-from schedbench.analysis.outcome import SHARES, outcome_from, outcome_of, recordable
-from schedbench.batch.schedule import starts_digest
+from schedbench.batch.comparison.outcome import SHARES, outcome_from, outcome_of, recordable
 from schedbench.batch.spec import OPTIONS, Scheduler
+from schedbench.core.schedule import starts_digest
 from schedbench.errors import SchedbenchError
 from schedbench.experiments.learning import references, training
 from schedbench.experiments.learning.page import chapter

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from schedbench.analysis.outcome import concentration
-from schedbench.analysis.statistics import combined_ratio, geometric_mean, paired_ratio
 from schedbench.arrays import Floats
+from schedbench.batch.comparison.outcome import concentration
+from schedbench.core.statistics import combined_ratio, geometric_mean, paired_ratio
 from schedbench.experiments.learning.runs import Run, has_learned, rules_of_test
 from schedbench.reporting.document import Block, Heading, Picture, Table, bold
 from schedbench.reporting.figures import COLOURS, GREY, label, log_scale

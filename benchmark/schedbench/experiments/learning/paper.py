@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from schedbench.analysis.statistics import geometric_mean, paired_ratio
+from schedbench.core.statistics import geometric_mean, paired_ratio
 from schedbench.experiments.learning.runs import Run
 from schedbench.reporting.document import Heading, Table, bold, code
 from schedbench.reporting.wording import NOTHING, hours, interval, number, short_name

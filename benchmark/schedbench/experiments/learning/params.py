@@ -17,9 +17,9 @@ from pydantic import (
     model_validator,
 )
 
-from schedbench.analysis.outcome import REPLICATES
-from schedbench.batch.policies import POLICY_NAMES
+from schedbench.batch.comparison.outcome import REPLICATES
 from schedbench.batch.spec import Scheduler, names_file
+from schedbench.core.formulas import POLICY_NAMES
 from schedbench.errors import check_choice
 from schedbench.learning.learners import Learner, Settings, learners
 from schedbench.learning.objectives import sign_of

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from schedbench.analysis.statistics import Interval, combined_ratio, geometric_mean
 from schedbench.batch.spec import Scheduler
+from schedbench.core.statistics import Interval, combined_ratio, geometric_mean
 from schedbench.experiments.learning.params import ZONES
 from schedbench.experiments.learning.runs import Run, rules_of_test
 from schedbench.reporting.document import Block, Heading, Table

@@ -10,7 +10,7 @@ from functools import partial
 from statistics import median
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from schedbench.analysis.statistics import Interval, paired_ratio
+from schedbench.core.statistics import Interval, paired_ratio
 from schedbench.reporting.document import Block, Document, Heading, Picture, Table, link
 from schedbench.reporting.figures import COLOURS, log_scale
 from schedbench.reporting.wording import hours, interval, number, verdict

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from statistics import fmean
 
-from schedbench.analysis.statistics import mean_interval
+from schedbench.core.statistics import mean_interval
 from schedbench.experiments.placement.gaps import (
     Contest,
     contests_of,

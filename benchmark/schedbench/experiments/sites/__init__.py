@@ -7,22 +7,16 @@ from pathlib import Path, PurePath
 
 import numpy as np
 
-from schedbench.analysis.replay import Replay
-from schedbench.analysis.site_replay import (
-    Result,
-    SiteReplay,
-    Variant,
-    measure_phases,
-    usual_phases,
-)
-from schedbench.analysis.site_what_if import LEAST_PHASES, spread_of
+from schedbench.core.replay import Replay
 from schedbench.errors import SchedbenchError
 from schedbench.experiments.sites.page import chapter
-from schedbench.reporting.names import names_at
-from schedbench.site.config import Config
-from schedbench.site.folder import Folder, read_site
-from schedbench.site.model import Model
-from schedbench.site.run import run
+from schedbench.slurm.config import Config
+from schedbench.slurm.folder import Folder, read_site
+from schedbench.slurm.model import SiteModel
+from schedbench.slurm.names import names_at
+from schedbench.slurm.replaying import Result, SiteReplay, Variant, measure_phases, usual_phases
+from schedbench.slurm.run import run
+from schedbench.slurm.what_if import LEAST_PHASES, spread_of
 from schedbench.study.case import Case, Values
 from schedbench.study.experiment import Experiment
 from schedbench.study.params import Section
@@ -66,7 +60,7 @@ def _read(path: Path) -> tuple[Folder]:
             f"There is no folder {path}. Make it with `schedbench export-site`."
         )
     site = read_site(path)
-    run(Model(site.config, site.jobs.only_first()))  # Compiling is no part of a case's time.
+    run(SiteModel(site.config, site.jobs.only_first()))  # Compiling is no part of a case's time.
     return (site,)
 
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from schedbench.reporting.document import Block, Heading, Picture, Table
 from schedbench.reporting.figures import COLOURS, GREY, label
-from schedbench.reporting.site import CAUSES
 from schedbench.reporting.wording import NOTHING, counted, number
+from schedbench.slurm.replay_report import CAUSES
 from schedbench.study.case import Result
 from schedbench.study.experiment import Part
 

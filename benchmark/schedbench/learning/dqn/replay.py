@@ -10,7 +10,7 @@ from schedbench.arrays import Floats32, Ints
 from schedbench.dispatch.env import DispatchEnv
 from schedbench.dispatch.learned import encode, feature_count
 from schedbench.dispatch.workload import DOMINANT_DEMAND, OTHER_DEMAND, mean_demand
-from schedbench.jit import kernel
+from schedbench.kernels.jit import kernel
 from schedbench.learning.dqn_settings import DqnSettings
 
 

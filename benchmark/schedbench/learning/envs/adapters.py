@@ -12,7 +12,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space, create_empty_array
 
 from schedbench.arrays import Bools, Floats, Ints
-from schedbench.batch.schedule import Schedule
+from schedbench.core.schedule import Schedule
 from schedbench.errors import SchedbenchError, check_count
 from schedbench.learning.envs.action_spaces import RowOfEach
 from schedbench.learning.envs.episodes import OVER, PLAYING, Episodes

@@ -13,12 +13,16 @@ from schedbench.batch import stepper
 from schedbench.batch.pool import events
 from schedbench.batch.pool.lanes import goes_before
 from schedbench.batch.pool.releases import shadow_of
-from schedbench.batch.pool.state import NONE, SINGLE_JOBS, NonsenseError, Policy, Sim
-from schedbench.batch.scorer import SIGNATURE, function_scorer, load_policy, scorer_for
-from schedbench.batch.simulation import call, explained, naming_jobs, run
+from schedbench.batch.pool.state import SINGLE_JOBS, Sim
+from schedbench.batch.scorer import function_scorer, load_policy, scorer_for
+from schedbench.batch.simulation import explained, naming_jobs, run
 from schedbench.batch.spec import PolicyLike, Scheduler
+from schedbench.core.calling import call
+from schedbench.core.views import SIGNATURE, NonsenseError, Policy
 from schedbench.errors import check_count
-from schedbench.jit import inlined, kernel
+from schedbench.kernels.jit import inlined, kernel
+from schedbench.kernels.layout import NONE
+from schedbench.kernels.pinning import pinned_row
 from schedbench.learning.envs.adapters import BatchedEnv, SingleEnv
 from schedbench.learning.envs.episodes import (
     FRESH,
@@ -32,7 +36,6 @@ from schedbench.learning.envs.episodes import (
     scales_in_order,
     traces_under,
 )
-from schedbench.pinning import pinned_row
 from schedbench.plugins.files import copied, name_of
 from schedbench.plugins.running import Compiled, compiled_form, in_python
 from schedbench.traces.protocols import DEFAULT_PROTOCOL

@@ -12,19 +12,21 @@ from gymnasium import spaces
 from schedbench.arrays import Bools, Floats32, Ints
 from schedbench.batch import obeyed, stepper
 from schedbench.batch.assembly import assemble, jobs_of, with_hooks, with_warm_up
-from schedbench.batch.pool.state import Policy, Sim
-from schedbench.batch.schedule import Schedule
-from schedbench.batch.scorer import Scorer, built_in
-from schedbench.batch.simulation import call
+from schedbench.batch.pool.state import Sim
+from schedbench.batch.scorer import Scorer
 from schedbench.batch.spec import MAX_SEED, Scheduler
+from schedbench.core.calling import built_in, call
+from schedbench.core.schedule import Schedule
+from schedbench.core.views import Policy
 from schedbench.errors import SchedbenchError, check_choice, check_count
-from schedbench.jit import inlined
+from schedbench.kernels.jit import inlined
+from schedbench.kernels.pinning import pinned_row
 from schedbench.learning.envs.action_spaces import Row
 from schedbench.learning.objectives import sign_of
-from schedbench.pinning import pinned_row
 from schedbench.traces.loading import load_trace
+from schedbench.traces.log import MAX_JOBS
 from schedbench.traces.protocols import same_loop
-from schedbench.traces.trace import MAX_JOBS, Trace
+from schedbench.traces.trace import Trace
 
 TraceLike = Trace | str | os.PathLike[str]
 Traces = TraceLike | Sequence[TraceLike]

@@ -10,22 +10,18 @@ from gymnasium import spaces
 from schedbench.arrays import Bools, Floats, Floats32, Ints, Records
 from schedbench.batch import stepper
 from schedbench.batch.features import picker
-from schedbench.batch.pool import draws
 from schedbench.batch.pool.loops import run_rlscheduler
-from schedbench.batch.pool.state import (
-    ARRIVAL_ORDER,
-    FIXED_FUNCTION,
-    PICKER_NETWORK,
-    Policy,
-    Sim,
-    natural,
-)
-from schedbench.batch.schedule import Schedule
-from schedbench.batch.scorer import Scorer, built_in
-from schedbench.batch.simulation import call
+from schedbench.batch.pool.state import ARRIVAL_ORDER, FIXED_FUNCTION, PICKER_NETWORK, Sim
+from schedbench.batch.scorer import Scorer
 from schedbench.batch.spec import Scheduler
+from schedbench.core.calling import built_in, call
+from schedbench.core.schedule import Schedule
+from schedbench.core.views import Policy
 from schedbench.errors import SchedbenchError
-from schedbench.jit import inlined, kernel
+from schedbench.kernels import draws
+from schedbench.kernels.jit import inlined, kernel
+from schedbench.kernels.layout import natural
+from schedbench.kernels.pinning import pinned
 from schedbench.learning.envs.adapters import BatchedEnv, SingleEnv
 from schedbench.learning.envs.episodes import (
     PLAYING,
@@ -39,7 +35,6 @@ from schedbench.learning.envs.episodes import (
     trace_under,
 )
 from schedbench.learning.references import WINDOW, window_references
-from schedbench.pinning import pinned
 from schedbench.traces.trace import Trace
 
 FILTER_RANGE = (10, 150)

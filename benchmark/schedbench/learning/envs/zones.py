@@ -10,14 +10,17 @@ from gymnasium import spaces
 from schedbench.arrays import Bools, Floats, Floats32, Ints, Records
 from schedbench.batch import stepper
 from schedbench.batch.features import zones as zones_view
-from schedbench.batch.metrics import SLOWDOWN_BOUND
-from schedbench.batch.pool import events, heap
-from schedbench.batch.pool.state import ARRIVAL_ORDER, NONE, ZONES_NETWORK, Policy, Sim
+from schedbench.batch.pool import events
+from schedbench.batch.pool.state import ARRIVAL_ORDER, ZONES_NETWORK, Sim
 from schedbench.batch.scorer import Scorer
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import OPTIONS, Scheduler
+from schedbench.core.metrics import SLOWDOWN_BOUND
+from schedbench.core.views import Policy
 from schedbench.errors import SchedbenchError, check_choice, check_count
-from schedbench.jit import inlined, kernel, piece
+from schedbench.kernels import heap
+from schedbench.kernels.jit import inlined, kernel, piece
+from schedbench.kernels.layout import NONE
 from schedbench.learning.envs.adapters import BatchedEnv, SingleEnv
 from schedbench.learning.envs.episodes import (
     PLAYING,

@@ -10,12 +10,12 @@ from schedbench.arrays import Floats32, Ints
 from schedbench.batch.assembly import jobs_of
 from schedbench.batch.features.forecast import habits
 from schedbench.batch.features.forecast.forecaster import LOG_RUN, OUTPUTS, URGENCY, USED
-from schedbench.batch.metrics import SLOWDOWN_BOUND
 from schedbench.batch.pool.state import Jobs
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
 from schedbench.console import progress
-from schedbench.jit import kernel
+from schedbench.core.metrics import SLOWDOWN_BOUND
+from schedbench.kernels.jit import kernel
 from schedbench.learning.torch_networks import export_layers, mlp, seeded_torch
 from schedbench.nets.network import Layer
 from schedbench.traces.trace import Trace

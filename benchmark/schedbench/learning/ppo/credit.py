@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from schedbench.arrays import Floats, Ints
-from schedbench.batch.metrics import SLOWDOWN_BOUND
-from schedbench.batch.schedule import Schedule
+from schedbench.core.metrics import SLOWDOWN_BOUND
+from schedbench.core.schedule import Schedule
 from schedbench.learning.envs.episodes import Episodes
 from schedbench.learning.ppo.rollouts import Rollout
 

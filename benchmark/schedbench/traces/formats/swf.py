@@ -10,10 +10,9 @@ import numpy as np
 from schedbench.arrays import Ints, Records
 from schedbench.errors import SchedbenchError
 from schedbench.traces import repeats
-from schedbench.traces.log import FIELDS, LIMITS, UNKNOWN, Log
+from schedbench.traces.log import FIELDS, LIMITS, MAX_SECONDS, UNKNOWN, Log
 from schedbench.traces.source import OPENING_LINES, Collector, Source
 from schedbench.traces.text import Block, excerpt, line_error
-from schedbench.traces.trace import MAX_SECONDS
 from schedbench.traces.values import WHOLE_WIDTH
 
 SWF_FIELDS = (

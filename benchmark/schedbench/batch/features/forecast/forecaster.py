@@ -6,7 +6,7 @@ import numpy as np
 
 from schedbench.arrays import Floats32, Ints
 from schedbench.batch.features.forecast import habits
-from schedbench.jit import piece
+from schedbench.kernels.jit import piece
 from schedbench.nets.network import Layer
 
 # Each is a logarithm to base 2: of the mean urgency, and of the mean share of the request that is

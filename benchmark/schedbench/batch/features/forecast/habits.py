@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from schedbench.arrays import Floats32, Ints, Records
-from schedbench.batch.metrics import SLOWDOWN_BOUND
-from schedbench.batch.pool.state import Jobs, record
-from schedbench.jit import inlined, piece
+from schedbench.batch.pool.state import Jobs
+from schedbench.core.metrics import SLOWDOWN_BOUND
+from schedbench.kernels.jit import inlined, piece
+from schedbench.kernels.layout import record
 from schedbench.nets.network import rough_log2
 from schedbench.traces.trace import Trace
 

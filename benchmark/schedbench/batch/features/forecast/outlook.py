@@ -4,9 +4,10 @@ Requests are mostly far too long, so the real wait of a blocked job is far below
 """
 
 from schedbench.arrays import Ints, Records
-from schedbench.batch.pool import heap
-from schedbench.batch.pool.state import Sim, at
-from schedbench.jit import inlined, piece
+from schedbench.batch.pool.state import Sim
+from schedbench.kernels import heap
+from schedbench.kernels.jit import inlined, piece
+from schedbench.kernels.layout import at
 from schedbench.nets.network import rough_log2
 
 SPANS = 26  # now, and then within 2, 4, 8 and so on seconds

@@ -17,8 +17,9 @@ from schedbench.batch.features.forecast.habits import SHAPE, USER, kin_at
 from schedbench.batch.pool import profile
 from schedbench.batch.pool.lanes import goes_before
 from schedbench.batch.pool.scoring import OVERDUE
-from schedbench.batch.pool.state import DECLINED, NEVER, NONE, Estimates, Sim, record
-from schedbench.jit import inlined, lean_kernel, piece
+from schedbench.batch.pool.state import DECLINED, Estimates, Sim
+from schedbench.kernels.jit import inlined, lean_kernel, piece
+from schedbench.kernels.layout import NEVER, NONE, record
 from schedbench.nets.model_file import Model
 from schedbench.nets.network import forward, rough_exp2, rough_log2
 from schedbench.traces.trace import Trace

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from schedbench.arrays import Ints, Records
-from schedbench.batch.pool import heap
 from schedbench.batch.pool.releases import expect, shadow_of
-from schedbench.batch.pool.state import NEVER, NONE, RELEASE, STATE, Jobs, record
-from schedbench.jit import inlined, piece
+from schedbench.batch.pool.state import RELEASE, STATE, Jobs
+from schedbench.kernels import heap
+from schedbench.kernels.jit import inlined, piece
+from schedbench.kernels.layout import NEVER, NONE, record
 
 DEPTH = 200  # how many jobs its backfill looks at
 _WAITING, _RUNNING, _ENDED = range(3)

@@ -9,15 +9,17 @@ import numpy as np
 from schedbench.arrays import Floats
 from schedbench.batch.assembly import assemble
 from schedbench.batch.features import picker
-from schedbench.batch.pool import events, heap
+from schedbench.batch.pool import events
 from schedbench.batch.pool.backfill import Backfill
 from schedbench.batch.pool.loops import await_pick, serve_pick
-from schedbench.batch.pool.state import Policy, Sim
-from schedbench.batch.schedule import Schedule, check_schedule
+from schedbench.batch.pool.state import Sim
 from schedbench.batch.scorer import scorer_for
-from schedbench.batch.simulation import call
 from schedbench.batch.spec import Scheduler
-from schedbench.jit import inlined, lean_kernel, piece
+from schedbench.core.calling import call
+from schedbench.core.schedule import Schedule, check_schedule
+from schedbench.core.views import Policy
+from schedbench.kernels import heap
+from schedbench.kernels.jit import inlined, lean_kernel, piece
 from schedbench.nets.model_file import Model
 from schedbench.nets.network import Layer, Network
 from schedbench.traces.sources import locate

@@ -6,8 +6,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from schedbench.batch.schedule import Schedule
 from schedbench.batch.spec import Scheduler
+from schedbench.core.schedule import Schedule
 from schedbench.experiments.papers.referee import LATER, REPLICATES, SHAKEN, showing
 from schedbench.experiments.papers.rlscheduler.page import CAST, RELEASED
 from schedbench.experiments.papers.rlscheduler.released import play, read_model

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from schedbench.analysis.outcome import outcome_of
+from schedbench.batch.comparison.outcome import outcome_of
 from schedbench.batch.pool.predictions import EXTENSIONS
-from schedbench.batch.schedule import Schedule
 from schedbench.batch.spec import OPTIONS, Scheduler
+from schedbench.core.schedule import Schedule
 from schedbench.experiments.papers.referee import LATER, REPLICATES, SHAKEN, showing
 from schedbench.experiments.papers.sc15.page import COLUMNS, CORRECTED, LATER_REPLICATES, METHODS
 from schedbench.experiments.papers.sc15.page import part as part

@@ -10,7 +10,7 @@ from schedbench.experiments.papers.referee import LATER, SHAKEN, Cast, Paper, Re
 from schedbench.reporting.document import Block, Heading, Items, Table, bold, code
 from schedbench.reporting.wording import NOTHING, short_name
 from schedbench.study.case import Result, as_printed
-from schedbench.traces.trace import DAY
+from schedbench.traces.log import DAY
 
 COLUMNS = {  # of the baselines' table: the title, the backfill order and the estimates
     "easy": ("EASY", "priority", "requested"),

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from schedbench.arrays import Floats
-from schedbench.batch.metrics import SLOWDOWN_BOUND
+from schedbench.core.metrics import SLOWDOWN_BOUND
 from schedbench.errors import SchedbenchError
 from schedbench.experiments.papers.referee import REPLICATES, SHAKEN, showing
 from schedbench.experiments.papers.sc17.kernel import IN_ORDER, POLICIES, WINDOW, waits
@@ -18,7 +18,8 @@ from schedbench.experiments.papers.sc17.page import FIRST
 from schedbench.experiments.papers.sc17.page import part as part
 from schedbench.study.case import Case, Expected, Values
 from schedbench.study.study import Study
-from schedbench.traces.trace import COLUMNS, DAY, Trace
+from schedbench.traces.log import DAY
+from schedbench.traces.trace import COLUMNS, Trace
 
 SPAN = 15 * DAY
 TOLERANCE = 1e-6

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from schedbench.arrays import Floats, Ints
-from schedbench.jit import inlined, kernel, piece
+from schedbench.kernels.jit import inlined, kernel, piece
 
 POLICIES = ("fcfs", "wfp3", "unicep", "sjf", "f1", "f2", "f3", "f4")
 FCFS, WFP3, UNICEP, SJF, F1, F2, F3, F4 = range(len(POLICIES))

@@ -9,9 +9,8 @@ import numpy as np
 from schedbench.errors import SchedbenchError
 from schedbench.traces import values
 from schedbench.traces.formats.pbs.runs import ASSIGNED, Run
-from schedbench.traces.log import UNKNOWN, Log
+from schedbench.traces.log import MAX_SECONDS, UNKNOWN, Log
 from schedbench.traces.source import Reading
-from schedbench.traces.trace import MAX_SECONDS
 
 NODE_CPUS = "node_cpus"
 

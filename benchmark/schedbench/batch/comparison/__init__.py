@@ -1,0 +1,1 @@
+"""Ranking whole configurations on the same jobs, and tuning a method's parameters."""

@@ -1,0 +1,152 @@
+"""`schedbench.compare`: whole configurations, under the user's labels, on any traces."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from schedbench.batch.comparison.contest import Contest, contest
+from schedbench.batch.comparison.report import comparison_document
+from schedbench.batch.methods import files_of, scheduler_of
+from schedbench.batch.spec import BESIDE_ALGORITHM, Scheduler
+from schedbench.errors import SchedbenchError, check_choice
+from schedbench.reporting.document import Document
+from schedbench.reporting.ratios import ratio_cells
+from schedbench.reporting.writers import as_text, check_formats, contents_of
+from schedbench.storage import check_outputs, write_together
+from schedbench.traces.loading import load_trace
+from schedbench.traces.protocols import DEFAULT_PROTOCOL
+from schedbench.traces.trace import Trace
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TraceLike = Trace | str | os.PathLike[str]
+_FIELDS = [each.name for each in fields(Scheduler)]
+
+
+class Comparison:
+    """The answer of `compare`. Printing it shows its tables."""
+
+    def __init__(self, result: Contest) -> None:
+        self._contest = result
+
+    def __repr__(self) -> str:
+        return as_text(self._document)
+
+    def to_frame(self, by_trace: bool = False) -> "pd.DataFrame":
+        """A row for each label and load, best first; with `by_trace`, for each trace too."""
+        import pandas as pd
+
+        baseline = self._contest.baseline
+        return pd.DataFrame(
+            {"label": each.label, "load": load}
+            | ({"trace": name} if by_trace else {})
+            | dict(zip(("ratio", "low", "high"), each.ratio, strict=True))
+            | {"verdict": ratio_cells(each.ratio, each.label == baseline, each.fair)[1]}
+            | each.metrics
+            for load, played in self._contest.rounds.items()
+            for name, ranking in (played.by_trace if by_trace else {"": played.ranking}).items()
+            for each in ranking
+        )
+
+    def save(self, *paths: str | os.PathLike[str]) -> None:
+        """As .tex, .md, .csv or .json, or the figure as .pdf, .svg or .png.
+
+        A file that a trace or a method was read from is refused.
+        """
+        check_formats(files := [Path(path) for path in paths])
+        contents = [each for path in files for each in contents_of(self._document, path).items()]
+        inputs = files_of(self._contest.rows.values(), [*self._contest.traces.values()])
+        check_outputs([file for file, _ in contents], inputs)
+        write_together(dict(contents))
+
+    @cached_property
+    def _document(self) -> Document:
+        return comparison_document(self._contest)
+
+
+def compare(
+    methods: Mapping[str, Any],
+    traces: TraceLike | Sequence[TraceLike] | Mapping[str, TraceLike],
+    *,
+    baseline: str | None = None,
+    split: str | None = None,
+    replicates: int | None = None,
+    loads: Sequence[float] = (1,),
+    protocol: str | None = None,
+    dask: str | None = None,
+    resume: str | os.PathLike[str] | None = None,
+) -> Comparison:
+    """Run every method on every trace, and rank them.
+
+    Args:
+        methods: For each label, the arguments of `simulate`, or just a policy.
+        traces: Traces, names or paths. A mapping gives them labels.
+        baseline: A label, or a policy to add. By default, FCFS with EASY.
+        split: `all` the jobs, or the `train`, `validation` or `test` part. By default all, or
+            the test part if a method was trained on earlier jobs of a trace.
+        replicates: How many shaken copies of each trace to average over; 0 runs it as recorded.
+            By default 8, or 0 beside a schedule from another simulator.
+        loads: How many times as fast the jobs arrive. Each load is ranked by itself.
+        protocol: For traces that are not loaded yet. By default that of the others, or `blind`.
+        dask, resume: The address of a dask scheduler, and the path of a journal.
+    """
+    if not (isinstance(methods, Mapping) and methods and len(loads)):
+        raise SchedbenchError('Give a load, and methods by label: {"mine": {"policy": score}}.')
+    given = {
+        str(label): row if isinstance(row, Mapping) else {"policy": row}
+        for label, row in methods.items()
+    }
+    rows = rows_of(given, baseline := baseline or "fcfs", {})
+    result = contest(
+        _labelled(traces, protocol),
+        rows,
+        baseline,
+        Scheduler(),
+        split=split,
+        loads=loads,
+        replicates=replicates,
+        dask=dask,
+        resume=None if resume is None else Path(resume),
+    )
+    return Comparison(result)
+
+
+def rows_of(
+    given: Mapping[str, Mapping[str, Any]], baseline: str, rules: Mapping[str, Any]
+) -> dict[str, Scheduler]:
+    """Each row's options over the shared `rules`. A baseline that is no label is a policy."""
+    rows = {}
+    every: dict[str, Mapping[str, Any]] = {baseline: {"policy": baseline}, **given}
+    for label, options in every.items():
+        for name in options:
+            check_choice(f"option of {label}", name, _FIELDS)
+        shared = (
+            () if "starts" in options else BESIDE_ALGORITHM if "algorithm" in options else _FIELDS
+        )
+        rows[label] = scheduler_of({k: rules[k] for k in shared if k in rules} | dict(options))
+    return rows
+
+
+def by_name(traces: Iterable[tuple[str, Trace]]) -> dict[str, Trace]:
+    """Each under its own name, or where two share one, under the text that it came with."""
+    pairs = list(traces)
+    uses = Counter(trace.name for _, trace in pairs)
+    return {trace.name if uses[trace.name] == 1 else text: trace for text, trace in pairs}
+
+
+def _labelled(traces: Any, protocol: str | None) -> dict[str, Trace]:
+    sources = [traces] if isinstance(traces, Trace | str | os.PathLike) else traces
+    listed = list(sources.values() if isinstance(sources, Mapping) else sources)
+    protocols = {each.protocol for each in listed if isinstance(each, Trace)} | {protocol} - {None}
+    if not listed or len(protocols) > 1:
+        raise SchedbenchError("Give one trace or more, all under one protocol.")
+    protocol = next(iter(protocols), None) or DEFAULT_PROTOCOL
+    loaded = [each if isinstance(each, Trace) else load_trace(each, protocol) for each in listed]
+    if isinstance(sources, Mapping):
+        return dict(zip(map(str, sources), loaded, strict=True))
+    return by_name((f"{trace.name} ({place})", trace) for place, trace in enumerate(loaded, 1))

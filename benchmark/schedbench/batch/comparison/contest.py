@@ -1,0 +1,171 @@
+"""Several schedulers on the same jobs, ranked against a baseline."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+from schedbench.batch.comparison.outcome import (
+    PREDICTIONS,
+    SHARES,
+    Outcome,
+    outcome_of,
+    usual_replicates,
+)
+from schedbench.batch.methods import EACH_TRACE, check_fits, loaded, seen_by, unfair_test
+from schedbench.batch.simulation import run
+from schedbench.batch.spec import Scheduler
+from schedbench.cli.compile import PARTS
+from schedbench.core.metrics import METRICS
+from schedbench.core.statistics import Interval, combined_ratio, geometric_mean
+from schedbench.errors import SchedbenchError, check_choice, check_count
+from schedbench.parallel.sweep import sweep
+from schedbench.traces.caveats import unranked
+from schedbench.traces.trace import Trace
+
+STANDARD_POLICIES = ("fcfs", "sjf", "saf", "wfp3", "unicep", "f1", "multifactor")
+MAX_REPLICATES = 1000
+
+
+@dataclass(frozen=True)
+class Standing:
+    label: str
+    metrics: dict[str, float]
+    ratio: Interval  # of its mean bounded slowdown to the baseline's
+    fair: bool  # False if it or the baseline was trained on these jobs; then it has no interval
+
+
+@dataclass(frozen=True)
+class Round:
+    """All that was run at one load. Loads are never combined: they are the same jobs again."""
+
+    ranking: list[Standing]  # best first
+    by_trace: dict[str, list[Standing]]
+
+
+@dataclass(frozen=True)
+class Contest:
+    baseline: str
+    rows: Mapping[str, Scheduler]  # by label
+    rules: Scheduler  # what the rows share, unless they say otherwise
+    replicates: int
+    split: str
+    traces: Mapping[str, Trace]
+    combined: list[str]  # the traces that a ranking is over
+    rounds: dict[float, Round]  # by load
+    warnings: list[str]
+
+
+def contest(
+    traces: Mapping[str, Trace],
+    rows: Mapping[str, Scheduler],
+    baseline: str,
+    rules: Scheduler,
+    *,
+    split: str | None = None,
+    resample: int | None = None,
+    loads: Sequence[float] = (1,),
+    replicates: int | None = None,
+    dask: str | None = None,
+    resume: Path | None = None,
+) -> Contest:
+    """`traces` are by label, and share one protocol. `resample` is a seed."""
+    replicates = usual_replicates(rows.values()) if replicates is None else replicates
+    check_choice("split", split or "all", ("all", *PARTS))
+    check_count("replicates", replicates, 0, MAX_REPLICATES)
+    if resample is not None and (split := split or "all") != "all":
+        raise SchedbenchError("--resample mixes the weeks, so it leaves no --split unseen.")
+    loads, first = list(dict.fromkeys(loads)), next(iter(traces))
+    for row in rows.values():
+        check_fits(row, len(traces), altered=replicates > 0 or {*loads} != {1})
+    configs = {
+        (name, label): config
+        for label, row in rows.items()
+        for name, config in _for_each_trace(row, traces).items()
+    }
+    asked = split
+    split, parts, unfair = _jobs_to_test(traces, {k: configs[first, k] for k in rows}, split)
+    if resample is not None:
+        parts = {name: trace.resampled(resample) for name, trace in parts.items()}
+    variants = {
+        (load, name): trace if load == 1 else trace.with_load(load)
+        for load, (name, trace) in product(loads, parts.items())
+    }
+    for label in rows:  # A method that cannot run is refused before the long wait.
+        if configs[first, label].starts is None:
+            run(parts[first].window(0, 1), configs[first, label])
+    keys = [(load, name, label) for (load, name), label in product(variants, rows)]
+    tasks = [(variants[load, name], configs[name, label], replicates) for load, name, label in keys]
+    outcomes = dict(zip(keys, sweep(outcome_of, tasks, dask=dask, resume=resume), strict=True))
+
+    def ranking(load: float, *names: str) -> list[Standing]:
+        def standing(label: str) -> Standing:
+            own, base = (
+                [outcomes[load, name, each] for name in names] for each in (label, baseline)
+            )
+            pairs = [(a["weeks"], b["weeks"]) for a, b in zip(own, base, strict=True)]
+            ratio = combined_ratio(pairs)
+            if not (fair := unfair.keys().isdisjoint(product(names, (label, baseline)))):
+                ratio = Interval(ratio.value, None, None)
+            return Standing(label, _combined(own), ratio, fair)
+
+        return sorted(map(standing, rows), key=lambda each: each.ratio.value)
+
+    combined = [name for name, trace in traces.items() if not unranked(trace.name)] or [*traces]
+    rounds = {
+        load: Round(ranking(load, *combined), {name: ranking(load, name) for name in traces})
+        for load in loads
+    }
+    warnings = [f"{label}: {text}" for (_, label), text in unfair.items()]
+    if split != (asked or "all"):
+        warnings.append(
+            "Only the test part, the last 30% of each log, is used, since a method was trained on "
+            "earlier jobs. `--split all` uses every job, and gives that method no verdict."
+        )
+    rules = rules.under(parts[first].protocol)
+    return Contest(baseline, rows, rules, replicates, split, parts, combined, rounds, warnings)
+
+
+class _Test(NamedTuple):
+    split: str
+    parts: dict[str, Trace]
+    unfair: dict[tuple[str, str], str]  # by trace and label, why a row cannot be judged there
+
+
+def _jobs_to_test(
+    traces: Mapping[str, Trace], rows: Mapping[str, Scheduler], split: str | None
+) -> _Test:
+    """Unless a split is given: all the jobs, or the test part if more rows can be judged on it."""
+    seen = {label: seen_by(row) for label, row in rows.items()}
+
+    def test_on(split: str) -> _Test:
+        parts = {name: t if split == "all" else t.part(split) for name, t in traces.items()}
+        reasons = {key: unfair_test(seen[key[1]], parts[key[0]]) for key in product(parts, rows)}
+        return _Test(split, parts, {key: text for key, text in reasons.items() if text})
+
+    asked = test_on(split or "all")
+    if split or not asked.unfair:
+        return asked
+    return min(asked, test_on("test"), key=lambda each: len(each.unfair))
+
+
+def _for_each_trace(row: Scheduler, traces: Mapping[str, Trace]) -> dict[str, Scheduler]:
+    """Files are read once, unless each trace has one of its own."""
+    if any(EACH_TRACE in str(each) for each in (row.estimates, row.starts)):
+        return {name: loaded(row, trace) for name, trace in traces.items()}
+    return dict.fromkeys(traces, loaded(row, next(iter(traces.values()))))
+
+
+def _combined(outcomes: list[Outcome]) -> dict[str, float]:
+    """Geometric means. A wait counts as at least 1 s, or one idle trace would zero the rest."""
+    shares = [name for name in (*SHARES, *PREDICTIONS) if name in outcomes[0]]
+    if len(outcomes) == 1:
+        return {name: outcomes[0][name] for name in (*METRICS, *shares)}
+    means = {
+        name: geometric_mean([max(each[name], name.endswith("_wait")) for each in outcomes])
+        for name in METRICS
+    }
+    sums = {name: sum(each[name] for each in outcomes) for name in ("jobs", "total_wait")}
+    return means | sums | {name: fmean(each[name] for each in outcomes) for name in shares}

@@ -1,0 +1,206 @@
+"""The answer of `schedbench compare`, and ratios to a baseline as cells and data."""
+
+from functools import partial
+from typing import Any
+
+from schedbench.batch.comparison.contest import Contest, Standing
+from schedbench.batch.comparison.figures import draw_panels, draw_ranking
+from schedbench.batch.comparison.outcome import PREDICTIONS, concentration
+from schedbench.batch.spec import OPTIONS, ORACLE, Scheduler
+from schedbench.core.statistics import Interval
+from schedbench.reporting.document import Block, Document, Heading, Picture, Table
+from schedbench.reporting.ratios import METHOD, ratio_cells, ratio_fields
+from schedbench.reporting.wording import hours, interval, number, short_name
+from schedbench.traces.catalogue import catalogue
+from schedbench.traces.caveats import caveat_figures, caveats, unranked
+
+_HEADER = [
+    "", "policy", "slowdown", "ratio\n(95% interval)", "verdict",
+    "p99\nwait (h)", "max\nwait (h)", "util.", "fairness", "put\noff",
+]  # fmt: skip
+
+
+def comparison_document(contest: Contest) -> Document:
+    traces, rounds, baseline = contest.traces, contest.rounds, contest.baseline
+    several = len(traces) > 1 or len(rounds) > 1
+    draw = partial(draw_panels if several else draw_ranking, contest)
+    matrix = _matrix(contest) if several else None
+    appendix: list[Block] = [Heading("Each trace")]
+    records, loads = [], []
+    figures = {name: caveat_figures(trace) for name, trace in traces.items()}
+    for load, played in rounds.items():
+        for name, ranking in played.by_trace.items():
+            caption = f"Policies on {name}{_at(contest, load)}, {len(traces[name]):,} jobs."
+            appendix.append(_table(caption, ranking, baseline))
+        overall = _records(played.ranking, baseline)
+        by_trace = {name: _records(each, baseline) for name, each in played.by_trace.items()}
+        loads.append({"load": load, "ranking": overall, "traces": by_trace})
+        records += [
+            {"trace": name} | record | figures.get(name, {}) | {"load": load}
+            for name, own in [("(all)", overall)] * (len(traces) > 1) + list(by_trace.items())
+            for record in own
+        ]
+    replicates = (
+        f"Each figure is a mean over {contest.replicates} shaken replicates."
+        if contest.replicates
+        else "Each policy ran once, on the jobs as they were recorded."
+    )
+    oracles = [label for label, row in contest.rows.items() if row.is_oracle]
+    return Document(
+        title="Policies compared",
+        blocks=[
+            *(
+                _table(_caption(contest, load), each.ranking, baseline)
+                for load, each in rounds.items()
+            ),
+            matrix or "",
+            prediction_table({s.label: s.metrics for s in next(iter(rounds.values())).ranking}),
+            Picture("ranking", "Each policy's slowdown and its longest waits", draw),
+            f"{METHOD} {replicates} Fairness is Jain's index over the users' slowdowns: 1 when "
+            "all are equal. Put off is the share of the work that starts after the last arrival. "
+            "Read it and the waits too, since a low mean is often bought by starving wide jobs.",
+        ],
+        appendix=appendix if len(traces) > 1 else [],
+        caveats=[
+            *(_caveats(contest, name) for name in traces),
+            *contest.warnings,
+            *[f"{ORACLE} They are given to {', '.join(oracles)}."] * bool(oracles),
+        ],
+        figure=draw,
+        table=matrix,
+        data={
+            "baseline": baseline,
+            "rules": _rules(contest),
+            "rows": {label: row.id for label, row in contest.rows.items()},
+            "split": contest.split,
+            "replicates": contest.replicates,
+            "combined": contest.combined,
+            **loads[0],
+            "other_loads": loads[1:],
+            "cleaning": {name: figures[name] | trace.cleaning for name, trace in traces.items()},
+        },
+        records=records,
+    )
+
+
+def _at(contest: Contest, load: float) -> str:
+    return "" if [*contest.rounds] == [1] else f" at {load:.0%} load"
+
+
+def _jobs(contest: Contest) -> str:
+    jobs = sum(len(contest.traces[name]) for name in contest.combined)
+    return f"{jobs:,} jobs" + f" of the {contest.split} part" * (contest.split != "all")
+
+
+def _caption(contest: Contest, load: float) -> str:
+    combined = contest.combined
+    subject = f"{len(combined)} traces" if len(combined) > 1 else combined[0]
+    how = ", and geometric means over the traces" if len(combined) > 1 else ""
+    return (
+        f"Policies on {subject}{_at(contest, load)}, ranked, with ratios to {contest.baseline}: "
+        f"{_jobs(contest)}{how}. {_describe(contest)}"
+    )
+
+
+def _caveats(contest: Contest, name: str) -> str:
+    trace = contest.traces[name]
+    sentences = [caveats(trace, name)]
+    if reason := unranked(trace.name):
+        fate = "should not rank policies" if name in contest.combined else "is not combined"
+        sentences.append(f"This log {fate}: {reason}.")
+    outcomes = {
+        each.label + _at(contest, load): each.metrics
+        for load, played in contest.rounds.items()
+        for each in played.by_trace[name]
+    }
+    return " ".join(sentences + concentration(outcomes))
+
+
+def _rules(contest: Contest) -> dict[str, Any]:
+    shared = {name: getattr(contest.rules, name) for name in OPTIONS}
+    return {"protocol": next(iter(contest.traces.values())).protocol} | shared
+
+
+def _describe(contest: Contest) -> str:
+    rules = _rules(contest)
+    usual = vars(Scheduler().under(rules["protocol"])) | {"backfill": None, "estimates": None}
+    named = [f"{k.replace('_', ' ')} {v}" for k, v in rules.items() if v != usual.get(k)]
+    shared = contest.rules.changes
+    whole = any(row.under(rules["protocol"]).changes != shared for row in contest.rows.values())
+    return f"Rules{', unless a row has its own' * whole}: {', '.join(named)}."
+
+
+def _table(caption: str, ranking: list[Standing], baseline: str) -> Table:
+    rows = [
+        [
+            *(str(rank), each.label, number(each.metrics["mean_bsld"])),
+            *ratio_cells(each.ratio, each.label == baseline, each.fair),
+            *(hours(each.metrics[name]) for name in ("p99_wait", "max_wait")),
+            *(f"{each.metrics[name]:.3f}" for name in ("utilization", "jain_index")),
+            f"{each.metrics['put_off_share']:.1%}",
+        ]
+        for rank, each in enumerate(ranking, 1)
+    ]
+    return Table(_HEADER, rows, 2, caption)
+
+
+def _matrix(contest: Contest) -> Table:
+    """Methods by logs, for a paper."""
+    baseline, with_loads, rows = contest.baseline, [*contest.rounds] != [1], []
+    for load, played in contest.rounds.items():
+        on = {name: {each.label: each for each in own} for name, own in played.by_trace.items()}
+        for place, overall in enumerate(played.ranking):
+            own = [each[overall.label] for each in on.values()]
+            if overall.label == baseline:
+                cells = [f"[{number(each.metrics['mean_bsld'])}]" for each in (*own, overall)]
+            else:
+                cells = [*(_short_ratio(each.ratio) for each in own), interval(overall.ratio)]
+            waits = [
+                max(1, each[overall.label].metrics["max_wait"])
+                / max(1, each[baseline].metrics["max_wait"])
+                for each in on.values()
+            ]
+            first = [f"{load:.0%}" * (place == 0)] * with_loads
+            rows.append([*first, overall.label, *cells, number(max(waits), 2)])
+    shaken = f", over {contest.replicates} shaken replicates" * bool(contest.replicates)
+    caption = (
+        f"Mean bounded slowdown as a ratio to {baseline}, whose own is in square brackets; lower "
+        f"is better. {_jobs(contest)}, under protocol {_rules(contest)['protocol']}{shaken}. A "
+        "ratio in round brackets is no clear difference. All is the geometric mean, with its 95% "
+        "interval. The last column is the ratio of the longest waits, on the log where it is worst."
+    )
+    header = [
+        *["load"] * with_loads,
+        "method",
+        *(short_name(n).replace("-", "\n", int(n in catalogue())) for n in contest.traces),
+        "all",
+        "longest\nwait",
+    ]
+    return Table(header, rows, 1 + with_loads, caption)
+
+
+def _short_ratio(ratio: Interval) -> str:
+    text = interval(ratio).partition(" ")[0]
+    return text if ratio.side() else f"({text})"
+
+
+def prediction_table(outcomes: dict[str, dict[str, Any]]) -> Block:
+    rows = [
+        [label, *(f"{outcome[name]:.0%}" for name in PREDICTIONS)]
+        for label, outcome in outcomes.items()
+        if PREDICTIONS[0] in outcome
+    ]
+    caption = (
+        "The first predictions of run times. A job's accuracy is the smaller of its prediction "
+        "and its run time, over the larger."
+    )
+    return Table(["predictions of", "mean accuracy", "too short"], rows, 1, caption) if rows else ""
+
+
+def _records(ranking: list[Standing], baseline: str) -> list[dict[str, Any]]:
+    return [
+        {"rank": rank, "policy": each.label}
+        | ratio_fields(each.ratio, each.label == baseline, each.fair)
+        | each.metrics
+        for rank, each in enumerate(ranking, 1)
+    ]

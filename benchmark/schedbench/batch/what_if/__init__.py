@@ -1,0 +1,1 @@
+"""A log replayed on one pool of processors under other settings."""

@@ -1,0 +1,1 @@
+"""What batch scheduling and Slurm sites share: jobs, schedules, metrics and statistics."""

@@ -1,0 +1,26 @@
+"""What a change of settings does to the waits of a group of jobs."""
+
+from dataclasses import dataclass
+
+from schedbench.core.statistics import Interval
+
+VOID = "cannot be judged"
+NOTICED_SHARE = 0.05  # of a mean wait
+
+
+@dataclass(frozen=True, slots=True)
+class Effect:
+    """On the mean wait of one group of jobs, in seconds."""
+
+    group: str
+    jobs: int
+    base_wait: float
+    change: Interval
+
+    @property
+    def wait(self) -> float:
+        return self.base_wait + self.change.value
+
+    @property
+    def is_clear(self) -> bool:
+        return self.change.side(0) != 0

@@ -1,0 +1,1 @@
+"""Compiling, caching and calling kernels, and the data structures that the engines share."""

@@ -1,0 +1,112 @@
+"""The figures of a what-if."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from schedbench.core.effects import VOID, Effect
+from schedbench.reporting.document import Table
+from schedbench.reporting.figures import GREY, WAIT_TICKS, label
+from schedbench.reporting.ratios import ROW_HEIGHT
+from schedbench.reporting.wording import NOTHING, duration, number
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+MAX_ROWS = 60
+BUSIEST_USERS = 10
+PALE = 0.15
+Effects = Mapping[str, dict[str, list[Effect]]]  # by setting, and then by kind of group
+_TITLES = {
+    "partition": "Partition",
+    "width": "Width (processors)",
+    "length": "Run time",
+    "user": "Busiest users",
+}
+
+
+def write_void(axes: "Axes", row: int) -> None:
+    axes.text(0.01, row, VOID, color=GREY, va="center", transform=axes.get_yaxis_transform())
+
+
+def draw_effects(effects: Effects, judged: bool, figure: "Figure") -> None:
+    """Changes that are not clear are pale."""
+    from matplotlib.colors import SymLogNorm
+
+    outcomes = list(effects.values())
+    figure.set_figheight(2.3 + ROW_HEIGHT * len(outcomes))
+    groups = outcomes[0]
+    columns = {kind: list(range(len(groups[kind]))) for kind in _TITLES if kind in groups}
+    columns["user"] = sorted(columns["user"], key=lambda i: -groups["user"][i].jobs)[:BUSIEST_USERS]
+    changes = {
+        kind: np.array([[each[kind][i].change.value for i in shown] for each in outcomes])
+        for kind, shown in columns.items()
+    }
+    limit = max(600, *(np.abs(values).max() for values in changes.values()))
+    norm = SymLogNorm(limit / 30, vmin=-limit, vmax=limit)
+    widths = [max(len(shown), 5) for shown in columns.values()]
+    panels = figure.subplots(1, len(columns), sharey=True, width_ratios=widths)
+    for axes, (kind, shown) in zip(panels, columns.items(), strict=True):
+        clear = np.array([[judged and each[kind][i].is_clear for i in shown] for each in outcomes])
+        style: dict[str, Any] = {"norm": norm, "cmap": "RdBu_r", "edgecolor": "white"}
+        axes.pcolormesh(np.ma.array(changes[kind], mask=clear), alpha=PALE, **style)
+        cells = axes.pcolormesh(np.ma.array(changes[kind], mask=~clear), **style)
+        names = [label(groups[kind][i].group, 1.1) for i in shown]
+        axes.set_xticks(np.arange(len(shown)) + 0.5, names, rotation=90)
+        axes.set_title(_TITLES[kind])
+        axes.grid(False)
+    panels[0].set_yticks(np.arange(len(outcomes)) + 0.5, [label(name, lines=2) for name in effects])
+    panels[0].invert_yaxis()
+    bar = figure.colorbar(cells, ax=panels, location="bottom", aspect=40, fraction=0.2, pad=0.06)
+    ticks = {"0": 0} | {
+        f"{sign}{name}": factor * seconds
+        for name, seconds in WAIT_TICKS.items()
+        for sign, factor in (("-", -1), ("+", 1))
+        if limit / 60 <= seconds <= limit
+    }
+    bar.set_ticks(list(ticks.values()), labels=list(ticks))
+    bar.minorticks_off()
+    bar.set_label("Change in mean wait: blue gains, red loses, and pale is not clear")
+
+
+def class_table(effects: Effects, kind: str, words: str, judged: bool) -> Table:
+    def cell(effect: Effect) -> str:
+        change = duration(effect.change.value, "+")
+        return change if judged and effect.is_clear else f"({change})"
+
+    classes = next(iter(effects.values()))[kind]
+    rows = [
+        ["jobs", *(number(each.jobs) for each in classes)],
+        ["base wait", *(duration(each.base_wait) for each in classes)],
+        *([name, *map(cell, each[kind])] for name, each in effects.items()),
+    ]
+    caption = f"Change in mean wait by {words}. Minus is a gain; brackets mean it is not clear."
+    return Table(["", *(each.group for each in classes)], rows, 1, caption)
+
+
+def user_table(effects: Effects) -> Table:
+    def most(users: list[Effect]) -> str:
+        user = max(users, key=lambda each: abs(each.change.value) * each.jobs, default=None)
+        if user is None:
+            return NOTHING
+        return f"{user.group}: {duration(user.base_wait)} to {duration(user.wait)}"
+
+    rows = []
+    for name, own in effects.items():
+        moved = [user for user in own["user"] if user.is_clear]
+        gain, lose = ([u for u in moved if u.change.value * sign > 0] for sign in (-1, 1))
+        rows.append([name, most(gain), most(lose), number(len(gain)), number(len(lose))])
+    caption = (
+        f"Users, of {len(own['user']):,}, who gain and lose. Those whose total "
+        "wait moves most are shown, with their mean wait before and after."
+    )
+    header = ["setting", "gains most", "loses most", "users\ngain", "users\nlose"]
+    return Table(header, rows, 3, caption)
+
+
+def effect_data(effect: Effect) -> dict[str, Any]:
+    waits = {"base_mean_wait": effect.base_wait, "mean_wait": effect.wait}
+    change = dict(zip(("change", "change_low", "change_high"), effect.change, strict=True))
+    return {"group": effect.group, "jobs": effect.jobs} | waits | change

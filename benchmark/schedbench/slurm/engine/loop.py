@@ -1,0 +1,139 @@
+"""The events and timers of a replay, and Slurm's main scheduler. Start reading here."""
+
+from typing import Any
+
+from schedbench.core.views import Policy
+from schedbench.kernels import heap
+from schedbench.kernels.jit import inlined, lean_kernel, piece
+from schedbench.kernels.layout import NEVER, NONE
+from schedbench.slurm.engine import jobs, nodes, priority
+from schedbench.slurm.engine.backfill import backfill_cycle, may_hold_back
+from schedbench.slurm.engine.limits import limit_on
+from schedbench.slurm.engine.state import EVERY, Group, Site
+
+_ARRAY = int(Group.ARRAY)
+
+
+@lean_kernel
+def run_site(site: Site, policy: Policy, cpus: int) -> None:
+    state, rules = site.state[0], site.rules
+    state.left = len(site.jobs)
+    state.next_calc = int(rules.phase * rules.calc_period)
+    state.next_full = int(rules.phase * 3 % 1 * rules.sched_interval)
+    state.next_backfill = NEVER if rules.bf_interval == NEVER else 0
+    state.next_poll, state.last_poll = NEVER, -rules.batch_sched_delay
+    priority.update_fair_shares(site, 0)
+    while state.left:
+        now = state.now = _next_time(site)
+        _recalculate(site)
+        depth = rules.default_queue_depth + 1 if _take_events(site) else 0
+        if now >= state.next_poll:
+            depth, state.next_poll, state.last_poll = rules.default_queue_depth + 1, NEVER, now
+        if now >= state.next_full:
+            late = (now - state.next_full) % rules.sched_interval
+            depth, state.next_full = depth if late else NEVER, now - late + rules.sched_interval
+        backfills = state.changed and now >= state.next_backfill
+        if rules.own_priority and (depth or backfills):
+            priority.ask_policy(site, policy, cpus)
+        if depth:
+            _main_pass(site, depth)
+        if backfills:
+            state.changed, state.next_backfill = False, now + rules.bf_interval
+            backfill_cycle(site)
+        for number in site.queue[: min(depth, state.waiting)]:
+            jobs.look(site, site.jobs[number])
+
+
+@inlined
+def _next_time(site: Site) -> int:
+    state = site.state[0]
+    time = min(state.next_poll, state.next_backfill if state.changed else NEVER)
+    if state.arrived < len(site.jobs):
+        time = min(time, site.jobs[state.arrived].eligible)
+    if state.endings:
+        time = min(time, heap.time_of(site.endings[0]), state.next_calc)
+    if state.waiting:
+        time = min(time, state.next_full, state.next_calc, site.edges[state.edges].time)
+    return max(time, state.now)
+
+
+@inlined
+def _recalculate(site: Site) -> None:
+    state, rules = site.state[0], site.rules
+    if state.now >= state.next_calc:
+        periods = (state.now - state.next_calc) // rules.calc_period + 1
+        state.next_calc += periods * rules.calc_period
+        if rules.fair_share_weight:
+            priority.update_fair_shares(site, periods)
+        if state.waiting and not rules.own_priority and rules.fair_share_weight + rules.age_weight:
+            priority.rescore(site)
+            state.changed = True
+
+
+@inlined
+def _take_events(site: Site) -> bool:
+    """Returns whether they call for a pass at once."""
+    state, rules, ended, arrived = site.state[0], site.rules, False, False
+    while state.endings and heap.time_of(site.endings[0]) <= state.now:
+        jobs.end_next(site)
+        ended = True
+    while site.edges[state.edges].time <= state.now:
+        edge = site.edges[state.edges]
+        node = site.nodes[edge.node]
+        node.outages += edge.change
+        while node.first_block < node.last_block and site.blocks[node.first_block].end <= state.now:
+            node.first_block += 1
+        state.edges, state.changed = state.edges + 1, True
+    while state.arrived < len(site.jobs) and site.jobs[state.arrived].eligible <= state.now:
+        if site.jobs[state.arrived].cancel != NEVER:
+            jobs.expect(site, state.arrived, site.jobs[state.arrived].cancel)
+        priority.enqueue(site, state.arrived)
+        state.arrived, arrived = state.arrived + 1, True
+    state.changed |= ended or arrived
+    if arrived or (ended and rules.defer):
+        state.next_poll = max(state.now, state.last_poll + rules.batch_sched_delay)
+    return ended and not rules.defer
+
+
+@piece
+def _main_pass(site: Site, depth: int) -> None:
+    """In order, start what fits. A job that has to wait for nodes blocks its partition."""
+    state, refused, started = site.state[0], NONE, False
+    state.passes += 1
+    for number in site.queue[: state.waiting]:
+        job = site.jobs[number]
+        if job.groups[_ARRAY] == refused:  # An array's waiting tasks are one entry.
+            continue
+        if not depth:
+            break
+        depth, refused = depth - 1, job.groups[_ARRAY]
+        if site.blocked[job.line] == state.passes:
+            continue
+        shares, limited = 0, limit_on(site, job, 0) != NONE
+        if not limited:
+            shares = nodes.choose(site, job, state.now)
+            limited = shares > 0 and limit_on(site, job, shares) != NONE
+        if shares and not limited:
+            jobs.start(site, number, shares)
+            refused, started = NONE, True
+        elif site.rules.assoc_limit_stop if limited else _blocks(site, job):
+            site.blocked[job.line] = state.passes
+            for word in range(len(site.withdrawn)):
+                site.withdrawn[word] |= site.sets[job.line, word]
+    site.withdrawn[:] = 0
+    if started:
+        jobs.tidy(site)
+
+
+@inlined
+def _blocks(site: Site, job: Any) -> bool:
+    """Not if the nodes that would suit it are down or reserved, unless too few are left at all."""
+    if not may_hold_back(site, job):
+        return False
+    if nodes.has_room(site, job, nodes.RUNNING_JOBS):
+        return True
+    usable, number = 0, nodes.next_node(site, job.line, EVERY, 0)
+    while number != NONE:
+        usable += not (site.nodes[number].outages or nodes.is_withdrawn(site, number))
+        number = nodes.next_node(site, job.line, EVERY, number + 1)
+    return usable < max(1, job.nodes)

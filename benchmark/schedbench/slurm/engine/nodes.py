@@ -1,0 +1,210 @@
+"""What a node can offer a job, now or later, and which nodes a job takes."""
+
+from typing import Any
+
+import numpy as np
+
+from schedbench.kernels.jit import inlined, piece
+from schedbench.kernels.layout import NEVER, NONE, at
+from schedbench.slurm.engine.state import ALL_MEMORY, BITS, EVERY, IDLE, NOT_FULL, Site
+
+# What `has_room` may suppose away.
+RUNNING_JOBS, ABSENCES, GPUS, MEMORY, SHAPE = (1 << bit for bit in range(5))
+
+
+@inlined
+def wanted(job: Any) -> int:
+    """In nodes, or in CPUs for a job that may spread."""
+    return job.nodes if job.nodes else job.cpus
+
+
+@inlined
+def offer(job: Any, node: Any, cpus: int, memory: int, gpus: int) -> int:
+    """The CPUs that the job can use of a node with so much free; 0 if they are too few."""
+    memory -= node.memory if job.node_memory == ALL_MEMORY else job.node_memory
+    if cpus < (max(node.cpus, job.least) if job.exclusive else job.least):
+        return 0
+    if gpus < job.gpus or memory < job.least * job.cpu_memory:
+        return 0
+    return cpus if cpus * job.cpu_memory <= memory else memory // job.cpu_memory
+
+
+@inlined
+def worth(job: Any, cpus: int) -> int:
+    """An offer, in the unit of `wanted`."""
+    return min(cpus, 1) if job.nodes else cpus
+
+
+@inlined
+def offer_at(site: Site, job: Any, node: Any, time: int) -> int:
+    """Supposing that running jobs use their whole limits."""
+    cpus, memory, gpus = node.free_cpus, node.free_memory, node.free_gpus
+    if time > site.state[0].now:
+        if time >= node.last_end:
+            return offer(job, node, node.cpus, node.memory, node.gpus)
+        if job.whole:
+            return 0
+    if time > site.state[0].now and time >= node.first_end:
+        for index in range(node.first_hold, node.first_hold + node.holds):
+            hold = site.holds[at(index)]
+            if hold.end > time:
+                break
+            cpus, memory, gpus = cpus + hold.cpus, memory + hold.memory, gpus + hold.gpus
+    return offer(job, node, cpus, memory, gpus)
+
+
+@inlined
+def open_from(site: Site, job: Any, number: int, time: int) -> int:
+    """The first time from then on at which no claim or reservation is in the job's way."""
+    node = site.nodes[at(number)]
+    if node.outages:
+        return NEVER
+    while True:
+        for index in range(node.claims):
+            claim = site.claims[at(number), at(index)]
+            if claim.start > time + job.limit:
+                break
+            time = max(time, claim.end)
+        earliest = time
+        for index in range(node.first_block, node.last_block):
+            block = site.blocks[at(index)]
+            if block.start >= time + job.limit:
+                break
+            if block.reservation != job.reservation:
+                time = max(time, block.end)
+        if time == earliest:
+            return time
+
+
+@inlined
+def is_open(site: Site, job: Any, number: int, time: int) -> bool:
+    return not is_withdrawn(site, number) and open_from(site, job, number, time) == time
+
+
+@inlined
+def is_withdrawn(site: Site, number: int) -> bool:
+    return site.withdrawn[at(number // BITS)] >> number % BITS & 1 == 1
+
+
+@inlined
+def next_node(site: Site, choices: int, pool: int, number: int) -> int:
+    """The first from `number` on that is in both sets, or NONE."""
+    word, bits = number // BITS, 0
+    if word < site.sets.shape[1]:
+        bits = (site.sets[at(choices), at(word)] & site.pools[pool, at(word)]) >> (number % BITS)
+    while not bits:
+        word += 1
+        if word >= site.sets.shape[1]:
+            return NONE
+        bits, number = site.sets[at(choices), at(word)] & site.pools[pool, at(word)], word * BITS
+    return number + int(np.float32(bits & -bits).view(np.int32) >> 23) - 127  # the lowest bit
+
+
+@inlined
+def _pool_now(job: Any) -> int:
+    return IDLE if job.whole else NOT_FULL
+
+
+@piece
+def has_room(site: Site, job: Any, without: int) -> bool:
+    """Whether it would fit now, without some of what is in its way."""
+    missing = job.cpus if without & SHAPE else wanted(job)
+    pool = EVERY if without & RUNNING_JOBS else NOT_FULL if without & SHAPE else _pool_now(job)
+    number = next_node(site, job.choices, pool, 0)
+    while number != NONE:
+        node = site.nodes[at(number)]
+        cpus, memory, gpus = node.free_cpus, node.free_memory, node.free_gpus
+        if without & RUNNING_JOBS:
+            cpus, memory, gpus = node.cpus, node.memory, node.gpus
+        memory = node.memory if without & MEMORY else memory
+        gpus = node.gpus if without & GPUS else gpus
+        if not without & SHAPE:
+            cpus = worth(job, offer(job, node, cpus, memory, gpus))
+        if cpus and (without & ABSENCES or is_open(site, job, number, site.state[0].now)):
+            missing -= cpus
+            if missing <= 0:
+                return True
+        number = next_node(site, job.choices, pool, number + 1)
+    return False
+
+
+@piece
+def choose(site: Site, job: Any, time: int) -> int:
+    """Write its shares after the last ones in `site.shares`, and return how many, or 0.
+
+    It takes the first nodes that will do, and they are numbered from the lightest.
+    """
+    first, count, missing, left = site.state[0].shares, 0, wanted(job), job.cpus
+    pool = EVERY if time > site.state[0].now else _pool_now(job)
+    number = next_node(site, job.choices, pool, 0)
+    while number != NONE:
+        node = site.nodes[at(number)]
+        cpus = offer_at(site, job, node, time)
+        if cpus and is_open(site, job, number, time):
+            share, taken = (
+                site.shares[first + count],
+                -(-left // missing) if job.nodes else min(cpus, left),
+            )
+            share.node, share.cpus = number, node.cpus if job.exclusive else taken
+            count, left, missing = count + 1, left - taken, missing - worth(job, cpus)
+            if missing <= 0:
+                return count
+        number = next_node(site, job.choices, pool, number + 1)
+    return 0
+
+
+@inlined
+def memory_of(job: Any, node: Any, cpus: int) -> int:
+    return min(node.memory, job.node_memory + cpus * job.cpu_memory)
+
+
+@inlined
+def gpus_of(job: Any, node: Any) -> int:
+    return node.gpus if job.exclusive else job.gpus
+
+
+@piece
+def occupy(site: Site, number: int) -> None:
+    job = site.jobs[number]
+    for share in site.shares[job.first_share : job.first_share + job.shares]:
+        node, end = site.nodes[share.node], job.start + job.limit
+        place = node.first_hold + node.holds
+        while place > node.first_hold and site.holds[place - 1].end > end:
+            site.holds[place] = site.holds[place - 1]
+            place -= 1
+        hold = site.holds[place]
+        hold.end, hold.job, hold.cpus = end, number, share.cpus
+        hold.memory, hold.gpus = memory_of(job, node, share.cpus), gpus_of(job, node)
+        _hand_over(node, hold, 1)
+        _summarise(site, share.node)
+
+
+@piece
+def vacate(site: Site, number: int) -> None:
+    job = site.jobs[number]
+    for share in site.shares[job.first_share : job.first_share + job.shares]:
+        node = site.nodes[share.node]
+        place = node.first_hold
+        while site.holds[place].job != number:
+            place += 1
+        _hand_over(node, site.holds[place], -1)
+        for later in range(place, node.first_hold + node.holds):
+            site.holds[later] = site.holds[later + 1]
+        _summarise(site, share.node)
+
+
+@inlined
+def _hand_over(node: Any, hold: Any, sign: int) -> None:
+    node.holds += sign
+    node.free_cpus -= sign * hold.cpus
+    node.free_memory -= sign * hold.memory
+    node.free_gpus -= sign * hold.gpus
+
+
+@inlined
+def _summarise(site: Site, number: int) -> None:
+    node, word, bit = site.nodes[number], number // BITS, 1 << number % BITS
+    node.first_end = site.holds[node.first_hold].end if node.holds else NEVER
+    node.last_end = site.holds[node.first_hold + node.holds - 1].end if node.holds else 0
+    site.pools[NOT_FULL, word] = site.pools[NOT_FULL, word] & ~bit | bit * (node.free_cpus > 0)
+    site.pools[IDLE, word] = site.pools[IDLE, word] & ~bit | bit * (node.holds == 0)

@@ -1,0 +1,153 @@
+"""The answers of `schedbench replay`, and of `what-if` on a site."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from schedbench.plugins.files import name_of
+from schedbench.reporting.document import Block, Document, Heading, Items, Table
+from schedbench.reporting.names import Names
+from schedbench.reporting.trust import (
+    FAR_OFF,
+    is_far_off,
+    trust_blocks,
+    trust_data,
+)
+from schedbench.reporting.wording import counted, duration
+from schedbench.slurm.left_out import left_out
+from schedbench.slurm.replaying import METRICS, Result, SiteReplay
+from schedbench.slurm.rules import enforces_limits, ignored_weights
+from schedbench.slurm.run import SLURMS_OWN
+from schedbench.slurm.what_if import MIDDLE, spread_of
+
+if TYPE_CHECKING:
+    pass
+
+SHOWN_CAUSES = 12
+CAUSES = {
+    "TIMERS": "the schedulers' timers",
+    "PRIORITY": "priority",
+    "CPUS": "CPUs",
+    "WHOLE_NODES": "whole nodes",
+    "MEMORY": "memory",
+    "GPUS": "GPUs",
+    "MAINTENANCE": "maintenance",
+}
+_MEANINGS = (
+    "A job waits for priority when it would fit, but others are ahead of it or backfill has yet to "
+    "come round; and for whole nodes when enough CPUs are free, but not where it needs them."
+)
+
+
+def replay_document(replayed: SiteReplay, names: Names, with_jobs: bool = False) -> Document:
+    site, result, replay = replayed.site, replayed.result, names.in_replay(replayed.replay)
+    jobs, not_modelled = site.jobs, [*map(names.within, left_out(site.config, site.jobs))]
+    ran, notes = int(jobs.ran.sum()), [*map(names.within, _assumptions(replayed))]
+    low, high = spread_of(result)
+    waiting = f" Another {len(jobs) - ran:,} never started, and only stand in the queue." * (
+        len(jobs) > ran
+    )
+    policy = result.variant.policy
+    own = (
+        ""
+        if policy == SLURMS_OWN
+        else f" {policy if isinstance(policy, str) else name_of(policy)} orders the queue."
+    )
+    moved = " and of runs with slightly moved arrivals" * bool(result.shaken)
+    phases = (
+        f"Each figure is a mean over {len(result.phases)} phases of Slurm's timers. In the middle "
+        f"{MIDDLE[1] - MIDDLE[0]}% of those{moved}, the mean wait is from {duration(low)} to "
+        f"{duration(high)}."
+    )
+    blocks: list[Block] = [
+        f"{counted(ran, 'job')} on {counted(len(site.config.nodes), 'node')} in "
+        f"{counted(len(site.config.partitions), 'partition')}.{waiting}{own} "
+        + (phases if len(result.phases) > 1 else "This is one run; --phases gives its spread."),
+        Heading("How far to trust this"),
+        *trust_blocks(replay),
+        *(("What is assumed:", Items(notes)) if notes else ()),
+        *(("Not modelled, the most important first:", Items(not_modelled)) if not_modelled else ()),
+        Heading("Why jobs wait"),
+        *_causes(result, names),
+    ]
+    document = Document(f"Replay: {site.name}", blocks, caveats=[FAR_OFF] * is_far_off(replay))
+    trust = trust_data(replay) if replay else {"correlation": None, "far_off": False}
+    data = {
+        "site": site.name,
+        **trust,
+        **figures_of(result, names),
+        **names.key,
+        "jobs": ran,
+        "never_started": len(jobs) - ran,
+    }
+    data["recorded_mean_wait"] = float(replay.recorded.mean()) if replay else None
+    return replace(
+        document,
+        figure=next((picture.draw for picture in document.pictures), None),
+        data=data | {"phases": len(result.phases), "assumed": notes, "not_modelled": not_modelled},
+        records=[*_job_records(replayed, names)] if with_jobs else (),
+    )
+
+
+def _assumptions(replayed: SiteReplay) -> list[str]:
+    config, notes = replayed.site.config, []
+    ignored = [
+        config.settings.get(f"priorityweight{name.lower()}") for name in ignored_weights(config)
+    ]
+    if weights := [entry.key for entry in ignored if entry and entry.value != "0"]:
+        notes.append(
+            f"Without slurmdbd, Slurm ignores {' and '.join(weights)}, and so does the replay."
+        )
+    rows = [*(config.qos or {}).values(), *config.associations.values()]
+    if not enforces_limits(config) and any(
+        e.value for r in rows for k, e in r.items() if k.startswith(("grp", "max"))
+    ):
+        notes.append("AccountingStorageEnforce has no `limits`, so none of the limits binds.")
+    if config.associations and not any("parname" in row for row in config.associations.values()):
+        notes.append("assoc.txt has no ParentName, so every account is a child of the root.")
+    return [
+        *filter(None, (*config.notes, *replayed.site.jobs.notes, *replayed.result.notes, *notes))
+    ]
+
+
+def _shares(result: Result, names: Names) -> dict[str, float]:
+    return {names.within(CAUSES.get(name, name)): share for name, share in result.causes.items()}
+
+
+def _causes(result: Result, names: Names) -> Iterator[Block]:
+    rows = [
+        (name, f"{share:.0%}") for name, share in _shares(result, names).items() if share >= 0.005
+    ]
+    yield (
+        Table(("in the replay, jobs wait for", "share"), rows[:SHOWN_CAUSES])
+        if rows
+        else "None does."
+    )
+    yield _MEANINGS * bool(rows)
+
+
+def figures_of(result: Result, names: Names) -> dict[str, Any]:
+    low, high = spread_of(result)
+    spread = {"mean_wait_low": low, "mean_wait_high": high, "why": _shares(result, names)}
+    return {name: result.mean(name) for name in METRICS} | spread
+
+
+def _job_records(replayed: SiteReplay, names: Names) -> Iterator[dict[str, Any]]:
+    jobs, first = replayed.site.jobs, replayed.result.phases[0]
+    named = "JobID" if "JobID" in jobs.columns else None
+    ids = jobs.names(named) if named else jobs["job_id"].tolist()
+    rows = jobs.ran.nonzero()[0].tolist()
+    users, partitions, recorded = jobs.names("user"), jobs.names("partition"), jobs["wait"].tolist()
+    columns = replayed.waits.tolist(), replayed.nodes(), replayed.why(), first["wait"].tolist()
+    causes = {cause: names.within(CAUSES.get(cause, cause)) for cause in {*columns[2]}}
+    for row, wait, nodes, why, once in zip(rows, *columns, strict=True):
+        yield {
+            "job": ids[row],
+            "wait": round(wait),
+            "recorded_wait": recorded[row] if recorded[row] >= 0 else None,
+            "nodes": nodes,
+            "why": causes[why],
+            "first_phase_wait": once,
+            "user": names.of("user", users[row]),
+            "partition": names.of("partition", partitions[row].partition(",")[0]),
+        }

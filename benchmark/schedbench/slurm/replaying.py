@@ -1,0 +1,191 @@
+"""A site replayed at several phases of Slurm's timers.
+
+Which second a timer fires in is chance, and a schedule is chaotic, so one run is one draw. Every
+figure is a mean over the phases.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from schedbench.arrays import Floats
+from schedbench.core.replay import Grouping, Replay, replay_of, waits_by_reason
+from schedbench.errors import SchedbenchError
+from schedbench.parallel.sweep import sweep
+from schedbench.slurm.conf import host_list
+from schedbench.slurm.config import Config, in_slurms_order
+from schedbench.slurm.folder import Folder, read_site
+from schedbench.slurm.jobs import SiteJobs
+from schedbench.slurm.model import SiteModel
+from schedbench.slurm.run import SLURMS_OWN, run
+
+MAX_PHASES = 64
+METRICS = ("mean_wait", "p95_wait", "max_wait", "mean_bsld", "utilization")
+_JOBS_IN_ALL, _JOBS_IN_A_TASK = 200_000, 50_000
+
+Phase = dict[str, Any]  # what one run measured
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: str
+    config: Config
+    load: float = 1.0
+    policy: Any = SLURMS_OWN
+
+
+@dataclass(frozen=True)
+class Result:
+    variant: Variant
+    phases: list[Phase]
+    shaken: Sequence[Phase] = ()  # the same with moved arrivals, where the phases are too alike
+
+    def each(self, name: str) -> Floats:
+        """A row for each phase."""
+        return np.array([phase[name] for phase in self.phases], float)
+
+    def mean(self, name: str) -> float:
+        return float(self.each(name).mean())
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self.phases[0]["notes"])
+
+    @property
+    def causes(self) -> dict[str, float]:
+        """Each one's share of the waiting, the largest first."""
+        totals = sum((Counter(phase["causes"]) for phase in self.phases), Counter[str]())
+        return {name: seconds / totals.total() for name, seconds in totals.most_common()}
+
+
+def usual_phases(jobs: SiteJobs, least: int) -> int:
+    """A long log averages its own luck out, and takes longer."""
+    return max(least, min(MAX_PHASES, _JOBS_IN_ALL // len(jobs)))
+
+
+def groupings_of(jobs: SiteJobs) -> dict[str, Grouping]:
+    def named(code: int) -> str:
+        return jobs.texts[code] or "(unknown)"
+
+    return {kind: Grouping.of(jobs[kind][jobs.ran], named) for kind in ("partition", "user")}
+
+
+def results_of(
+    jobs: SiteJobs,
+    variants: Sequence[Variant],
+    phases: int,
+    *,
+    by_job: bool = False,
+    shaken: bool = False,
+    dask: str | None = None,
+    resume: Path | None = None,
+) -> list[Result]:
+    step = max(1, min(_JOBS_IN_A_TASK // len(jobs), -(-phases * len(variants) // 8)))
+    spans = [
+        [n / phases for n in range(first, min(first + step, phases))]
+        for first in range(0, phases, step)
+    ]
+    tasks = [(jobs, variant, span, by_job) for variant in variants for span in spans]
+    measure = _measure_shaken if shaken else measure_phases
+    answers = iter(sweep(measure, tasks, dask=dask, resume=resume, description="Replaying"))
+    return [Result(each, [phase for _ in spans for phase in next(answers)]) for each in variants]
+
+
+def _measure_shaken(
+    jobs: SiteJobs, variant: Variant, phases: list[float], by_job: bool
+) -> list[Phase]:
+    return [
+        measure_phases(jobs.shaken(int(phase * 2**32)), variant, [phase], by_job)[0]
+        for phase in phases
+    ]
+
+
+def measure_phases(
+    jobs: SiteJobs, variant: Variant, phases: list[float], by_job: bool
+) -> list[Phase]:
+    try:
+        model = SiteModel(variant.config, jobs, variant.load)
+    except SchedbenchError as error:
+        raise SchedbenchError(error if by_job else f"Under {variant.name}: {error}") from None
+    groupings, measured = groupings_of(jobs), []
+    for phase in phases:
+        schedule, site = run(model, variant.policy, phase)
+        own: Phase = {name: getattr(schedule.metrics, name) for name in METRICS}
+        own |= {kind: grouping.totals(schedule.wait) for kind, grouping in groupings.items()}
+        waited = zip(model.limits.causes, site.waited.tolist(), strict=True)
+        own |= {"causes": {name: n for name, n in waited if n}, "notes": model.notes}
+        own["broken"] = dict(model.broken)
+        if by_job:
+            own |= {"wait": schedule.wait, "why": site.jobs["main_cause"][jobs.ran]}
+        if by_job and phase == 0:
+            held = site.jobs[["first_share", "shares"]][jobs.ran]
+            own |= {"first_share": held["first_share"].copy(), "shares": held["shares"].copy()}
+            own["nodes"] = site.shares["node"][: site.state[0]["shares"]].copy()
+            own |= {"node_names": model.hardware.names, "cause_names": model.limits.causes}
+        measured.append(own)
+    return measured
+
+
+@dataclass(frozen=True)
+class SiteReplay:
+    site: Folder
+    result: Result  # by job
+
+    @cached_property
+    def waits(self) -> Floats:
+        return self.result.each("wait").mean(axis=0)
+
+    @cached_property
+    def replay(self) -> Replay | None:
+        jobs = self.site.jobs
+        submit, recorded = jobs["submit"][jobs.ran], jobs["wait"][jobs.ran]
+        reasons = Grouping.of(jobs["reason"][jobs.ran], jobs.texts.__getitem__)
+        return replay_of(
+            submit, recorded, self.waits, groupings_of(jobs), waits_by_reason(reasons, recorded)
+        )
+
+    def why(self) -> list[str]:
+        """Each job's main cause, in the phase in which its wait was nearest to its mean."""
+        waits, names = self.result.each("wait"), self.result.phases[0]["cause_names"]
+        nearest = np.abs(waits - waits.mean(axis=0)).argmin(axis=0)
+        causes = self.result.each("why")[nearest, np.arange(len(nearest))].astype(int)
+        return [
+            names[cause] if wait else ""
+            for cause, wait in zip(causes.tolist(), self.waits, strict=True)
+        ]
+
+    def nodes(self) -> list[str]:
+        """In the first phase."""
+        first = self.result.phases[0]
+        names = [first["node_names"][node] for node in first["nodes"].tolist()]
+        spans = zip(first["first_share"].tolist(), first["shares"].tolist(), strict=True)
+        return [
+            names[at] if count == 1 else host_list(in_slurms_order(names[at : at + count]))
+            for at, count in spans
+        ]
+
+
+def replay_site(site: Folder, base: Variant, phases: int, dask: str | None = None) -> SiteReplay:
+    return SiteReplay(site, results_of(site.jobs, [base], phases, by_job=True, dask=dask)[0])
+
+
+_TINY_SITE = {
+    "slurm.conf": "NodeName=n CPUs=1\nPartitionName=p Nodes=n Default=YES\n",
+    "jobs.txt": "JobID|User|Account|Partition|Submit|Start|End|TimelimitRaw|NCPUS|State\n"
+    "1|u|a|p|1700000000|1700000000|1700000060|2|1|COMPLETED\n",
+}
+
+
+def compile_engine() -> None:
+    """Replay one job, so that the engine's compiled code is in the cache."""
+    with TemporaryDirectory() as folder:
+        for name, text in _TINY_SITE.items():
+            Path(folder, name).write_text(text)
+        site = read_site(Path(folder))
+        run(SiteModel(site.config, site.jobs))

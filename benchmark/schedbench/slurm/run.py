@@ -1,0 +1,161 @@
+"""Running the site engine: its state is allocated here."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from schedbench.arrays import Floats, Ints
+from schedbench.core.calling import built_in, call
+from schedbench.core.formulas import FORMULAS
+from schedbench.core.schedule import Schedule
+from schedbench.core.views import SIGNATURE, NonsenseError
+from schedbench.errors import SchedbenchError
+from schedbench.kernels.layout import NEVER
+from schedbench.plugins.files import load_function, name_of, names_function, place_of
+from schedbench.plugins.running import run_with
+from schedbench.slurm.accounts import RESOURCES
+from schedbench.slurm.engine import state
+from schedbench.slurm.engine.loop import run_site
+from schedbench.slurm.engine.state import Resource, Site
+from schedbench.slurm.factors import fixed_factors
+from schedbench.slurm.model import SiteModel
+from schedbench.slurm.rules import rules_of
+from schedbench.traces.log import DAY
+from schedbench.traces.trace import COLUMNS, Trace
+
+SLURMS_OWN = "multifactor"
+_CAPS = ("max_job_user", "max_job_assoc", "max_job_part", "max_job_user_part", "max_job_array_resv")
+_OPEN_ENDED = 30 * DAY  # after the log, until which an outage with no end lasts
+
+
+class Run(NamedTuple):
+    """Of the jobs that really ran. The others only stand in their way."""
+
+    schedule: Schedule
+    site: Site  # as the engine left it, with every job
+
+
+def load_priority(policy: str, folder: Path = Path()) -> Any:
+    """From FILE.py:FUNCTION, or a formula's name."""
+    if names_function(policy):
+        return load_function(policy, "score", folder)
+    if policy != SLURMS_OWN and policy not in FORMULAS:
+        raise SchedbenchError(
+            f"Unknown policy {policy!r}. On a site, give FILE.py:FUNCTION, {SLURMS_OWN} for the "
+            f"site's own priority, or one of: {', '.join(FORMULAS)}."
+        )
+    return policy
+
+
+def run(model: SiteModel, policy: Any = SLURMS_OWN, phase: float = 0) -> Run:
+    def work(function: Any) -> Run:
+        site = _assemble(model, policy != SLURMS_OWN, phase)
+        try:
+            call(run_site, site, function, int(site.nodes["cpus"].sum()))
+        except NonsenseError:
+            job = model.source.names("JobID")[site.state[0]["culprit"]]
+            raise SchedbenchError(
+                f"{name_of(policy)}{place_of(policy)} gave job {job} the score NaN. Every score "
+                "must be a number."
+            ) from None
+        return Run(_schedule(model, site), site)
+
+    if callable(policy):
+        return run_with(policy, SIGNATURE, lambda compiled: work(compiled.function), "policy")
+    return work(built_in("fcfs" if policy == SLURMS_OWN else policy))
+
+
+def _schedule(model: SiteModel, site: Site) -> Schedule:
+    jobs, cpus = site.jobs[model.source.ran], int(site.nodes["cpus"].sum())
+    names = {
+        "job_id": "id",
+        "submit": "eligible",
+        "run": "run",
+        "estimate": "limit",
+        "user": "user",
+    }
+    columns: dict[str, Any] = dict.fromkeys(COLUMNS, np.full(len(jobs), -1))
+    columns |= {column: jobs[field] for column, field in names.items()}
+    columns["width"] = jobs["amounts"][:, Resource.CPUS]
+    return Schedule(Trace("site", "standard", cpus, cpus, **columns), jobs["start"].copy())
+
+
+def _assemble(model: SiteModel, own_priority: bool, phase: float) -> Site:
+    """Untouched pages cost no memory."""
+    rules, jobs, limits = (
+        rules_of(model.config, own_priority, phase),
+        model.jobs.copy(),
+        model.limits,
+    )
+    last = max(model.source["end"].max(), model.source["cancel"].max())
+    blocks, edges = model.hardware.absences(model.origin, int(last) + _OPEN_ENDED, model.load)
+    nodes = model.hardware.nodes.copy()
+    for name in ("cpus", "memory", "gpus"):
+        nodes[f"free_{name}"] = nodes[name]
+    room = np.minimum(nodes["cpus"], len(jobs)) + 1
+    nodes["first_hold"], nodes["first_end"] = np.cumsum(room) - room, NEVER
+    jobs["standing"] = sum(fixed_factors(model))
+    if own_priority:
+        jobs["threshold"] = -np.inf
+    sets = np.zeros((len(model.choices), -(-len(nodes) // state.BITS)), np.int64)
+    for bits, members in zip(sets, model.choices, strict=True):
+        np.bitwise_or.at(bits, members // state.BITS, 1 << members % state.BITS)
+    shares = np.minimum(np.where(jobs["nodes"], jobs["nodes"], jobs["cpus"]), len(nodes)).sum()
+    tested = min(rules.bf_max_job_test, len(jobs))
+    claims = min(tested, rules.bf_window // rules.bf_resolution + 2)
+    status = np.zeros(1, state.STATE)
+    status["users"] = model.associations["is_user"].sum()
+    prices, gpu_prices = _prices(model)
+
+    def integers(size: int) -> Ints:
+        return np.zeros(size, np.int64)
+
+    return Site(
+        rules=rules,
+        state=status,
+        jobs=jobs,
+        queue=integers(len(jobs)),
+        endings=integers(len(jobs)),
+        by_limit=integers(len(jobs)),
+        shares=np.empty(shares + len(nodes), state.SHARE),
+        nodes=nodes,
+        sets=sets,
+        pools=np.full((3, sets.shape[1]), 2**state.BITS - 1),
+        withdrawn=integers(sets.shape[1]),
+        holds=np.empty(room.sum(), state.HOLD),
+        claims=np.empty((len(nodes), claims), state.CLAIM),
+        blocks=blocks,
+        edges=edges,
+        limit_bounds=limits.bounds,
+        limits=limits.limits,
+        counters=limits.counters.copy(),
+        node_uses=np.zeros((limits.node_counters, len(nodes)), np.int64),
+        prices=prices,
+        gpu_prices=gpu_prices,
+        associations=model.associations.copy(),
+        waited=integers(len(limits.causes)),
+        amounts=integers(len(Resource)),
+        blocked=integers(len(model.choices)),
+        caps=np.array([max(1, model.values[f"bf_{name}"]) for name in _CAPS]),
+        counts=integers(model.groups),
+        tested=integers(tested),
+        slices=integers(2 * tested + 2),
+        not_before=integers(len(jobs)),
+        heap=integers(room.sum() + 1),
+        stack=integers(2 * len(model.associations)),
+    )
+
+
+def _prices(model: SiteModel) -> tuple[Floats, Floats]:
+    prices = np.zeros((len(model.partitions), len(Resource)))
+    gpu_prices = np.zeros((len(model.partitions), len(model.hardware.nodes)))
+    for number, given in enumerate(each.prices for each in model.partitions):
+        for name in ("cpu", "mem", "node"):
+            prices[number, RESOURCES[name]] = given.get(name, 0)
+        for node, types in enumerate(model.hardware.gpu_types):
+            typed = sum(n * given.get(f"gres/gpu:{kind}", 0) for kind, n in types.items())
+            gpu_prices[number, node] = given.get("gres/gpu", 0) + typed / max(
+                1, sum(types.values())
+            )
+    return prices, gpu_prices

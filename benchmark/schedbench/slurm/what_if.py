@@ -1,0 +1,197 @@
+"""A site under other settings: what changes, and for whom."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from math import prod
+from pathlib import Path
+
+import numpy as np
+
+from schedbench.arrays import Floats
+from schedbench.core.effects import NOTICED_SHARE, Effect
+from schedbench.core.grammar import SLURM_NAMES, UNLIMITED, check_setting_count, percentage
+from schedbench.core.statistics import Interval
+from schedbench.errors import SchedbenchError
+from schedbench.plugins.files import split_at_commas
+from schedbench.slurm.accounts import ASSOCIATION_LIMITS, QOS_LIMITS, limits_in
+from schedbench.slurm.changes import changed
+from schedbench.slurm.conf import Entry
+from schedbench.slurm.config import nodes_of
+from schedbench.slurm.folder import Folder
+from schedbench.slurm.model import SiteModel
+from schedbench.slurm.replaying import (
+    Result,
+    SiteReplay,
+    Variant,
+    groupings_of,
+    replay_site,
+    results_of,
+)
+from schedbench.slurm.rules import enforces_limits, values_of
+from schedbench.slurm.run import load_priority
+from schedbench.slurm.unjudged import check_spelling, reasons_against
+from schedbench.traces.text import excerpt
+
+LEAST_PHASES = 5
+MIDDLE = (10, 90)  # the percentiles of the phases that make a spread
+LEAST_SPREAD = 0.02  # of the mean wait; phases that differ by less show too little of chance
+LEAST_SECONDS = 10  # A change must also pass this, and NOTICED_SHARE.
+_SLURM_NAME = {short: name for name, short in SLURM_NAMES.items() if short != "horizon"}
+
+
+@dataclass(frozen=True)
+class Change:
+    result: Result
+    overall: Effect
+    effects: dict[str, list[Effect]]  # by partition and user
+    reasons: list[str]  # why it cannot be judged, if it cannot
+
+
+@dataclass(frozen=True)
+class SiteWhatIf:
+    base: SiteReplay
+    changes: list[Change]
+
+
+def parse_texts(options: Iterable[str]) -> dict[str, list[str]]:
+    """Texts of the form NAME=A,B,C."""
+    values: dict[str, list[str]] = {}
+    for option in options:
+        name, equals, texts = option.partition("=")
+        listed = [text.strip() for text in split_at_commas(texts)]
+        if not (equals and all(listed)) or any(re.fullmatch("0[0-9]{2}", text) for text in listed):
+            raise SchedbenchError(
+                f"Cannot read {excerpt(option)}. Write NAME=A,B, with no comma between thousands."
+            )
+        values.setdefault(name.strip(), []).extend(listed)
+    return values
+
+
+def varied(variant: Variant, values: Mapping[str, str]) -> Variant:
+    for name, text in values.items():
+        if name.lower() == "load":
+            variant = replace(
+                variant, load=Entry(f"{name}={text}", 0, name, text).parsed(percentage)
+            )
+        elif name.lower() == "policy":
+            variant = replace(variant, policy=load_priority(text))
+        else:
+            known = _SLURM_NAME.get(name.lower().replace("-", "_"), name)
+            variant = replace(variant, config=changed(variant.config, known, text))
+    return variant
+
+
+def combinations(
+    starts: Sequence[Variant], values: Mapping[str, list[str]], separately: bool
+) -> list[Variant]:
+    """Each of `starts` with each set of values. The base is the one with no name."""
+    counts = [len(texts) for texts in values.values()]
+    check_setting_count(len(starts) * (sum(counts) if separately else prod(counts)))
+    if separately and values:
+        rows = [{name: text} for name in values for text in values[name]]
+    else:
+        rows = [dict(zip(values, texts, strict=True)) for texts in product(*values.values())]
+    found = {}
+    for start, row in product(starts, rows):
+        name = " ".join([start.name, *(f"{key}={text}" for key, text in row.items())]).strip()
+        found[name] = replace(varied(start, row), name=name)
+    return list(found.values())
+
+
+def tour(base: Variant) -> dict[str, list[str]]:
+    """A first look: each weight off and dominant, more nodes, other limits, and other loads."""
+    config, values = base.config, values_of(base.config)
+    weights = [f"PriorityWeight{name}" for name in ("Age", "JobSize", "Fairshare")]
+    dominant = str(min(10 * max(1000, *(values[name] for name in weights)), UNLIMITED))
+    tried = {
+        name: ["0"] * bool(values[name]) + [dominant] for name in weights if values["PriorityType"]
+    }
+    rows = [*(config.qos or {}).values(), *config.associations.values()]
+    if enforces_limits(config) and any(
+        limits_in(row, key) for row in rows for key in (*QOS_LIMITS, *ASSOCIATION_LIMITS)
+    ):
+        tried["limits"] = ["200%", "none"]
+    for name in config.partitions:
+        if size := len(nodes_of(config, name)):
+            tried[f"partition.{name}.Nodes"] = [f"+{max(1, round(size / 10))}"]
+    return tried | {"load": ["90%", "110%"]}
+
+
+def site_what_if(
+    site: Folder,
+    base: Variant,
+    variants: Sequence[Variant],
+    phases: int,
+    *,
+    dask: str | None = None,
+    resume: Path | None = None,
+) -> SiteWhatIf:
+    for variant in (base, *variants):  # What cannot be read is refused before the long wait.
+        check_spelling(site.config, variant.config)
+        SiteModel(variant.config, site.jobs.only_first())
+    replay = replay_site(site, base, phases, dask)
+    results = [replay.result, *results_of(site.jobs, variants, phases, dask=dask, resume=resume)]
+    # With timers of a second, the phases are all much the same run, and show nothing of chance.
+    alike = [i for i, each in enumerate(results) if _is_narrow(each)]
+    again = [results[i].variant for i in alike]
+    shaken = results_of(site.jobs, again, phases, shaken=True, dask=dask, resume=resume)
+    for i, result in zip(alike, shaken, strict=True):
+        results[i] = replace(results[i], shaken=result.phases)
+    before, groupings = results[0], groupings_of(site.jobs)
+    against_base = reasons_against(site.config, base.config, site.jobs)
+    if base.config is not site.config:
+        against_base += _never_started(SiteModel(site.config, site.jobs).broken, before)
+
+    def change(after: Result) -> Change:
+        effects = {}
+        for kind, (names, of_job) in groupings.items():
+            jobs = np.bincount(of_job)
+            old, new = ((spread(each, kind) / jobs).T for each in (before, after))
+            effects[kind] = [*map(_effect, names, jobs.tolist(), old, new)]
+        waits = (spread(each) for each in (before, after))
+        reasons = against_base + reasons_against(base.config, after.variant.config, site.jobs)
+        reasons += _never_started(before.phases[0]["broken"], after)
+        overall = _effect("all", int(site.jobs.ran.sum()), *waits)
+        return Change(after, overall, effects, [*dict.fromkeys(reasons)])
+
+    return SiteWhatIf(replace(replay, result=before), [change(each) for each in results[1:]])
+
+
+def _never_started(broken_before: Mapping[str, int], after: Result) -> list[str]:
+    return [
+        f"{limit} is too low for {count:,} of the jobs even when each is alone, so Slurm would "
+        "never start those."
+        for limit, count in after.phases[0]["broken"].items()
+        if count > broken_before.get(limit, 0)
+    ]
+
+
+def spread(result: Result, name: str = "mean_wait") -> Floats:
+    """The low end of a figure's spread, its mean over the phases, and the high end."""
+    low, high = np.percentile(each := result.each(name), MIDDLE, axis=0)
+    mean = each.mean(axis=0)
+    if result.shaken:
+        ends = np.percentile([run[name] for run in result.shaken], MIDDLE, axis=0)
+        low, high = np.minimum(low, ends[0]), np.maximum(high, ends[1])
+    return np.array([low, mean, high])
+
+
+def spread_of(result: Result) -> tuple[float, float]:
+    low, _, high = spread(result).tolist()
+    return low, high
+
+
+def _is_narrow(result: Result) -> bool:
+    low, high = spread_of(result)
+    return high - low < LEAST_SPREAD * result.mean("mean_wait")
+
+
+def _effect(group: str, jobs: int, before: Floats, after: Floats) -> Effect:
+    """Its interval leaves out 0 only if the two spreads are apart."""
+    (old_low, base, old_high), (new_low, mean, new_high) = before.tolist(), after.tolist()
+    change = mean - base
+    least = max(LEAST_SECONDS, NOTICED_SHARE * base)
+    low, high = min(new_low - old_high, change - least), max(new_high - old_low, change + least)
+    return Effect(group, jobs, base, Interval(change, low, high))
