@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from schedbench import compare
-from schedbench.batch.bench import rules as bench
+from schedbench.batch.bench import rules
 from schedbench.batch.bench.report import wait_ratio
+from schedbench.batch.bench.scoring import bench
 from schedbench.batch.methods import learned_from
 from schedbench.batch.scorer import model_of
 from schedbench.cli import bench as command
@@ -35,14 +36,14 @@ leaderboard:
 
 @cache
 def made_up(name, protocol="blind"):
-    jobs = synthetic_trace(1500, seed=(*bench.LOGS, "synthetic").index(name)).with_load(1.5)
+    jobs = synthetic_trace(1500, seed=(*rules.LOGS, "synthetic").index(name)).with_load(1.5)
     return replace(jobs, name=name, protocol=protocol, _source=None)
 
 
 @pytest.fixture(autouse=True)
 def logs(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(bench, "HINDSIGHT", bench.HINDSIGHT[::30])
+    monkeypatch.setattr(rules, "HINDSIGHT", rules.HINDSIGHT[::30])
     for module in (bench, command, study):
         monkeypatch.setattr(module, "load_trace", made_up)
 
@@ -55,7 +56,7 @@ def scored(cli, *options):
 
 def test_the_score_is_what_compare_gives_under_the_same_rules(cli):
     found = scored(cli, "--policy", "saf")
-    archive = [*map(made_up, bench.ARCHIVE)]
+    archive = [*map(made_up, rules.ARCHIVE)]
     ranking = compare({"saf": "saf"}, archive, split="test", replicates=8)
     overall, by_log = ranking.to_frame(), ranking.to_frame(by_trace=True).set_index("label")
     own = overall[overall.label == "saf"].iloc[0]
@@ -63,36 +64,36 @@ def test_the_score_is_what_compare_gives_under_the_same_rules(cli):
         [own.ratio, own.low, own.high]
     )
     waits = by_log.set_index("trace", append=True).max_wait
-    for log in bench.ARCHIVE:
+    for log in rules.ARCHIVE:
         assert found["logs"][log]["max_wait_ratio"] == pytest.approx(
             waits["saf", log] / waits["fcfs", log]
         )
     worst = max(each["max_wait_ratio"] for each in found["logs"].values())
-    assert (list(found["logs"]), found["starvation_free"]) == (list(bench.LOGS), worst <= 2)
+    assert (list(found["logs"]), found["starvation_free"]) == (list(rules.LOGS), worst <= 2)
 
 
 def test_starvation_free_entries_rank_first(cli, monkeypatch):
     entries = [("a", True, 0.9), ("b", True, 1.1), ("c", False, 0.1)]
     keys = ("name", "starvation_free", "score")
     recorded = [dict(zip(keys, each, strict=True)) for each in entries]
-    monkeypatch.setattr(bench, "recorded_entries", lambda: recorded)
+    monkeypatch.setattr(rules, "recorded_entries", lambda: recorded)
     assert scored(cli)["rank"] == 2
     assert "would rank 2 among the 3" in cli("bench").out
 
 
 def test_with_logs_missing_it_scores_the_rest_and_gives_no_rank(cli, monkeypatch):
     def load(name, protocol):
-        if name in bench.LOGS[1:]:
+        if name in rules.LOGS[1:]:
             raise MissingTraceError(f"{name} is not available.")
         return made_up(name)
 
     monkeypatch.setattr(command, "load_trace", load)
     found = scored(cli, "--policy", "sjf")
-    assert (found["rank"], found["missing"]) == (None, list(bench.LOGS[1:]))
-    assert found["score"] == pytest.approx(found["logs"][bench.LOGS[0]]["ratio"])
+    assert (found["rank"], found["missing"]) == (None, list(rules.LOGS[1:]))
+    assert found["score"] == pytest.approx(found["logs"][rules.LOGS[0]]["ratio"])
 
 
-KNOWN, OTHER = bench.FAMILIAR[0], bench.UNSEEN[0]
+KNOWN, OTHER = rules.FAMILIAR[0], rules.UNSEEN[0]
 TOO_LATE, UNSURE = "it learned from the last 30% of", "its model does not show that it kept to"
 
 
@@ -114,7 +115,7 @@ def later_jobs(log):
     ],
 )
 def test_a_model_that_saw_too_much_has_no_rank(cli, jobs, reason):
-    training = learned_from([jobs()], bench.BASELINE)
+    training = learned_from([jobs()], rules.BASELINE)
     save_model(replace(model_of("learned"), training=training), "m.safetensors")
     found = scored(cli, "--policy", "m.safetensors")
     assert (found["rank"] is None) == bool(reason)
@@ -133,7 +134,7 @@ def test_an_older_model_ranks_only_if_its_count_is_that_of_the_training_part(
 
 
 def test_a_predictor_that_has_memorised_the_jobs_has_no_rank(cli):
-    logs = [*map(made_up, bench.LOGS)]
+    logs = [*map(made_up, rules.LOGS)]
     table = {
         (int(i), int(t)): int(r)
         for log in logs
@@ -158,15 +159,15 @@ def test_a_predictor_that_has_memorised_the_jobs_has_no_rank(cli):
 
 
 def test_the_outside_score_is_that_of_the_unseen_logs_earlier_jobs(cli):
-    earlier = [made_up(name).window(0, 1050) for name in bench.UNSEEN]
+    earlier = [made_up(name).window(0, 1050) for name in rules.UNSEEN]
     ratios = compare({"saf": "saf"}, earlier, replicates=0).to_frame().set_index("label").ratio
     assert scored(cli, "--policy", "saf")["outside_score"] == pytest.approx(ratios["saf"])
 
 
 def test_tuning_on_jobs_that_an_entry_may_not_learn_from_is_pointed_out():
-    assert bench.barred([made_up(KNOWN)]) == ""
-    assert f"jobs of {KNOWN} are barred" in bench.barred([later_jobs(made_up(KNOWN))])
-    assert f"jobs of {OTHER} are barred" in bench.barred([made_up(KNOWN), made_up(OTHER)])
+    assert rules.barred([made_up(KNOWN)]) == ""
+    assert f"jobs of {KNOWN} are barred" in rules.barred([later_jobs(made_up(KNOWN))])
+    assert f"jobs of {OTHER} are barred" in rules.barred([made_up(KNOWN), made_up(OTHER)])
 
 
 def test_each_file_holds_what_its_name_says(cli):
@@ -205,7 +206,7 @@ def test_a_newcomer_is_recorded_and_the_review_shows_where_it_lands(cli):
 
 def test_an_edit_of_any_replicate_or_of_the_weeks_fails(cli):
     Path("params.yaml").write_text(PARAMS)
-    assert cli("record", "-k", bench.LOGS[0]).code == 0
+    assert cli("record", "-k", rules.LOGS[0]).code == 0
     records = read_results(Path(RECORDS))
     for case in study.Study(Path()).cases["leaderboard"][1:4:2]:
         record = records["leaderboard", case.id]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from schedbench.slurm.folder import read_site
+from schedbench.slurm.folder import load_site
 from schedbench.slurm.model import SiteModel
 from schedbench.slurm.run import run
 
@@ -119,7 +119,7 @@ class MadeUp:
 
 def replayed(folder, *arguments):
     """For each job that ran: its start, and its CPUs on each node."""
-    site = read_site(folder)
+    site = load_site(folder)
     model = SiteModel(site.config, site.jobs)
     state = run(model, *arguments).site
     return [

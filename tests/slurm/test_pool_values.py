@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from schedbench.batch.simulation import run
-from schedbench.batch.what_if.settings import Setting, parse_options
+from schedbench.batch.what_if.settings import Setting
 from schedbench.errors import SchedbenchError
 from schedbench.slurm.pool_values import read_slurm_conf
 from schedbench.traces.loading import load_trace

@@ -3,7 +3,7 @@
 import pytest
 
 from schedbench.slurm.conf import host_list, hosts
-from schedbench.slurm.folder import read_site
+from schedbench.slurm.folder import load_site
 from schedbench.slurm.model import SiteModel
 from schedbench.slurm.resources import constraint
 from schedbench.slurm.run import run
@@ -27,7 +27,7 @@ def starts(folder):
 
 
 def finished(folder):
-    site = read_site(folder)
+    site = load_site(folder)
     model = SiteModel(site.config, site.jobs)
     return model, run(model).site
 

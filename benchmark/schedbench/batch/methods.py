@@ -20,11 +20,11 @@ from schedbench.errors import SchedbenchError
 from schedbench.nets.model_file import load_model
 from schedbench.plugins.files import (
     afresh,
+    files_named,
     load_function,
     name_of,
     names_function,
     parameters_of,
-    parts_of,
     with_params,
 )
 from schedbench.plugins.running import made_from
@@ -87,18 +87,12 @@ def _load(scheduler: Scheduler, name: str, trace: Trace, folder: Path) -> Any:
     return method.tied_to(trace) if isinstance(method, ByJob) else method
 
 
-def files_named(methods: Iterable[object], traces: Sequence[str] = ()) -> list[Path]:
-    """The files that methods are read from, as they were given. `traces` are names."""
-    texts = [os.fspath(each) for each in methods if isinstance(each, str | os.PathLike)]
-    files = [parts_of(text)[0] if names_function(text) else text for text in texts]
-    return [Path(file.replace(EACH_TRACE, name)) for file in files for name in traces or [""]]
-
-
 def files_of(schedulers: Iterable[Scheduler], traces: Sequence[Trace]) -> list[Path]:
     """All the files that these runs read, which no output may replace."""
     methods = (getattr(each, name) for each in schedulers for name in METHODS)
-    logs = [file for trace in traces for file in trace._files]
-    return logs + files_named(methods, [trace.name for trace in traces])
+    named = files_named(methods)
+    of_each = [Path(str(file).replace(EACH_TRACE, each.name)) for file in named for each in traces]
+    return [*named, *of_each, *(file for trace in traces for file in trace._files)]
 
 
 def check_fits(scheduler: Scheduler, traces: int, altered: bool) -> None:

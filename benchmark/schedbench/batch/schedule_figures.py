@@ -1,25 +1,19 @@
 """Pictures of a schedule. Their size does not grow with the number of jobs."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from schedbench.arrays import Floats, Ints
 from schedbench.batch.allocation import Spans, allocate
 from schedbench.core.schedule import Schedule
-from schedbench.reporting.figures import COLOURS, WAIT_TICKS, label
+from schedbench.reporting.figures import COLOURS, WAIT_TICKS, Axes, Figure, label
 from schedbench.traces.log import DAY
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 MAX_RECTANGLES = 3000  # Past this, a Gantt chart is sampled on a grid of pixels.
 PIXELS = (500, 900)
 PERIODS = 300
 
 
-def draw_gantt(schedule: Schedule, figure: "Figure") -> None:
+def draw_gantt(schedule: Schedule, figure: Figure) -> None:
     from matplotlib.collections import PolyCollection
     from matplotlib.colors import LogNorm
 
@@ -52,7 +46,7 @@ def draw_gantt(schedule: Schedule, figure: "Figure") -> None:
     bar.minorticks_off()
 
 
-def draw_timeline(schedule: Schedule, figure: "Figure") -> None:
+def draw_timeline(schedule: Schedule, figure: Figure) -> None:
     trace, (busy, queue) = schedule.trace, figure.subplots(2, sharex=True)
     origin, unit = _time_axis(queue, schedule)
     edges = np.linspace(origin, schedule.end.max(), PERIODS + 1)
@@ -92,7 +86,7 @@ def _sampled(values: Ints, left: Floats, right: Floats, spans: Spans, nodes: int
     return corners.cumsum(axis=0).cumsum(axis=1)[:-1, :-1]
 
 
-def _time_axis(axes: "Axes", schedule: Schedule) -> tuple[int, int]:
+def _time_axis(axes: Axes, schedule: Schedule) -> tuple[int, int]:
     """Label the axis, and return its origin and its unit in seconds."""
     origin = int(schedule.trace.submit.min())
     span = int(schedule.end.max()) - origin

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from schedbench.arrays import Bools, Ints
-from schedbench.cli.compile import PARTS
-from schedbench.traces.trace import Trace
+from schedbench.traces.trace import PARTS, Trace
 
 Seen = dict[str, Any]  # the jobs of one log; docs/formats.md lists the keys
 SAMPLES = 32

@@ -1,20 +1,18 @@
 """The commands for a method's author: `compare`, `tune` and `check`."""
 
 import re
-from dataclasses import replace
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from schedbench.batch import checking
-from schedbench.batch.bench import rules as bench
+from schedbench.batch.bench.rules import barred
 from schedbench.batch.comparison import tuning
-from schedbench.batch.comparison.comparing import by_name, rows_of
+from schedbench.batch.comparison.comparing import by_name, comparison_of, rows_of
 from schedbench.batch.comparison.contest import MAX_REPLICATES, STANDARD_POLICIES, contest
 from schedbench.batch.comparison.outcome import REPLICATES
-from schedbench.batch.comparison.report import comparison_document
-from schedbench.batch.methods import METHODS, files_of
+from schedbench.batch.comparison.report import comparison_document, tuning_document
+from schedbench.batch.methods import files_of
 from schedbench.batch.spec import OPTIONS, Scheduler
 from schedbench.batch.what_if.settings import parse_option
 from schedbench.cli import options
@@ -22,12 +20,10 @@ from schedbench.cli.options import TRACE_FLAGS, WINDOW_FLAGS, Values, open_trace
 from schedbench.cli.scheduling import RULE_FLAGS, SCHEDULER_FLAGS, options_from, scheduler_from
 from schedbench.errors import SchedbenchError
 from schedbench.reporting.document import Table
-from schedbench.reporting.writers import check_formats, text_table
-from schedbench.storage import check_outputs
+from schedbench.reporting.writers import text_table
 from schedbench.traces.trace import Trace
 
 CHECKED_JOBS = 2000
-SHOWN_CANDIDATES = 10
 _ROW = re.compile(r"(?P<label>.+?):\s*(?P<options>[\w-]+=.*|)", re.DOTALL)
 _OPTION = re.compile(r"([\w-]+)=(.*?)(?=[\s,]+[\w-]+=(?![^(]*\))|\s*$)", re.DOTALL)
 
@@ -98,7 +94,7 @@ def compare(
     shared = options_from(rules)
     rows = rows_of({name: {"policy": name} for name in policies} | dict(given), baseline, shared)
     loads = [parse_option("load", each) for text in load or ["100%"] for each in text.split(",")]
-    inputs = _inputs(sources, [*rows.values()], out or [], resume)
+    options.check_out(out, resume, options.input_files(sources) + files_of(rows.values(), []))
     result = contest(
         _traces(sources, window),
         rows,
@@ -111,8 +107,7 @@ def compare(
         dask=dask,
         resume=resume,
     )
-    inputs += files_of(rows.values(), [*result.traces.values()])
-    options.deliver(comparison_document(result), as_json, out or [], inputs)
+    options.deliver(comparison_of(result, comparison_document(result)), as_json, out)
 
 
 @with_flags(reading=TRACE_FLAGS, rules=SCHEDULER_FLAGS)
@@ -141,36 +136,13 @@ def tune(
     method = scheduler_from(rules)
     label, rival = _row(baseline) if _ROW.fullmatch(baseline) else (baseline, {"policy": baseline})
     row = rows_of({label: rival}, label, {})[label]
-    inputs = _inputs(sources, [method, row], out or [], resume)
+    options.check_out(out, resume, options.input_files(sources) + files_of([method, row], []))
     traces = _traces(sources, reading)
     found = tuning.tune(
         traces, method, param or (), (label, row), replicates=replicates, dask=dask, resume=resume
     )
-    rows = [
-        [
-            name,
-            *(f"{ratios[part]:.3f}" if part in ratios else "" for part in ("train", "validation")),
-        ]
-        for name, ratios in list(found.ratios.items())[:SHOWN_CANDIDATES]
-    ]
-    caption = (
-        f"Mean bounded slowdown over that of {label}, for the best of {len(found.ratios):,} "
-        f"candidates. The best {tuning.FINALISTS} on the training part went on to validation."
-    )
-    test = comparison_document(found.test)
-    choice = f"Chosen on the validation part: {tuning.spelt(found.params)}."
-    document = replace(
-        test,
-        title="A method tuned",
-        blocks=[
-            choice,
-            Table(["candidate", "training", "validation"], rows, 1, caption),
-            *test.blocks,
-        ],
-        caveats=[*filter(None, [bench.barred(traces.values())]), *test.caveats],
-        data={"params": found.params, "candidates": found.ratios} | test.data,
-    )
-    options.deliver(document, as_json, out or [], inputs)
+    report = tuning_document(found, barred(traces.values()))
+    options.deliver(comparison_of(found.test, report), as_json, out)
 
 
 @with_flags(window=WINDOW_FLAGS)
@@ -207,12 +179,3 @@ def _row(text: str) -> tuple[str, dict[str, Any]]:
 
 def _traces(sources: list[str], flags: Values) -> dict[str, Trace]:
     return by_name((source, open_trace(source, **flags)) for source in dict.fromkeys(sources))
-
-
-def _inputs(
-    sources: list[str], rows: list[Scheduler], out: list[Path], resume: Path | None
-) -> list[Path]:
-    inputs = options.input_files(sources, [getattr(row, name) for row in rows for name in METHODS])
-    check_outputs([*out, resume], inputs)
-    check_formats(out)
-    return inputs

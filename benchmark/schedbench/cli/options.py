@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from schedbench.console import note
-from schedbench.storage import check_outputs, write_together
+from schedbench.storage import check_outputs
 
 if TYPE_CHECKING:
-    from schedbench.reporting.document import Document
-    from schedbench.traces.log import Log
+    from schedbench.reporting.answer import Answer
     from schedbench.traces.trace import Trace
 
 Command = Callable[..., None]
@@ -117,50 +116,33 @@ ResumeOption = Annotated[
 
 def open_trace(source: str, **options: Any) -> "Trace":
     """Load the trace or window that the flags name, and say on stderr what cleaning did."""
+    from schedbench.traces.loading import open_log
+
     return open_log(source, **options)[1]
-
-
-def open_log(
-    source: str, protocol: str, start: int = 0, jobs: int | None = None, **options: Any
-) -> tuple["Log", "Trace"]:
-    """The same, after the log that it was made from."""
-    from schedbench.traces.caveats import caveats
-    from schedbench.traces.cleaning import clean
-    from schedbench.traces.loading import load_log
-    from schedbench.traces.protocols import protocol_named
-
-    protocol_named(protocol)  # A typing mistake should not cost a download.
-    trace = clean(log := load_log(source, **options), protocol)
-    trace = trace if start == 0 and jobs is None else trace.window(start, jobs)
-    note(caveats(trace))
-    return log, trace
 
 
 def input_files(sources: Iterable[str], methods: Iterable[object] = ()) -> list[Path]:
     """The files that these traces and methods are read from."""
-    from schedbench.batch.methods import files_named
+    from schedbench.plugins.files import files_named
     from schedbench.traces.sources import locate
     from schedbench.traces.synthetic import SYNTHETIC
 
     return [locate(source) for source in sources if source != SYNTHETIC] + files_named(methods)
 
 
-def deliver(
-    document: "Document",
-    json: bool,
-    out: Sequence[Path],
-    inputs: Sequence[Path],
-    terminal: "Document | None" = None,
-) -> None:
-    """`terminal` is what to print as text, if that is not the document that files get."""
-    from schedbench.reporting.writers import as_json, as_text, contents_of
+def deliver(answer: "Answer", as_json: bool, out: list[Path] | None, names: bool = False) -> None:
+    """Print an answer, and write the files that --out names."""
+    print(answer.to_json(names=names) if as_json else answer, end="")
+    if out:
+        note(f"Wrote {', '.join(map(str, answer.save(*out, names=names)))}.")
 
-    print(as_json(document) if json else as_text(terminal or document), end="")
-    contents = {file: data for path in out for file, data in contents_of(document, path).items()}
-    check_outputs(contents, inputs)  # Only now are the names of a page's figures known.
-    write_together(contents)
-    if contents:
-        note(f"Wrote {', '.join(map(str, contents))}.")
+
+def check_out(out: list[Path] | None, resume: Path | None, inputs: Sequence[Path]) -> None:
+    """Refuse a bad --out or --resume before the long wait."""
+    from schedbench.reporting.writers import check_formats
+
+    check_outputs([*(out or ()), resume], inputs)
+    check_formats(out or ())
 
 
 def print_metrics(metrics: Values, decimals: int) -> None:

@@ -1,21 +1,14 @@
 """`schedbench what-if`: a log or a site under other settings."""
 
-import os
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from schedbench.batch.what_if import settings
-from schedbench.batch.what_if.measuring import what_if
-from schedbench.batch.what_if.report import what_if_document
 from schedbench.cli import options, site
-from schedbench.errors import SchedbenchError
-from schedbench.reporting.names import names_among
-from schedbench.reporting.writers import check_formats
-from schedbench.slurm.pool_values import read_slurm_conf
-from schedbench.storage import check_outputs
+from schedbench.core.grammar import values_in
+from schedbench.plugins.files import files_named
+from schedbench.what_ifs import what_if
 
 
 @options.with_flags(window=options.WINDOW_FLAGS)
@@ -63,50 +56,19 @@ def command(
     resume: options.ResumeOption = None,
 ) -> None:
     """Replay a site or a log under other settings, sizes and loads: who gains and who loses."""
-    check_formats(out := out or [])
-    if os.path.isdir(source):  # noqa: PTH112 (never raises)
-        usual = {flag.name: flag.default for flag in options.WINDOW_FLAGS}
-        flags = [name for name in window if window[name] != usual[name] and name != "timezone"]
-        if flags := flags + ["slurm-conf"] * bool(slurm_conf):
-            raise SchedbenchError(f"--{flags[0]} is for a log. A site's folder says all of that.")
-        return site.what_if(
-            Path(source),
-            change=change or [],
-            fixed=fixed or [],
-            vary=vary or [],
-            separately=separately,
-            phases=phases,
-            timezone=window["timezone"],
-            names=names,
-            as_json=as_json,
-            out=out,
-            dask=dask,
-            resume=resume,
-        )
-    if change or phases:
-        raise SchedbenchError(
-            f"--change and --phases are for a site's folder, which {source} is not."
-        )
-    conf = read_slurm_conf(slurm_conf) if slurm_conf else None
-    inputs = options.input_files([source]) + (conf.files if conf else [])
-    check_outputs([*out, resume], inputs)
-    log, trace = options.open_log(source, **window)
-    changes = dict(conf.changes) if conf else {}
-    for name, values in settings.parse_options(fixed or (), trace.procs).items():
-        if len(values) > 1 or name in ("procs", "load"):
-            raise SchedbenchError(
-                "--set gives one value to a part of the scheduler, and --procs the log's machine. "
-                f"Use --vary to try other values of {name}."
-            )
-        changes[name] = values[0]
-    base = settings.Setting(trace.procs).changed(changes)
-    expand = settings.combinations if vary and not separately else settings.one_at_a_time
-    tried = settings.parse_options(vary or (), trace.procs) or settings.tour(
-        base, int(trace.width.min())
+    given = [Path(source), *(change or ())]
+    of_site = [f for folder in given for name in ("*.txt", "*.conf") for f in folder.glob(name)]
+    options.check_out(out, resume, of_site or files_named([source, slurm_conf]))
+    answer = what_if(
+        source,
+        values_in(vary or ()),
+        base=values_in(fixed or ()),
+        separately=separately,
+        copies=change or (),
+        phases=phases,
+        slurm_conf=slurm_conf,
+        dask=dask,
+        resume=resume,
+        **{f.name: window[f.name] for f in options.WINDOW_FLAGS if window[f.name] != f.default},
     )
-    ignored = conf.ignored if conf else ()
-    result = what_if(
-        trace, log, base, expand(base, tried), ignored=ignored, dask=dask, resume=resume
-    )
-    people = names_among(trace.user_names, {"partition": log.partition_names.values()})
-    site.deliver(partial(what_if_document, result, conf), people, names, as_json, out, inputs)
+    options.deliver(answer, as_json, out, names)

@@ -1,21 +1,52 @@
 """How a what-if's settings and their values are written."""
 
 import re
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import product
+from math import prod
+from typing import Any, TypeVar
 
 from schedbench.errors import SchedbenchError
+from schedbench.plugins.files import split_at_commas
 from schedbench.traces.log import DAY, MAX_SECONDS
+from schedbench.traces.text import excerpt
 
+T = TypeVar("T")
 MAX_SETTINGS = 1000
 
 
-def check_setting_count(settings: int) -> None:
-    if settings > MAX_SETTINGS:
+def values_in(texts: Iterable[str]) -> dict[str, list[str]]:
+    """Read texts of the form NAME=A,B,C. A name that comes twice gets the values of both."""
+    values: dict[str, list[str]] = {}
+    for text in texts:
+        name, equals, rest = text.partition("=")
+        listed = [value.strip() for value in split_at_commas(rest)]
+        if not (equals and all(listed)) or any(re.fullmatch("0[0-9]{2}", v) for v in listed):
+            raise SchedbenchError(
+                f"Cannot read {excerpt(text)}. Write NAME=A,B, with no comma between thousands."
+            )
+        values.setdefault(name.strip(), []).extend(listed)
+    return values
+
+
+def combinations(
+    values: Mapping[str, Sequence[T]], separately: bool, times: int = 1
+) -> list[dict[str, T]]:
+    """Every combination of the values, or each value by itself. Each will be run `times` times."""
+    counts = [len(each) for each in values.values()]
+    if (settings := times * (sum(counts) if separately else prod(counts))) > MAX_SETTINGS:
         raise SchedbenchError(
             f"That is {settings:,} settings, past the limit of {MAX_SETTINGS:,}. "
             "Give fewer values, or vary one thing at a time with --separately."
         )
+    if separately and values:
+        return [{name: value} for name in values for value in values[name]]
+    return [dict(zip(values, row, strict=True)) for row in product(*values.values())]
+
+
+def dominant(weights: Iterable[float]) -> int:
+    """A priority weight that outweighs all of these, for a first look at a machine."""
+    return int(min(10 * max(1000, *weights), UNLIMITED))
 
 
 def percentage(text: str) -> float:
@@ -65,15 +96,3 @@ def slurm_time(text: str) -> int:
     if seconds > MAX_SECONDS:
         raise ValueError(f"must be at most {MAX_SECONDS:,} seconds long")
     return seconds
-
-
-SLURM_NAMES = {
-    "priorityweightage": "age",
-    "priorityweightjobsize": "job_size",
-    "priorityweightfairshare": "fair_share",
-    "prioritymaxage": "max_age",
-    "prioritydecayhalflife": "half_life",
-    "priorityfavorsmall": "favor_small",
-    "bf_max_job_test": "depth",
-    "bf_window": "horizon",
-}

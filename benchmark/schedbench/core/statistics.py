@@ -25,8 +25,8 @@ _SHORT_LOG_BLOCKS, _LEAST_IN_SHORT_LOGS = 10, 0.1
 
 class Interval(NamedTuple):
     value: float
-    low: float | None
-    high: float | None
+    low: float | None = None
+    high: float | None = None
 
     def side(self, of: float = 1.0) -> int:
         """-1 if the whole interval is below `of`, 1 if above, and 0 for no clear difference."""
@@ -64,7 +64,7 @@ def combined_ratio(pairs: Sequence[tuple[ArrayLike, ArrayLike]]) -> Interval:
     arrays = [(np.asarray(own, float), np.asarray(base, float)) for own, base in pairs]
     value = math.prod(float(own.sum() / base.sum()) for own, base in arrays) ** (1 / len(pairs))
     if min(len(own) for own, _ in arrays) < MIN_BLOCKS:
-        return Interval(value, None, None)
+        return Interval(value)
     without_each = [np.log((own.sum() - own) / (base.sum() - base)) for own, base in arrays]
     errors = [_error_of_mean((len(logs) - 1) * logs, in_order=True) for logs in without_each]
     reach = math.exp(_reach(errors) / len(pairs))
@@ -76,7 +76,7 @@ def mean_interval(values: ArrayLike, *, in_order: bool = False) -> Interval:
     values = np.asarray(values, float)
     mean = float(values.mean())
     if len(values) < MIN_BLOCKS:
-        return Interval(mean, None, None)
+        return Interval(mean)
     reach = _reach([_error_of_mean(values, in_order)])
     return Interval(mean, mean - reach, mean + reach)
 

@@ -299,3 +299,9 @@ def _digest(file: str) -> str | None:
         return None
     with Path(file).open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+
+
+def files_named(methods: Iterable[object]) -> list[Path]:
+    """The files that methods are read from, for those that are given as text or as paths."""
+    texts = [os.fspath(each) for each in methods if isinstance(each, str | os.PathLike)]
+    return [Path(parts_of(text)[0] if names_function(text) else text) for text in texts]

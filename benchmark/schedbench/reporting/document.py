@@ -5,7 +5,7 @@ Every string here is plain text, which each format escapes, so a name from a log
 """
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -57,7 +57,7 @@ class Document:
     figure: Drawing | None = None  # the one picture to show if there is room for only one
     table: Table | None = None  # the one table for a paper, if not all of them
     data: dict[str, Any] = field(default_factory=dict)  # for JSON
-    records: Sequence[dict[str, Any]] = ()  # for CSV
+    records: Callable[[], Iterable[dict[str, Any]]] = tuple  # for CSV, and made only if asked for
 
     def __iter__(self) -> Iterator[Block]:
         heading = Heading(self.title, 1) if self.title else ""

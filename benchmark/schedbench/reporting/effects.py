@@ -1,19 +1,15 @@
 """The figures of a what-if."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from schedbench.core.effects import VOID, Effect
+from schedbench.core.effects import Effect
 from schedbench.reporting.document import Table
-from schedbench.reporting.figures import GREY, WAIT_TICKS, label
+from schedbench.reporting.figures import WAIT_TICKS, Figure, label
 from schedbench.reporting.ratios import ROW_HEIGHT
 from schedbench.reporting.wording import NOTHING, duration, number
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 MAX_ROWS = 60
 BUSIEST_USERS = 10
@@ -27,11 +23,7 @@ _TITLES = {
 }
 
 
-def write_void(axes: "Axes", row: int) -> None:
-    axes.text(0.01, row, VOID, color=GREY, va="center", transform=axes.get_yaxis_transform())
-
-
-def draw_effects(effects: Effects, judged: bool, figure: "Figure") -> None:
+def draw_effects(effects: Effects, judged: bool, figure: Figure) -> None:
     """Changes that are not clear are pale."""
     from matplotlib.colors import SymLogNorm
 

@@ -13,9 +13,12 @@ from schedbench.errors import SchedbenchError
 from schedbench.storage import write_file
 
 if TYPE_CHECKING:
-    from matplotlib.axis import Axis
-    from matplotlib.figure import Figure
+    from matplotlib.axes import Axes as Axes
+    from matplotlib.axis import Axis as Axis
+    from matplotlib.figure import Figure as Figure
     from matplotlib.layout_engine import LayoutEngine
+else:  # Matplotlib is optional and slow to import, so only drawing imports it.
+    Axes = Axis = Figure = Any
 
 # Okabe and Ito's palette, which people with any common colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -29,13 +32,13 @@ _BOXES = (
     "whole name. The font has the Latin, Greek and Cyrillic letters."
 )
 
-Drawing = Callable[["Figure"], None]  # It may set the figure's height, and adds its own axes.
+Drawing = Callable[[Figure], None]  # It may set the figure's height, and adds its own axes.
 
 
 def render(draw: Drawing, suffix: str = ".svg") -> bytes:
     import matplotlib.style
     from cycler import cycler
-    from matplotlib.figure import Figure
+    from matplotlib import figure as figures
 
     style: dict[str, Any] = {
         "axes.prop_cycle": cycler(color=COLOURS),
@@ -53,7 +56,7 @@ def render(draw: Drawing, suffix: str = ".svg") -> bytes:
     buffer = io.BytesIO()
     with matplotlib.style.context(["default", style]), warnings.catch_warnings(record=True) as said:
         warnings.filterwarnings("always", _NO_GLYPH.pattern)
-        figure = Figure(figsize=(WIDTH, 4.2), layout=_rounded_layout())
+        figure = figures.Figure(figsize=(WIDTH, 4.2), layout=_rounded_layout())
         draw(figure)
         figure.savefig(buffer, format=suffix[1:], dpi=130, metadata=undated.get(suffix))
     for text in (str(warning.message) for warning in said):
@@ -67,7 +70,7 @@ def _rounded_layout() -> "LayoutEngine":
     from matplotlib.transforms import Bbox
 
     class Rounded(ConstrainedLayoutEngine):
-        def execute(self, fig: "Figure") -> None:
+        def execute(self, fig: Figure) -> None:
             super().execute(fig)
             for axes in fig.axes:
                 # Rounding twice keeps a value that lies exactly halfway on one side.
@@ -93,7 +96,7 @@ def _steady(svg: str) -> str:
 def with_notes(draw: Drawing, notes: Sequence[str]) -> Drawing:
     """The figure above some small print, which then goes wherever it goes."""
 
-    def draw_both(figure: "Figure") -> None:
+    def draw_both(figure: Figure) -> None:
         draw(figure)
         lines = [line for note in notes for line in textwrap.wrap(printable(note), 150)]
         figure.set_figheight(figure.get_figheight() + 0.12 * len(lines))
@@ -117,7 +120,7 @@ def save_figure(draw: Drawing, path: Path) -> None:
     write_file(path, render(draw, figure_format(path)))
 
 
-def log_scale(axis: "Axis") -> None:
+def log_scale(axis: Axis) -> None:
     """Make an axis logarithmic, with plain numbers. Call it once the data is drawn."""
     from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
@@ -154,3 +157,10 @@ def _inches(text: str) -> float:
     from matplotlib.textpath import text_to_path
 
     return text_to_path.get_text_width_height_descent(text, FontProperties(size=10), False)[0] / 72
+
+
+def legend_above(figure: Figure, axes: Axes) -> None:
+    """One entry for each different label in these axes."""
+    handles, labels = axes.get_legend_handles_labels()
+    if entries := dict(zip(labels, handles, strict=True)):
+        figure.legend(entries.values(), entries, loc="outside upper center", ncols=len(entries))

@@ -1,14 +1,11 @@
 """A ratio to a baseline as table cells, as data and as a chart."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from schedbench.core.statistics import Interval
-from schedbench.reporting.figures import COLOURS, GREY, TICKS_NEAR_ONE, label, log_scale
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-from schedbench.core.statistics import MIN_BLOCKS
+from schedbench.core.effects import VOID
+from schedbench.core.statistics import MIN_BLOCKS, Interval
+from schedbench.reporting.figures import COLOURS, GREY, TICKS_NEAR_ONE, Axes, label, log_scale
 from schedbench.reporting.wording import UNFAIR, interval, verdict
 
 
@@ -31,24 +28,50 @@ METHOD = (
 
 
 ROW_HEIGHT = 0.3  # inches
-_COLOUR_OF_SIDE = {-1: COLOURS[0], 0: GREY, 1: COLOURS[1]}
 
 
-def draw_ratios(axes: "Axes", names: Sequence[str], ratios: Sequence[Interval], to: str) -> None:
-    """One row for each name, from the top. Grey stands for no clear difference."""
-    for row, ratio in enumerate(ratios):
-        colour = _COLOUR_OF_SIDE[ratio.side()]
-        axes.plot(ratio.value, row, "o", color=colour)
-        if ratio.low is not None and ratio.high is not None:
-            axes.plot([ratio.low, ratio.high], [row, row], color=colour)
-    axes.axvline(1, color=GREY, linestyle="--", linewidth=1)
-    axes.set_yticks(range(len(names)), [label(name, lines=2) for name in names])
-    axes.set_ylim(len(names) - 0.4, -0.6)
-    axes.set_xlabel(f"Mean bounded slowdown / {label(to, 1.5)}\n(95% interval; grey if not clear)")
-    axes.set_xscale("log")
+def draw_rows(
+    axes: Axes,
+    rows: Sequence[tuple[str, Interval | None]],
+    title: str = "",
+    *,
+    styles: Sequence[Mapping[str, Any]] = (),
+    reference: float | None = 1,
+    shift: float = 0,
+    scale: str = "log",
+) -> None:
+    """Draw a point and its range for each named row, from the top. None cannot be judged.
+
+    Without `styles`, a row is blue below the `reference`, red above it, and grey if its range
+    holds it. Several calls with a different `shift` put several points into each row.
+    """
+    for place, (_, estimate) in enumerate(rows):
+        if estimate is None:
+            edge = axes.get_yaxis_transform()
+            axes.text(0.01, place, VOID, color=GREY, va="center", transform=edge)
+            continue
+        own = styles[place] if styles else {"color": side_colour(estimate.side(reference or 0))}
+        axes.plot(estimate.value, place + shift, **{"marker": "o", "ms": 5, "ls": "", **own})
+        if estimate.low is not None and estimate.high is not None:
+            axes.plot([estimate.low, estimate.high], [place + shift] * 2, color=own["color"])
+    if reference is not None:
+        axes.axvline(reference, color=GREY, linestyle="--", linewidth=1)
+    axes.set_yticks(range(len(rows)), [label(name, lines=2) for name, _ in rows])
+    axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=title)
+    if scale == "log":
+        log_scale(axes.xaxis)
+
+
+def side_colour(side: int) -> str:
+    return (COLOURS[0], GREY, COLOURS[1])[side + 1]
+
+
+def draw_ratios(axes: Axes, rows: Sequence[tuple[str, Interval | None]], baseline: str) -> None:
+    """`draw_rows` for ratios of slowdowns, on an axis that is wide enough to read near 1."""
+    title = f"Mean bounded slowdown ÷ that of {label(baseline, 1.5)}"
+    draw_rows(axes, rows, f"{title}\n(95% interval; grey if no clear difference)")
     low, high = axes.get_xlim()
-    low, high = min(low, 0.78), max(high, 1.28)
-    axes.set_xlim(low, high)
+    axes.set_xlim(low := min(low, 0.78), high := max(high, 1.28))
     log_scale(axes.xaxis)
     if high / low <= 5:
         axes.set_xticks([tick for tick in TICKS_NEAR_ONE if low <= tick <= high])

@@ -1,13 +1,12 @@
 """What is in a trace: as figures, as a page and as a picture."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from schedbench.arrays import Floats, Ints
 from schedbench.reporting.document import Document, Table
-from schedbench.reporting.figures import GREY, label, log_scale
+from schedbench.reporting.figures import GREY, Axes, Figure, label, log_scale
 from schedbench.reporting.wording import number
 from schedbench.traces.caveats import caveat_figures
 from schedbench.traces.cleaning import RULES
@@ -70,10 +69,6 @@ def _spread(values: Ints | Floats) -> dict[str, float]:
     return dict(zip(PERCENTILES, points.tolist(), strict=True)) | {"mean": float(values.mean())}
 
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
 CURVE_POINTS = 1000
 LOAD_PERIODS = 50
 
@@ -118,7 +113,7 @@ def summary_document(summary: Summary) -> Document:
     return Document(summary.name, blocks)
 
 
-def draw_summary(trace: Trace, figure: "Figure") -> None:
+def draw_summary(trace: Trace, figure: Figure) -> None:
     figure.set_figheight(6)
     figure.suptitle(f"{label(trace.name)}: {len(trace):,} jobs on {trace.procs:,} processors")
     widths, times, accuracy, load = figure.subplots(2, 2).flat
@@ -131,7 +126,7 @@ def draw_summary(trace: Trace, figure: "Figure") -> None:
     _draw_load(load, trace)
 
 
-def _draw_shares(axes: "Axes", title: str, samples: dict[str, Ints]) -> None:
+def _draw_shares(axes: Axes, title: str, samples: dict[str, Ints]) -> None:
     """Cumulative distributions, from evenly spaced quantiles so that large logs stay light."""
     shares = np.linspace(0, 1, CURVE_POINTS + 1)
     for name, values in samples.items():
@@ -142,13 +137,13 @@ def _draw_shares(axes: "Axes", title: str, samples: dict[str, Ints]) -> None:
     log_scale(axes.xaxis)
 
 
-def _draw_accuracy(axes: "Axes", accuracy: Floats) -> None:
+def _draw_accuracy(axes: Axes, accuracy: Floats) -> None:
     jobs, edges = np.histogram(np.minimum(accuracy, 1), bins=20, range=(0, 1))
     axes.stairs(100 * jobs / max(len(accuracy), 1), edges, fill=True)
     axes.set(xlabel="Run time / estimate (overruns count as 1)", ylabel="Jobs (%)")
 
 
-def _draw_load(axes: "Axes", trace: Trace) -> None:
+def _draw_load(axes: Axes, trace: Trace) -> None:
     days = (trace.submit - trace.submit.min()) / DAY
     work = trace.run / DAY * trace.width / trace.procs
     span = days.max() or trace.run.max() / DAY

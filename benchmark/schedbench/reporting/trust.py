@@ -1,29 +1,18 @@
 """How far a replay can be trusted: said first, and in the same way for a log and for a site."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from schedbench.core.effects import VOID
-from schedbench.core.replay import Replay
-from schedbench.reporting.document import Alert, Block, Picture, Table
-from schedbench.reporting.figures import WAIT_TICKS
+from schedbench.core.replay import CLOSE_SECONDS, CLOSE_SHARE, Replay
+from schedbench.reporting.document import Alert, Block, Items, Picture, Table, bold
+from schedbench.reporting.figures import COLOURS, WAIT_TICKS, Drawing, Figure
 from schedbench.reporting.wording import NOTHING, duration
 from schedbench.traces.log import DAY
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-import re
-from typing import TYPE_CHECKING
-
-from schedbench.core.replay import CLOSE_SECONDS, CLOSE_SHARE
-from schedbench.reporting.document import Items, bold
-from schedbench.reporting.figures import COLOURS, Drawing
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 NO_VERDICT = "no verdict"
 FAR_OFF = "The replay is far off the recorded waits, so no verdicts are given."
@@ -42,7 +31,7 @@ def is_far_off(replay: Replay | None) -> bool:
 
 
 def marked(draw: Drawing, replay: Replay | None) -> Drawing:
-    def draw_marked(figure: "Figure") -> None:
+    def draw_marked(figure: Figure) -> None:
         draw(figure)
         figure.set_figheight(figure.get_figheight() + 0.3)
         figure.suptitle(FAR_OFF, color=COLOURS[1], fontweight="bold", fontsize=11)
@@ -167,7 +156,7 @@ def trust_data(replay: Replay) -> dict[str, Any]:
 PERIODS = 60
 
 
-def draw_replay(replay: Replay, figure: "Figure") -> None:
+def draw_replay(replay: Replay, figure: Figure) -> None:
     figure.set_figheight(3.2)
     spread, course = figure.subplots(1, 2)
     shares = np.linspace(0, 1, 501)

@@ -166,11 +166,12 @@ def as_csv(document: Document) -> str:
         """A spreadsheet runs a cell that starts like a formula, unless an apostrophe is first."""
         return re.sub(r"^(?=\s*[=+\-@])", "'", _plain(value)) if isinstance(value, str) else value
 
-    columns = {name: None for record in document.records for name in record}
+    records = [*document.records()]
+    columns = {name: None for record in records for name in record}
     buffer = io.StringIO()
     writer = csv.DictWriter(buffer, list(columns), lineterminator="\n")
     writer.writeheader()
-    writer.writerows({k: inert(v) for k, v in record.items()} for record in document.records)
+    writer.writerows({k: inert(v) for k, v in record.items()} for record in records)
     return buffer.getvalue()
 
 

@@ -193,7 +193,7 @@ def _conf_lines(base: Config, other: Config) -> Iterator[str]:
         for each in (base, other)
     )
     if before != after:
-        values = values_of(other)
+        values = values_of(other.settings, other.parameters)
         options = (
             key if key in SWITCHES else str(entry).removesuffix("=")
             for key, entry in other.parameters.items()

@@ -1,7 +1,9 @@
 """A site is a folder of exports. docs/sites.md says what is in each."""
 
+import os
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 from schedbench.errors import SchedbenchError
 from schedbench.slurm.conf import value_in
@@ -10,18 +12,36 @@ from schedbench.slurm.hardware import cpus_of, memory_of
 from schedbench.slurm.jobs import SiteJobs, read_jobs
 from schedbench.traces.source import Reading
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-class Folder(NamedTuple):
+
+@dataclass(frozen=True, eq=False)
+class SiteFolder:
+    """A Slurm site: its configuration and its jobs, as `load_site` read them."""
+
     name: str
-    config: Config
-    jobs: SiteJobs
+    config: Config = field(repr=False)
+    jobs: SiteJobs = field(repr=False)
+    timezone: str | None = None
 
     @property
     def files(self) -> list[Path]:
         return [self.jobs.path, *self.config.files]
 
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each job that ran. Times are in seconds, and `submit` is a Unix time."""
+        import pandas as pd
 
-def read_site(folder: Path, timezone: str | None = None) -> Folder:
+        jobs, texts = self.jobs, {"job": "JobID", "account": "group"}
+        names = {n: jobs.names(texts.get(n, n)) for n in ("job", "user", "account", "partition")}
+        numbers = {name: jobs[name] for name in ("submit", "wait", "run")}
+        return pd.DataFrame(names | numbers)[jobs.ran].reset_index(drop=True)
+
+
+def load_site(folder: str | os.PathLike[str], timezone: str | None = None) -> SiteFolder:
+    """Read a folder from `schedbench export-site`. `timezone` is for times that name no zone."""
+    folder = Path(folder)
     fix = "Make the folder with `schedbench export-site`; it needs jobs.txt and slurm.conf."
     if not folder.is_dir():
         raise SchedbenchError(f"There is no folder {folder}. {fix}")
@@ -31,4 +51,4 @@ def read_site(folder: Path, timezone: str | None = None) -> Folder:
     cluster = value_in(config.settings, "clustername", str.lower, "")
     sizes = {name: (cpus_of(row), memory_of(row)) for name, row in config.nodes.items()}
     jobs = read_jobs(path, Reading(timezone=timezone, cluster=cluster), sizes)
-    return Folder(folder.resolve().name, config, jobs)
+    return SiteFolder(folder.resolve().name, config, jobs, timezone)

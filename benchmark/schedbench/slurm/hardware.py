@@ -83,7 +83,7 @@ class Hardware:
         self.nodes["cpus"] = [cpus_of(row) for row in rows]
         self.nodes["memory"] = [memory_of(row) for row in rows]
         self.nodes["gpus"] = [sum(types.values()) for types in self.gpu_types]
-        values = values_of(config)
+        values = values_of(config.settings, config.parameters)
         self.partitions = {name: self._partition(name, values) for name in config.partitions}
         defaults = [
             n for n, row in config.partitions.items() if value_in(row, "default", yes_or_no, False)

@@ -36,7 +36,11 @@ class SiteModel:
 
     def __init__(self, config: Config, jobs: SiteJobs, load: float = 1) -> None:
         self.config, self.source, self.hardware = config, jobs, Hardware(config)
-        self.values, self.flags, self.tree = values_of(config), flags_of(config), Tree(config)
+        self.values, self.flags, self.tree = (
+            values_of(config.settings, config.parameters),
+            flags_of(config),
+            Tree(config),
+        )
         self.origin, self.notes = int(jobs["submit"][0]), list[str]()
         self.jobs = np.zeros(len(jobs), state.JOB)
         self.partitions = list(self.hardware.partitions.values())

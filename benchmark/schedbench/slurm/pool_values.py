@@ -1,18 +1,26 @@
-"""Read the priority and backfill settings of a slurm.conf, and list those not modelled."""
+"""Slurm's settings as the plain values that a what-if on one pool of processors takes."""
 
 import re
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from schedbench.batch.what_if.settings import WEIGHTS, Changes, parse_value
-from schedbench.core.grammar import SLURM_NAMES
 from schedbench.errors import SchedbenchError
-from schedbench.slurm.conf import Entry, read_conf, scheduler_parameters
-from schedbench.slurm.rules import lacks_slurmdbd
+from schedbench.kernels.layout import NEVER
+from schedbench.slurm.conf import Entry, Row, read_conf, scheduler_parameters, value_in
+from schedbench.slurm.rules import PARAMETERS, SETTINGS, ignored_weights, values_of
 
-_PRIORITY_TYPES = {"priority/multifactor": True, "priority/basic": False}
-_BACKFILLS = {"sched/backfill": "easy", "sched/builtin": "none"}
+# The short names, which work on a site too. Each is a field of `Multifactor`.
+SHORT_NAMES = {
+    "age": "PriorityWeightAge",
+    "job_size": "PriorityWeightJobSize",
+    "fair_share": "PriorityWeightFairshare",
+    "max_age": "PriorityMaxAge",
+    "half_life": "PriorityDecayHalfLife",
+    "favor_small": "PriorityFavorSmall",
+}
+_OF_POOL = SHORT_NAMES | {"depth": "bf_max_job_test", "horizon": "bf_window"}
+_MODELLED = {name.lower() for name in (*_OF_POOL.values(), "PriorityType", "SchedulerType")}
 _SHAPES_THE_SCHEDULE = re.compile(
     "priority|preempt|fairshare|accountingstorageenforce|oversubscribe|topologyplugin|licenses"
     "|grestypes|jobsubmitplugins|tresbillingweights|selecttype$"
@@ -21,11 +29,32 @@ _INACTIVE = re.compile(r"|0|no|off|\(null\)|(.*/)?none|topology/(default|flat)|s
 
 
 class SlurmConf(NamedTuple):
-    changes: Changes  # to the default setting
-    not_modelled: list[str]
-    files: list[Path]  # itself, and those that it includes
-    notes: list[str]  # where Slurm does not do what a line seems to say
-    ignored: list[str]  # the weights that this Slurm would ignore
+    changes: dict[str, Any]  # by the pool's names
+    not_modelled: list[str] | None = None
+    files: Sequence[Path] = ()  # itself, and those that it includes
+    notes: Sequence[str] = ()  # where Slurm does not do what a line seems to say
+    ignored: Sequence[str] = ()  # the weights that this Slurm would ignore
+
+
+def usual_conf() -> SlurmConf:
+    """Slurm's default limits on backfill, for a log that comes with no slurm.conf."""
+    values = _pool_values(values_of({}, {}))
+    return SlurmConf({name: values[name] for name in ("depth", "horizon")})
+
+
+def pool_value(name: str, text: str) -> tuple[str, Any] | None:
+    """The pool's name and value for one of Slurm's settings. None if `name` is not one."""
+    slurms = SHORT_NAMES.get(name, name).lower()
+    for own, key in _OF_POOL.items():
+        if key.lower() == slurms:
+            value = Entry(f"{name}={text}", 0, name, text).parsed((SETTINGS | PARAMETERS)[key][0])
+            return own, _pool_values({key: value})[own]
+    return None
+
+
+def _pool_values(values: dict[str, Any]) -> dict[str, Any]:
+    own = {name: values[key] for name, key in _OF_POOL.items() if key in values}
+    return own | ({"horizon": 60 * own["horizon"]} if "horizon" in own else {})
 
 
 def read_slurm_conf(path: Path) -> SlurmConf:
@@ -42,46 +71,34 @@ def read_slurm_conf(path: Path) -> SlurmConf:
             "Give a slurm.conf, or the output of `scontrol show config`."
         )
     options = scheduler_parameters(entries.pop("schedulerparameters", None))
-    changes: Changes = dict.fromkeys(WEIGHTS, 0)
-    for key, name in SLURM_NAMES.items():
-        if entry := options.pop(key, None) or entries.pop(key, None):
-            changes[name] = entry.parsed(partial(parse_value, key))
-    changes["backfill"] = _choice(entries.pop("schedulertype", None), _BACKFILLS)
-    if "bf_interval" in options and options["bf_interval"].value == "-1":
-        changes["backfill"] = "none"
+    values = values_of(entries, options)
+    backfills = values["SchedulerType"] and values["bf_interval"] != NEVER
+    changes = _pool_values(values) | {"backfill": "easy" if backfills else "none"}
+    if values["bf_interval"] == NEVER:
         notes.append(f"{options.pop('bf_interval')} turns backfill off.")
-    if not _choice(entries.pop("prioritytype", None), _PRIORITY_TYPES):
-        changes |= dict.fromkeys(WEIGHTS, 0)  # Equal priorities leave jobs in arrival order.
-    ignored = ["age", "fair_share"] * lacks_slurmdbd(entries)
-    notes += _without_slurmdbd(entries, changes)
+    ignored = [n for n in ("age", "fair_share") if ignored_weights(entries)]
+    notes += _about_slurmdbd(entries, bool(ignored))
     left_out = _fair_share_caveat(entries.get("priorityflags")) if changes["fair_share"] else []
-    left_out += [str(each).removesuffix("=") for each in options.values()]
+    left_out += [str(each).removesuffix("=") for k, each in options.items() if k not in _MODELLED]
     left_out += [
         str(entry)
         for key, entry in (*entries.items(), *of_parts)
-        if _SHAPES_THE_SCHEDULE.match(key) and not _INACTIVE.fullmatch(entry.value.lower())
+        if key not in _MODELLED
+        and _SHAPES_THE_SCHEDULE.match(key)
+        and not _INACTIVE.fullmatch(entry.value.lower())
     ]
     return SlurmConf(changes, list(dict.fromkeys(left_out)), files, notes, ignored)
 
 
-def _without_slurmdbd(entries: dict[str, Entry], changes: Changes) -> list[str]:
-    """Set to 0 the weights that Slurm ignores."""
-    if not (names := [name for name in ("age", "fair_share") if changes[name]]):
+def _about_slurmdbd(entries: Row, lacking: bool) -> list[str]:
+    weights = {name: SHORT_NAMES[name].lower() for name in ("age", "fair_share")}
+    if not (names := [name for name, key in weights.items() if value_in(entries, key, int, 0)]):
         return []
-    ignored = f"Without slurmdbd, Slurm ignores the weight of {' and '.join(names)}"
-    if lacks_slurmdbd(entries):
-        changes |= dict.fromkeys(names, 0)
-        return [f"{ignored}. AccountingStorageType does not name it, so the base setting does too."]
-    assumed = f"{ignored}. This excerpt has no AccountingStorageType, so slurmdbd is assumed."
-    return [assumed] * ("accountingstoragetype" not in entries)
-
-
-def _choice(entry: Entry | None, meanings: dict[str, Any]) -> Any:
-    """The first meaning is Slurm's default."""
-    name = entry.value.lower() if entry else next(iter(meanings))
-    if entry and name not in meanings:
-        raise entry.error(f"must be {' or '.join(meanings)}")
-    return meanings[name]
+    ignored = f"Without slurmdbd, Slurm ignores the weight of {' and '.join(names)}."
+    if lacking:
+        return [f"{ignored} AccountingStorageType does not name it, so the base setting does too."]
+    assumed = f"{ignored} This excerpt has no AccountingStorageType, so slurmdbd is assumed."
+    return [] if "accountingstoragetype" in entries else [assumed]
 
 
 def _fair_share_caveat(flags: Entry | None) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from schedbench.plugins.files import name_of
@@ -15,7 +16,7 @@ from schedbench.reporting.trust import (
 )
 from schedbench.reporting.wording import counted, duration
 from schedbench.slurm.left_out import left_out
-from schedbench.slurm.replaying import METRICS, Result, SiteReplay
+from schedbench.slurm.replaying import METRICS, Replayed, Result
 from schedbench.slurm.rules import enforces_limits, ignored_weights
 from schedbench.slurm.run import SLURMS_OWN
 from schedbench.slurm.what_if import MIDDLE, spread_of
@@ -39,7 +40,7 @@ _MEANINGS = (
 )
 
 
-def replay_document(replayed: SiteReplay, names: Names, with_jobs: bool = False) -> Document:
+def replay_document(replayed: Replayed, names: Names) -> Document:
     site, result, replay = replayed.site, replayed.result, names.in_replay(replayed.replay)
     jobs, not_modelled = site.jobs, [*map(names.within, left_out(site.config, site.jobs))]
     ran, notes = int(jobs.ran.sum()), [*map(names.within, _assumptions(replayed))]
@@ -85,14 +86,15 @@ def replay_document(replayed: SiteReplay, names: Names, with_jobs: bool = False)
         document,
         figure=next((picture.draw for picture in document.pictures), None),
         data=data | {"phases": len(result.phases), "assumed": notes, "not_modelled": not_modelled},
-        records=[*_job_records(replayed, names)] if with_jobs else (),
+        records=partial(_job_records, replayed, names),
     )
 
 
-def _assumptions(replayed: SiteReplay) -> list[str]:
+def _assumptions(replayed: Replayed) -> list[str]:
     config, notes = replayed.site.config, []
     ignored = [
-        config.settings.get(f"priorityweight{name.lower()}") for name in ignored_weights(config)
+        config.settings.get(f"priorityweight{name.lower()}")
+        for name in ignored_weights(config.settings)
     ]
     if weights := [entry.key for entry in ignored if entry and entry.value != "0"]:
         notes.append(
@@ -132,7 +134,7 @@ def figures_of(result: Result, names: Names) -> dict[str, Any]:
     return {name: result.mean(name) for name in METRICS} | spread
 
 
-def _job_records(replayed: SiteReplay, names: Names) -> Iterator[dict[str, Any]]:
+def _job_records(replayed: Replayed, names: Names) -> Iterator[dict[str, Any]]:
     jobs, first = replayed.site.jobs, replayed.result.phases[0]
     named = "JobID" if "JobID" in jobs.columns else None
     ids = jobs.names(named) if named else jobs["job_id"].tolist()

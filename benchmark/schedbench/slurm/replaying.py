@@ -16,11 +16,11 @@ import numpy as np
 
 from schedbench.arrays import Floats
 from schedbench.core.replay import Grouping, Replay, replay_of, waits_by_reason
-from schedbench.errors import SchedbenchError
+from schedbench.errors import SchedbenchError, check_count
 from schedbench.parallel.sweep import sweep
 from schedbench.slurm.conf import host_list
 from schedbench.slurm.config import Config, in_slurms_order
-from schedbench.slurm.folder import Folder, read_site
+from schedbench.slurm.folder import SiteFolder, load_site
 from schedbench.slurm.jobs import SiteJobs
 from schedbench.slurm.model import SiteModel
 from schedbench.slurm.run import SLURMS_OWN, run
@@ -64,9 +64,11 @@ class Result:
         return {name: seconds / totals.total() for name, seconds in totals.most_common()}
 
 
-def usual_phases(jobs: SiteJobs, least: int) -> int:
-    """A long log averages its own luck out, and takes longer."""
-    return max(least, min(MAX_PHASES, _JOBS_IN_ALL // len(jobs)))
+def phases_for(jobs: SiteJobs, asked: int | None, least: int) -> int:
+    """By default a long log gets fewer, since it averages its own luck out and takes longer."""
+    phases = max(least, min(MAX_PHASES, _JOBS_IN_ALL // len(jobs))) if asked is None else asked
+    check_count("phases", phases, least, 1000)
+    return phases
 
 
 def groupings_of(jobs: SiteJobs) -> dict[str, Grouping]:
@@ -133,8 +135,8 @@ def measure_phases(
 
 
 @dataclass(frozen=True)
-class SiteReplay:
-    site: Folder
+class Replayed:
+    site: SiteFolder
     result: Result  # by job
 
     @cached_property
@@ -171,8 +173,8 @@ class SiteReplay:
         ]
 
 
-def replay_site(site: Folder, base: Variant, phases: int, dask: str | None = None) -> SiteReplay:
-    return SiteReplay(site, results_of(site.jobs, [base], phases, by_job=True, dask=dask)[0])
+def replay_site(site: SiteFolder, base: Variant, phases: int, dask: str | None = None) -> Replayed:
+    return Replayed(site, results_of(site.jobs, [base], phases, by_job=True, dask=dask)[0])
 
 
 _TINY_SITE = {
@@ -187,5 +189,5 @@ def compile_engine() -> None:
     with TemporaryDirectory() as folder:
         for name, text in _TINY_SITE.items():
             Path(folder, name).write_text(text)
-        site = read_site(Path(folder))
+        site = load_site(Path(folder))
         run(SiteModel(site.config, site.jobs))

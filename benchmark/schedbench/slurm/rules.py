@@ -69,28 +69,25 @@ PARAMETERS: Table = {
 }
 
 
-def values_of(config: Config) -> dict[str, Any]:
-    """Every setting above, as Slurm would act on it."""
-    values = {name: value_in(config.settings, name.lower(), *how) for name, how in SETTINGS.items()}
+def values_of(settings: Row, parameters: Row) -> dict[str, Any]:
+    """Every setting above, as Slurm would act on it. `parameters` are the SchedulerParameters."""
+    values = {name: value_in(settings, name.lower(), *how) for name, how in SETTINGS.items()}
     for name, (parse, default) in PARAMETERS.items():
-        if (entry := config.parameters.get(name)) is None:
+        if (entry := parameters.get(name)) is None:
             values[name] = default
         else:
             values[name] = True if name in SWITCHES and not entry.value else entry.parsed(parse)
-    ignored = ignored_weights(config) if values["PriorityType"] else [*WEIGHTS]
+    ignored = ignored_weights(settings) if values["PriorityType"] else [*WEIGHTS]
     values |= {f"PriorityWeight{name}": 0 for name in ignored}
     return values | ({} if values["PriorityType"] else {"PriorityWeightTRES": {}})
 
 
-def ignored_weights(config: Config) -> list[str]:
-    return ["Age", "Fairshare"] * lacks_slurmdbd(config.settings)
-
-
-def lacks_slurmdbd(settings: Row) -> bool:
-    """A file that names no controller is an excerpt, and is given the benefit."""
+def ignored_weights(settings: Row) -> list[str]:
+    """Without slurmdbd, Slurm ignores these. A file that names neither a controller nor any
+    accounting is an excerpt, and is taken to have it."""
     storage = value_in(settings, "accountingstoragetype", str.lower, "")
     is_whole = storage or settings.keys() & {"slurmctldhost", "controlmachine"}
-    return bool(is_whole) and not re.search("slurmdbd|mysql", storage)
+    return ["Age", "Fairshare"] if is_whole and not re.search("slurmdbd|mysql", storage) else []
 
 
 def flags_of(config: Config) -> set[str]:
@@ -106,7 +103,7 @@ def enforces_limits(config: Config) -> bool:
 
 
 def rules_of(config: Config, own_priority: bool, phase: float) -> SlurmRules:
-    values, flags = values_of(config), flags_of(config)
+    values, flags = values_of(config.settings, config.parameters), flags_of(config)
     half_life, period = values["PriorityDecayHalfLife"], values["PriorityCalcPeriod"]
     changed = {
         "bf_interval": values["bf_interval"] if values["SchedulerType"] else NEVER,

@@ -1,6 +1,5 @@
 """Running the site engine: its state is allocated here."""
 
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ from schedbench.arrays import Floats, Ints
 from schedbench.core.calling import built_in, call
 from schedbench.core.formulas import FORMULAS
 from schedbench.core.schedule import Schedule
-from schedbench.core.views import SIGNATURE, NonsenseError
+from schedbench.core.views import SIGNATURE, NonsenseError, Policy
 from schedbench.errors import SchedbenchError
 from schedbench.kernels.layout import NEVER
 from schedbench.plugins.files import load_function, name_of, names_function, place_of
@@ -36,10 +35,12 @@ class Run(NamedTuple):
     site: Site  # as the engine left it, with every job
 
 
-def load_priority(policy: str, folder: Path = Path()) -> Any:
-    """From FILE.py:FUNCTION, or a formula's name."""
+def load_priority(policy: str | Policy) -> Any:
+    """What orders a site's queue: a function, FILE.py:FUNCTION, or the name of a formula."""
+    if not isinstance(policy, str):
+        return policy
     if names_function(policy):
-        return load_function(policy, "score", folder)
+        return load_function(policy, "score")
     if policy != SLURMS_OWN and policy not in FORMULAS:
         raise SchedbenchError(
             f"Unknown policy {policy!r}. On a site, give FILE.py:FUNCTION, {SLURMS_OWN} for the "

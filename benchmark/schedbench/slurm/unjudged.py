@@ -144,7 +144,7 @@ def _names(partitions: str, name: str) -> bool:
 
 def _terms(config: Config, partition: str) -> tuple[bool, str, int]:
     """Whether its jobs get whole nodes, what else they are given out in, and its MaxTime."""
-    row, values = config.partitions[partition], values_of(config)
+    row, values = config.partitions[partition], values_of(config.settings, config.parameters)
     sharing = (
         f"{value_in(row, 'selecttypeparameters', str.lower, '')},{values['SelectTypeParameters']}"
     )

@@ -1,29 +1,30 @@
 """A site under other settings: what changes, and for whom."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from math import prod
 from pathlib import Path
 
 import numpy as np
 
 from schedbench.arrays import Floats
 from schedbench.core.effects import NOTICED_SHARE, Effect
-from schedbench.core.grammar import SLURM_NAMES, UNLIMITED, check_setting_count, percentage
+from schedbench.core.grammar import (
+    combinations,
+    dominant,
+    percentage,
+)
 from schedbench.core.statistics import Interval
-from schedbench.errors import SchedbenchError
-from schedbench.plugins.files import split_at_commas
 from schedbench.slurm.accounts import ASSOCIATION_LIMITS, QOS_LIMITS, limits_in
 from schedbench.slurm.changes import changed
 from schedbench.slurm.conf import Entry
 from schedbench.slurm.config import nodes_of
-from schedbench.slurm.folder import Folder
+from schedbench.slurm.folder import SiteFolder
 from schedbench.slurm.model import SiteModel
+from schedbench.slurm.pool_values import SHORT_NAMES
 from schedbench.slurm.replaying import (
+    Replayed,
     Result,
-    SiteReplay,
     Variant,
     groupings_of,
     replay_site,
@@ -32,13 +33,12 @@ from schedbench.slurm.replaying import (
 from schedbench.slurm.rules import enforces_limits, values_of
 from schedbench.slurm.run import load_priority
 from schedbench.slurm.unjudged import check_spelling, reasons_against
-from schedbench.traces.text import excerpt
 
 LEAST_PHASES = 5
 MIDDLE = (10, 90)  # the percentiles of the phases that make a spread
 LEAST_SPREAD = 0.02  # of the mean wait; phases that differ by less show too little of chance
 LEAST_SECONDS = 10  # A change must also pass this, and NOTICED_SHARE.
-_SLURM_NAME = {short: name for name, short in SLURM_NAMES.items() if short != "horizon"}
+_SLURM_NAME = SHORT_NAMES | {"depth": "bf_max_job_test"}
 
 
 @dataclass(frozen=True)
@@ -51,22 +51,8 @@ class Change:
 
 @dataclass(frozen=True)
 class SiteWhatIf:
-    base: SiteReplay
+    base: Replayed
     changes: list[Change]
-
-
-def parse_texts(options: Iterable[str]) -> dict[str, list[str]]:
-    """Texts of the form NAME=A,B,C."""
-    values: dict[str, list[str]] = {}
-    for option in options:
-        name, equals, texts = option.partition("=")
-        listed = [text.strip() for text in split_at_commas(texts)]
-        if not (equals and all(listed)) or any(re.fullmatch("0[0-9]{2}", text) for text in listed):
-            raise SchedbenchError(
-                f"Cannot read {excerpt(option)}. Write NAME=A,B, with no comma between thousands."
-            )
-        values.setdefault(name.strip(), []).extend(listed)
-    return values
 
 
 def varied(variant: Variant, values: Mapping[str, str]) -> Variant:
@@ -83,16 +69,11 @@ def varied(variant: Variant, values: Mapping[str, str]) -> Variant:
     return variant
 
 
-def combinations(
+def variants_of(
     starts: Sequence[Variant], values: Mapping[str, list[str]], separately: bool
 ) -> list[Variant]:
     """Each of `starts` with each set of values. The base is the one with no name."""
-    counts = [len(texts) for texts in values.values()]
-    check_setting_count(len(starts) * (sum(counts) if separately else prod(counts)))
-    if separately and values:
-        rows = [{name: text} for name in values for text in values[name]]
-    else:
-        rows = [dict(zip(values, texts, strict=True)) for texts in product(*values.values())]
+    rows = combinations(values, separately, len(starts))
     found = {}
     for start, row in product(starts, rows):
         name = " ".join([start.name, *(f"{key}={text}" for key, text in row.items())]).strip()
@@ -102,12 +83,10 @@ def combinations(
 
 def tour(base: Variant) -> dict[str, list[str]]:
     """A first look: each weight off and dominant, more nodes, other limits, and other loads."""
-    config, values = base.config, values_of(base.config)
+    config, values = base.config, values_of(base.config.settings, base.config.parameters)
     weights = [f"PriorityWeight{name}" for name in ("Age", "JobSize", "Fairshare")]
-    dominant = str(min(10 * max(1000, *(values[name] for name in weights)), UNLIMITED))
-    tried = {
-        name: ["0"] * bool(values[name]) + [dominant] for name in weights if values["PriorityType"]
-    }
+    most = str(dominant(values[name] for name in weights))
+    tried = {n: ["0", most] if values[n] else [most] for n in weights if values["PriorityType"]}
     rows = [*(config.qos or {}).values(), *config.associations.values()]
     if enforces_limits(config) and any(
         limits_in(row, key) for row in rows for key in (*QOS_LIMITS, *ASSOCIATION_LIMITS)
@@ -120,7 +99,7 @@ def tour(base: Variant) -> dict[str, list[str]]:
 
 
 def site_what_if(
-    site: Folder,
+    site: SiteFolder,
     base: Variant,
     variants: Sequence[Variant],
     phases: int,

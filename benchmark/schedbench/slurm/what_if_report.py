@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from schedbench.core.effects import NOTICED_SHARE, VOID
+from schedbench.core.statistics import Interval
 from schedbench.reporting.document import Block, Code, Document, Heading, Picture, Table
 from schedbench.reporting.effects import (
     MAX_ROWS,
@@ -13,11 +14,10 @@ from schedbench.reporting.effects import (
     draw_effects,
     effect_data,
     user_table,
-    write_void,
 )
-from schedbench.reporting.figures import COLOURS, GREY, label
+from schedbench.reporting.figures import GREY, Figure
 from schedbench.reporting.names import Names
-from schedbench.reporting.ratios import ROW_HEIGHT
+from schedbench.reporting.ratios import ROW_HEIGHT, draw_rows, side_colour
 from schedbench.reporting.trust import (
     NO_VERDICT,
     is_far_off,
@@ -28,10 +28,7 @@ from schedbench.reporting.wording import NOTHING, duration, number
 from schedbench.slurm.changes import lines_for
 from schedbench.slurm.replay_report import figures_of, replay_document
 from schedbench.slurm.replaying import Result
-from schedbench.slurm.what_if import LEAST_SECONDS, MIDDLE, Change, SiteWhatIf, spread_of
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from schedbench.slurm.what_if import LEAST_SECONDS, MIDDLE, Change, SiteWhatIf, spread, spread_of
 
 
 def site_what_if_document(answer: SiteWhatIf, fixed: Sequence[str], names: Names) -> Document:
@@ -103,7 +100,7 @@ def site_what_if_document(answer: SiteWhatIf, fixed: Sequence[str], names: Names
             "settings": settings,
             **names.key,
         },
-        records=[record for setting in settings for record in _setting_records(setting)],
+        records=lambda: [record for setting in settings for record in _setting_records(setting)],
     )
 
 
@@ -188,21 +185,16 @@ def _setting_records(setting: dict[str, Any]) -> Iterator[dict[str, Any]]:
             yield {"setting": setting["setting"], "by": kind} | effect
 
 
-def _draw_waits(before: Result, changes: list[Change], judged: bool, figure: "Figure") -> None:
+def _draw_waits(before: Result, changes: list[Change], judged: bool, figure: Figure) -> None:
+    def minutes(result: Result) -> Interval:
+        low, mean, high = (spread(result) / 60).tolist()
+        return Interval(mean, low, high)
+
     figure.set_figheight(1.3 + ROW_HEIGHT * len(changes))
-    axes = figure.subplots()
-    low, high = (end / 60 for end in spread_of(before))
-    axes.axvspan(low, high, color=GREY, alpha=0.2, linewidth=0)
-    axes.axvline(before.mean("mean_wait") / 60, color=GREY, linestyle="--", linewidth=1)
-    for row, change in enumerate(changes):
-        if change.reasons:
-            write_void(axes, row)
-            continue
-        colour = (COLOURS[0], GREY, COLOURS[1])[1 + judged * change.overall.change.side(0)]
-        axes.plot([end / 60 for end in spread_of(change.result)], [row, row], color=colour)
-        axes.plot(change.overall.wait / 60, row, "o", color=colour)
-    axes.set_yticks(
-        range(len(changes)), [label(each.result.variant.name, lines=2) for each in changes]
-    )
-    axes.set(ylim=(len(changes) - 0.5, -0.5), xlim=(0, None))
-    axes.set_xlabel("Mean wait in minutes, with its spread. The band is the base.")
+    rows = [(e.result.variant.name, None if e.reasons else minutes(e.result)) for e in changes]
+    styles = [{"color": side_colour(judged * each.overall.change.side(0))} for each in changes]
+    title = "Mean wait in minutes, with its spread. The grey band is the spread of the base."
+    axes, base = figure.subplots(), minutes(before)
+    axes.axvspan(base.low or 0, base.high or 0, color=GREY, alpha=0.2, linewidth=0)
+    draw_rows(axes, rows, title, styles=styles, reference=base.value, scale="linear")
+    axes.set_xlim(left=0)

@@ -7,7 +7,8 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.resolver import VersionedResolver
 
-from schedbench.study.case import OTHER_TRAINING, Result
+from schedbench.study.case import OTHER_TRAINING, Result, Values
+from schedbench.traces.caveats import raised_share
 
 _BESIDE_STANDARD = "/protocol=blind"  # ended the ids of blind cases where `also_standard` was set
 _NOT_IN_THE_FIRST_RELEASE = {"outcome", "caveats", "learned", "longest_wait", OTHER_TRAINING}
@@ -65,11 +66,30 @@ def result_from_version_1(result: Result) -> Result:
         lacking = _NOT_ON_THE_FIRST_LEADERBOARD
     elif config.get("protocol") != "blind" and "replicates" not in config:
         lacking = _NOT_IN_THE_FIRST_RELEASE
+    values = {name: value for name, value in result.values.items() if name != "ratio_to_fcfs"}
     return replace(
         result,
         # Two traces whose names gave one file name were both filed under the first.
         group=config["trace"] if suite == "batch" else result.group,
         config=config,
-        values={name: value for name, value in result.values.items() if name != "ratio_to_fcfs"},
+        values=(_stand_ins(values) if suite == "batch" else {}) | values,
         excused=frozenset({"warnings", *(lacking - result.values.keys())}),
     )
+
+
+def _stand_ins(values: Values) -> Values:
+    """What the batch reports need and the first release did not record. One block of jobs in
+    place of the weeks gives the right ratio, and no interval."""
+    if "mean_bsld" in values:
+        return {"outcome": {"weeks": [values["mean_bsld"] * values["jobs"]]}}
+    raised = raised_share(values["cleaning"], values["jobs"])
+    shares = {"exact_estimate_share": values["exact_estimates"], "raised_estimate_share": raised}
+    return {"caveats": shares}
+
+
+def as_stored(result: Result) -> dict[str, Any]:
+    """A record of format 1 keeps its mark, and gets no stand-ins, until it is measured again."""
+    if not result.excused:
+        return {"config": result.config, "values": result.values}
+    values = {k: v for k, v in result.values.items() if k == "warnings" or k not in result.excused}
+    return {"config": result.config, "values": values, "format_version": 1}

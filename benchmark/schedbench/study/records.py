@@ -20,7 +20,7 @@ from schedbench.errors import SchedbenchError
 from schedbench.storage import write_file
 from schedbench.study.case import Case, Result, Results, Values
 from schedbench.study.gate import departures
-from schedbench.study.migrations import result_from_version_1, without_standard_twins
+from schedbench.study.migrations import as_stored, result_from_version_1, without_standard_twins
 
 FORMAT_VERSION = 2
 DIGITS = 12
@@ -119,8 +119,7 @@ def _format(results: list[Result]) -> str:
     head = {"format_version": FORMAT_VERSION, "suite": results[0].suite, "group": results[0].group}
     lines = []
     for result in sorted(results, key=lambda result: result.id):
-        case: dict[str, Any] = {"config": result.config, "values": result.values}
-        case |= {"format_version": 1} if result.excused else {}  # until it is measured again
+        case = as_stored(result)
         case |= {"contradicts": result.contradicts} if result.contradicts else {}
         lines.append(f"{json.dumps(result.id)}: {json.dumps(case)}")
     return json.dumps(head)[:-1] + ', "cases": {\n' + ",\n".join(lines) + "\n}}\n"

@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date, datetime
 from functools import partial
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from schedbench.console import watching
+from schedbench.console import note, watching
 from schedbench.errors import SchedbenchError
 from schedbench.traces.catalogue import catalogue
+from schedbench.traces.caveats import caveats
 from schedbench.traces.cleaning import clean
 from schedbench.traces.clock import zone_named
 from schedbench.traces.formats import read_log
@@ -149,3 +151,18 @@ def _unix_time(moment: str | date, zone: ZoneInfo) -> float:
             f"{moment!r} is not a date. Write it as 2025-03-01 or 2025-03-01T08:00:00."
         ) from None
     return (parsed if parsed.tzinfo else parsed.replace(tzinfo=zone)).timestamp()
+
+
+def open_log(
+    source: str | os.PathLike[str],
+    protocol: str = DEFAULT_PROTOCOL,
+    start: int = 0,
+    jobs: int | None = None,
+    **options: Any,
+) -> tuple[Log, Trace]:
+    """A log, and the trace or window made from it. A note says what cleaning did."""
+    protocol_named(protocol)  # A typing mistake should not cost a download.
+    trace = clean(log := load_log(source, **options), protocol)
+    trace = trace if start == 0 and jobs is None else trace.window(start, jobs)
+    note(caveats(trace))
+    return log, trace

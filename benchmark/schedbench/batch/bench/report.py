@@ -1,18 +1,15 @@
 """An entry of the leaderboard, as `schedbench bench` and the leaderboard's page show it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from schedbench.batch.bench import rules as bench
+from schedbench.batch.bench import rules
 from schedbench.batch.bench.rules import Row
 from schedbench.reporting.document import Document, Picture, Table
-from schedbench.reporting.figures import label
+from schedbench.reporting.figures import Figure, label
 from schedbench.reporting.ratios import ROW_HEIGHT, draw_ratios
 from schedbench.reporting.wording import NOTHING, interval, number, short_name
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 HEADER = (
     "score", "familiar", "unseen", "outside", "modern",
@@ -21,11 +18,11 @@ HEADER = (
 METHOD = (
     "Every figure but the accuracy is a ratio to FCFS with EASY, and lower is better. The score is "
     "the ratio of the "
-    f"mean bounded slowdown, by geometric mean over the {len(bench.ARCHIVE)} archive logs: the "
-    f"{len(bench.FAMILIAR)} familiar ones, whose first 70% an entry may learn from, and "
-    f"{len(bench.UNSEEN)} unseen ones. The {len(bench.MODERN)} modern logs are unseen too. An "
-    f"entry is starvation-free if its longest wait is at most {bench.STARVATION} times FCFS's on "
-    f"each of all {len(bench.LOGS)}, and those rank first. The outside column is the score on "
+    f"mean bounded slowdown, by geometric mean over the {len(rules.ARCHIVE)} archive logs: the "
+    f"{len(rules.FAMILIAR)} familiar ones, whose first 70% an entry may learn from, and "
+    f"{len(rules.UNSEEN)} unseen ones. The {len(rules.MODERN)} modern logs are unseen too. An "
+    f"entry is starvation-free if its longest wait is at most {rules.STARVATION} times FCFS's on "
+    f"each of all {len(rules.LOGS)}, and those rank first. The outside column is the score on "
     "one run of the first 70% of the unseen archive logs, which counts for no rank. If it is far "
     "above the unseen column, the entry may have been tuned to the test jobs. Accuracy is that of "
     "the run times that an entry's estimates predict: the smaller of the prediction and the run "
@@ -36,14 +33,14 @@ _NEIGHBOURS = 2  # on either side
 
 def cells(row: Row) -> list[str]:
     """Under HEADER."""
-    score, (worst, log) = row.slowdown(), row.worst_wait
+    score, (worst, log) = row.interval(), row.worst("max_wait")
     return [
         interval(score) if score else NOTHING,
-        *(_ratio(row.ratio("mean_bsld", logs)) for logs in (bench.FAMILIAR, bench.UNSEEN)),
-        *(_ratio(row.outside_score), _ratio(row.ratio("mean_bsld", bench.MODERN))),
-        *(_ratio(row.ratio(measure)) for measure in ("p99_wait", "max_wait")),
+        *(_ratio(row.score(logs)) for logs in (rules.FAMILIAR, rules.UNSEEN)),
+        *(_ratio(row.outside_score), _ratio(row.score(rules.MODERN))),
+        *(_ratio(row.score(metric=measure)) for measure in ("p99_wait", "max_wait")),
         f"{wait_ratio(worst)} {short_name(log)}" if worst != 1 else _ratio(worst),
-        _ratio(row.ratio("worst_user_bsld")),
+        _ratio(row.score(metric="worst_user_bsld")),
         _accuracy(row.accuracy()),
     ]
 
@@ -51,7 +48,7 @@ def cells(row: Row) -> list[str]:
 def wait_ratio(ratio: float) -> str:
     """With enough digits to show which side of the limit it is on."""
     texts = (number(ratio, digits) for digits in range(2, 18))
-    limit = bench.STARVATION
+    limit = rules.STARVATION
     return next(text for text in texts if (float(text.replace(",", "")) > limit) == (ratio > limit))
 
 
@@ -63,24 +60,24 @@ def _accuracy(share: float | None) -> str:
     return NOTHING if share is None else f"{share:.0%}"
 
 
-def bench_document(
-    name: str, row: Row, breach: str, entries: Sequence[dict[str, Any]], microseconds: float
-) -> Document:
-    figures, missing = row.figures, [log for log in bench.LOGS if log not in row.own]
+def bench_document(row: Row, microseconds: float) -> Document:
+    name, figures, entries = row.name, row.figures, rules.recorded_entries()
+    breach = next(filter(None, (each["unranked"] for each in row.own.values())), "")
+    missing = [log for log in rules.LOGS if log not in row.own]
     if missing and not breach:
-        breach = f"{_listed(missing)} could not be had (see `schedbench traces`)"
-    rank = None if breach else 1 + sum(bench.merit(e) < bench.merit(figures) for e in entries)
+        breach = f"{', '.join(map(short_name, missing))} could not be had (see `schedbench traces`)"
+    rank = None if breach else 1 + sum(rules.merit(e) < rules.merit(figures) for e in entries)
     by_log = [
         [
             short_name(log),
             interval(slowdown),
-            _ratio(row.ratio("p99_wait", [log])),
-            wait_ratio(row.ratio("max_wait", [log]) or 0),
-            _ratio(row.ratio("worst_user_bsld", [log])),
+            _ratio(row.score([log], "p99_wait")),
+            wait_ratio(row.score([log], "max_wait") or 0),
+            _ratio(row.score([log], "worst_user_bsld")),
             _accuracy(row.accuracy([log])),
         ]
-        for log in bench.LOGS
-        if (slowdown := row.slowdown([log]))
+        for log in rules.LOGS
+        if (slowdown := row.interval([log]))
     ]
     free = "is starvation-free" if row.starvation_free else "is not starvation-free"
     standing = (
@@ -91,21 +88,21 @@ def bench_document(
     header = ("log", "slowdown", "p99 wait", "longest wait", "worst user", "accuracy")
     draw = partial(_draw, name, row)
     return Document(
-        f"{name} on {bench.NAME}",
+        f"{name} on {rules.NAME}",
         [
             Table(header, by_log, 1, f"{name} on each log, as ratios to FCFS with EASY."),
             Picture("logs", "The entry's slowdown on each log", draw),
-            Table(HEADER, [cells(row)], 0, f"The row of {name} on {bench.NAME}."),
+            Table(HEADER, [cells(row)], 0, f"The row of {name} on {rules.NAME}."),
             f"{standing} It took {number(microseconds)} microseconds of CPU time for each job.",
             _among(name, figures, rank, entries) if rank else "",
             METHOD,
         ],
         figure=draw,
-        data={"format_version": bench.FORMAT_VERSION, "benchmark": bench.NAME, "name": name}
+        data={"format_version": rules.FORMAT_VERSION, "benchmark": rules.NAME, "name": name}
         | {"rank": rank, "entries": len(entries), "unranked_because": breach or None}
         | figures
         | {"missing": missing, "cpu_microseconds_per_job": microseconds},
-        records=[{"log": log} | each for log, each in figures["logs"].items()],
+        records=lambda: [{"log": log} | each for log, each in figures["logs"].items()],
     )
 
 
@@ -122,12 +119,8 @@ def _among(name: str, own: dict[str, Any], rank: int, entries: Sequence[dict[str
     )
 
 
-def _draw(name: str, row: Row, figure: "Figure") -> None:
-    ratios = {short_name(log): ratio for log in bench.LOGS if (ratio := row.slowdown([log]))}
+def _draw(name: str, row: Row, figure: Figure) -> None:
+    ratios = {short_name(log): ratio for log in rules.LOGS if (ratio := row.interval([log]))}
     figure.set_figheight(1.6 + ROW_HEIGHT * len(ratios))
-    draw_ratios(axes := figure.add_subplot(), [*ratios], [*ratios.values()], "FCFS with EASY")
-    axes.set_title(f"{label(name, 4)} on {bench.NAME}")
-
-
-def _listed(logs: Iterable[str]) -> str:
-    return ", ".join(map(short_name, logs))
+    draw_ratios(axes := figure.add_subplot(), [*ratios.items()], "FCFS with EASY")
+    axes.set_title(f"{label(name, 4)} on {rules.NAME}")

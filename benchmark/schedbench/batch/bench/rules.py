@@ -5,20 +5,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from importlib.resources import files
 from itertools import product
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from schedbench.batch.bench.foresight import has_foresight
 from schedbench.batch.by_job import ByJob
-from schedbench.batch.comparison.outcome import Outcome, replicate_of
+from schedbench.batch.comparison.outcome import replicate_of
 from schedbench.batch.methods import METHODS, seen_by
 from schedbench.batch.scorer import lookahead_scorer
 from schedbench.batch.seen import Seen, among, is_certain, is_from, seen_in
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
 from schedbench.core.schedule import check_schedule, starts_digest
-from schedbench.core.statistics import Interval, blocks_of, combined_ratio, geometric_mean
+from schedbench.core.standings import Outcome, Standing
+from schedbench.core.statistics import Interval, blocks_of
 from schedbench.errors import SchedbenchError
 from schedbench.plugins.files import names_function
 from schedbench.traces.loading import load_trace
@@ -151,65 +152,48 @@ def together(plays: Sequence[Outcome]) -> Outcome:
     return means | {"weeks": np.mean([each["weeks"] for each in plays], axis=0).tolist()}
 
 
-class Row(NamedTuple):
-    """An entry's outcomes beside the baseline's, by log."""
+class Row(Standing):
+    """An entry's figures. Each is taken over those of the given logs that the entry has."""
 
-    own: Mapping[str, Outcome]
-    baseline: Mapping[str, Outcome]
+    def interval(self, logs: Iterable[str] = ARCHIVE) -> Interval | None:
+        return part.slowdown if (part := self.on(logs)).own else None
 
-    def slowdown(self, logs: Iterable[str] = ARCHIVE) -> Interval | None:
-        """Over those of the logs that it has, as are the other figures."""
-        pairs = [(self.own[log]["weeks"], self.baseline[log]["weeks"]) for log in self._of(logs)]
-        return combined_ratio(pairs) if pairs else None
-
-    def ratio(self, measure: str, logs: Iterable[str] = ARCHIVE) -> float | None:
-        """A wait counts as at least 1 s."""
-        ratios = [
-            max(1, self.own[log][measure]) / max(1, self.baseline[log][measure])
-            for log in self._of(logs)
-        ]
-        return geometric_mean(ratios) if ratios else None
+    def score(self, logs: Iterable[str] = ARCHIVE, metric: str = "mean_bsld") -> float | None:
+        return part.ratio(metric) if (part := self.on(logs)).own else None
 
     def accuracy(self, logs: Iterable[str] = ARCHIVE) -> float | None:
         """The mean accuracy of its predictions of run times, if it makes any."""
-        known = [self.own[log][ACCURACY] for log in self._of(logs) if ACCURACY in self.own[log]]
+        known = [each[ACCURACY] for each in self.on(logs).own.values() if ACCURACY in each]
         return fmean(known) if known else None
 
     @property
     def outside_score(self) -> float | None:
         """The score on the first 70% of the unseen logs, if it could run on them all."""
-        outcomes = [side[log] for side in self for log in self._of(UNSEEN)]
-        return self.ratio(OUTSIDE, UNSEEN) if all(OUTSIDE in each for each in outcomes) else None
-
-    @property
-    def worst_wait(self) -> tuple[float, str]:
-        return max((self.ratio("max_wait", [log]) or 0, log) for log in self.own)
+        outcomes = [side[log] for side in (self.own, self.baseline) for log in self.on(UNSEEN).own]
+        return self.score(UNSEEN, OUTSIDE) if all(OUTSIDE in each for each in outcomes) else None
 
     @property
     def starvation_free(self) -> bool:
-        return self.worst_wait[0] <= STARVATION
+        return self.worst("max_wait")[0] <= STARVATION
 
     @property
     def figures(self) -> dict[str, Any]:
         """For JSON."""
 
         def of(logs: Iterable[str], name: str) -> dict[str, Any]:
-            _, low, high = self.slowdown(logs) or (None, None, None)
-            waits = {f"{each}_ratio": self.ratio(each, logs) for each in MEASURES[1:]}
-            score = {name: self.ratio("mean_bsld", logs), "low": low, "high": high}
+            _, low, high = self.interval(logs) or (None, None, None)
+            waits = {f"{each}_ratio": self.score(logs, each) for each in MEASURES[1:]}
+            score = {name: self.score(logs), "low": low, "high": high}
             return score | waits | {ACCURACY: self.accuracy(logs)}
 
         parts = {"familiar": FAMILIAR, "unseen": UNSEEN, "modern": MODERN}
         return (
             of(ARCHIVE, "score")
             | {"starvation_free": self.starvation_free}
-            | {f"{name}_score": self.ratio("mean_bsld", logs) for name, logs in parts.items()}
+            | {f"{name}_score": self.score(logs) for name, logs in parts.items()}
             | {"outside_score": self.outside_score}
-            | {"logs": {log: of([log], "ratio") for log in self._of(LOGS)}}
+            | {"logs": {log: of([log], "ratio") for log in self.on(LOGS).own}}
         )
-
-    def _of(self, logs: Iterable[str]) -> list[str]:
-        return [log for log in logs if log in self.own]
 
 
 def merit(figures: Mapping[str, Any]) -> tuple[bool, float]:

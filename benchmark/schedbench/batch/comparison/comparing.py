@@ -3,8 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields
-from functools import cached_property
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,10 +12,9 @@ from schedbench.batch.comparison.report import comparison_document
 from schedbench.batch.methods import files_of, scheduler_of
 from schedbench.batch.spec import BESIDE_ALGORITHM, Scheduler
 from schedbench.errors import SchedbenchError, check_choice
+from schedbench.reporting.answer import Answer
 from schedbench.reporting.document import Document
 from schedbench.reporting.ratios import ratio_cells
-from schedbench.reporting.writers import as_text, check_formats, contents_of
-from schedbench.storage import check_outputs, write_together
 from schedbench.traces.loading import load_trace
 from schedbench.traces.protocols import DEFAULT_PROTOCOL
 from schedbench.traces.trace import Trace
@@ -28,14 +26,11 @@ TraceLike = Trace | str | os.PathLike[str]
 _FIELDS = [each.name for each in fields(Scheduler)]
 
 
-class Comparison:
-    """The answer of `compare`. Printing it shows its tables."""
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Comparison(Answer):
+    """The answer of `compare`."""
 
-    def __init__(self, result: Contest) -> None:
-        self._contest = result
-
-    def __repr__(self) -> str:
-        return as_text(self._document)
+    _contest: Contest
 
     def to_frame(self, by_trace: bool = False) -> "pd.DataFrame":
         """A row for each label and load, best first; with `by_trace`, for each trace too."""
@@ -52,21 +47,6 @@ class Comparison:
             for name, ranking in (played.by_trace if by_trace else {"": played.ranking}).items()
             for each in ranking
         )
-
-    def save(self, *paths: str | os.PathLike[str]) -> None:
-        """As .tex, .md, .csv or .json, or the figure as .pdf, .svg or .png.
-
-        A file that a trace or a method was read from is refused.
-        """
-        check_formats(files := [Path(path) for path in paths])
-        contents = [each for path in files for each in contents_of(self._document, path).items()]
-        inputs = files_of(self._contest.rows.values(), [*self._contest.traces.values()])
-        check_outputs([file for file, _ in contents], inputs)
-        write_together(dict(contents))
-
-    @cached_property
-    def _document(self) -> Document:
-        return comparison_document(self._contest)
 
 
 def compare(
@@ -113,7 +93,12 @@ def compare(
         dask=dask,
         resume=None if resume is None else Path(resume),
     )
-    return Comparison(result)
+    return comparison_of(result, comparison_document(result))
+
+
+def comparison_of(result: Contest, report: Document) -> Comparison:
+    inputs = files_of(result.rows.values(), [*result.traces.values()])
+    return Comparison(_report=lambda _: report, _inputs=inputs, _contest=result)
 
 
 def rows_of(

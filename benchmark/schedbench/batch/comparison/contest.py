@@ -7,42 +7,39 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from schedbench.batch.comparison.outcome import (
-    PREDICTIONS,
-    SHARES,
-    Outcome,
-    outcome_of,
-    usual_replicates,
-)
+from schedbench.batch.comparison.outcome import PREDICTIONS, SHARES, outcome_of, usual_replicates
 from schedbench.batch.methods import EACH_TRACE, check_fits, loaded, seen_by, unfair_test
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
-from schedbench.cli.compile import PARTS
 from schedbench.core.metrics import METRICS
-from schedbench.core.statistics import Interval, combined_ratio, geometric_mean
+from schedbench.core.standings import Outcome, Standing, Standings
+from schedbench.core.statistics import Interval, geometric_mean
 from schedbench.errors import SchedbenchError, check_choice, check_count
 from schedbench.parallel.sweep import sweep
 from schedbench.traces.caveats import unranked
-from schedbench.traces.trace import Trace
+from schedbench.traces.trace import PARTS, Trace
 
 STANDARD_POLICIES = ("fcfs", "sjf", "saf", "wfp3", "unicep", "f1", "multifactor")
 MAX_REPLICATES = 1000
 
 
 @dataclass(frozen=True)
-class Standing:
+class Ranked:
     label: str
     metrics: dict[str, float]
     ratio: Interval  # of its mean bounded slowdown to the baseline's
     fair: bool  # False if it or the baseline was trained on these jobs; then it has no interval
+    worst_wait: (
+        float  # its longest wait divided by the baseline's, on the trace where that is worst
+    )
 
 
 @dataclass(frozen=True)
 class Round:
     """All that was run at one load. Loads are never combined: they are the same jobs again."""
 
-    ranking: list[Standing]  # best first
-    by_trace: dict[str, list[Standing]]
+    ranking: list[Ranked]  # best first
+    by_trace: dict[str, list[Ranked]]
 
 
 @dataclass(frozen=True)
@@ -100,18 +97,15 @@ def contest(
     tasks = [(variants[load, name], configs[name, label], replicates) for load, name, label in keys]
     outcomes = dict(zip(keys, sweep(outcome_of, tasks, dask=dask, resume=resume), strict=True))
 
-    def ranking(load: float, *names: str) -> list[Standing]:
-        def standing(label: str) -> Standing:
-            own, base = (
-                [outcomes[load, name, each] for name in names] for each in (label, baseline)
-            )
-            pairs = [(a["weeks"], b["weeks"]) for a, b in zip(own, base, strict=True)]
-            ratio = combined_ratio(pairs)
-            if not (fair := unfair.keys().isdisjoint(product(names, (label, baseline)))):
-                ratio = Interval(ratio.value, None, None)
-            return Standing(label, _combined(own), ratio, fair)
+    def ranking(load: float, *names: str) -> list[Ranked]:
+        def ranked(each: Standing) -> Ranked:
+            fair = unfair.keys().isdisjoint(product(names, (each.name, baseline)))
+            ratio = each.slowdown if fair else Interval(each.slowdown.value)
+            metrics = _combined([*each.own.values()])
+            return Ranked(each.name, metrics, ratio, fair, each.worst("max_wait")[0])
 
-        return sorted(map(standing, rows), key=lambda each: each.ratio.value)
+        by_label = {label: {name: outcomes[load, name, label] for name in names} for label in rows}
+        return [*map(ranked, Standings(by_label, baseline).values())]
 
     combined = [name for name, trace in traces.items() if not unranked(trace.name)] or [*traces]
     rounds = {

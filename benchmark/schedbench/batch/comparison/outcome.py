@@ -4,7 +4,6 @@ reports both start from this, so one comparison has one interval."""
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 
@@ -12,11 +11,11 @@ from schedbench.arrays import Floats, Ints
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
 from schedbench.core.schedule import Schedule
+from schedbench.core.standings import Outcome
 from schedbench.core.statistics import blocks_of, weeks_of
 from schedbench.traces.caveats import percent
 from schedbench.traces.trace import Trace
 
-Outcome = dict[str, Any]
 REPLICATES = 8  # by default: a schedule is chaotic, so one run may be luck
 SHARES = ("top_user_share", "top_week_share", "put_off_share")
 PREDICTIONS = ("prediction_accuracy", "short_prediction_share")  # where there are any

@@ -1,11 +1,13 @@
 """The answer of `schedbench compare`, and ratios to a baseline as cells and data."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from schedbench.batch.comparison.contest import Contest, Standing
+from schedbench.batch.comparison.contest import Contest, Ranked
 from schedbench.batch.comparison.figures import draw_panels, draw_ranking
 from schedbench.batch.comparison.outcome import PREDICTIONS, concentration
+from schedbench.batch.comparison.tuning import FINALISTS, Tuning, spelt
 from schedbench.batch.spec import OPTIONS, ORACLE, Scheduler
 from schedbench.core.statistics import Interval
 from schedbench.reporting.document import Block, Document, Heading, Picture, Table
@@ -14,6 +16,7 @@ from schedbench.reporting.wording import hours, interval, number, short_name
 from schedbench.traces.catalogue import catalogue
 from schedbench.traces.caveats import caveat_figures, caveats, unranked
 
+SHOWN_CANDIDATES = 10
 _HEADER = [
     "", "policy", "slowdown", "ratio\n(95% interval)", "verdict",
     "p99\nwait (h)", "max\nwait (h)", "util.", "fairness", "put\noff",
@@ -79,7 +82,7 @@ def comparison_document(contest: Contest) -> Document:
             "other_loads": loads[1:],
             "cleaning": {name: figures[name] | trace.cleaning for name, trace in traces.items()},
         },
-        records=records,
+        records=lambda: records,
     )
 
 
@@ -130,7 +133,7 @@ def _describe(contest: Contest) -> str:
     return f"Rules{', unless a row has its own' * whole}: {', '.join(named)}."
 
 
-def _table(caption: str, ranking: list[Standing], baseline: str) -> Table:
+def _table(caption: str, ranking: list[Ranked], baseline: str) -> Table:
     rows = [
         [
             *(str(rank), each.label, number(each.metrics["mean_bsld"])),
@@ -155,11 +158,7 @@ def _matrix(contest: Contest) -> Table:
                 cells = [f"[{number(each.metrics['mean_bsld'])}]" for each in (*own, overall)]
             else:
                 cells = [*(_short_ratio(each.ratio) for each in own), interval(overall.ratio)]
-            waits = [
-                max(1, each[overall.label].metrics["max_wait"])
-                / max(1, each[baseline].metrics["max_wait"])
-                for each in on.values()
-            ]
+            waits = [each.worst_wait for each in own]
             first = [f"{load:.0%}" * (place == 0)] * with_loads
             rows.append([*first, overall.label, *cells, number(max(waits), 2)])
     shaken = f", over {contest.replicates} shaken replicates" * bool(contest.replicates)
@@ -197,10 +196,39 @@ def prediction_table(outcomes: dict[str, dict[str, Any]]) -> Block:
     return Table(["predictions of", "mean accuracy", "too short"], rows, 1, caption) if rows else ""
 
 
-def _records(ranking: list[Standing], baseline: str) -> list[dict[str, Any]]:
+def _records(ranking: list[Ranked], baseline: str) -> list[dict[str, Any]]:
     return [
         {"rank": rank, "policy": each.label}
         | ratio_fields(each.ratio, each.label == baseline, each.fair)
         | each.metrics
         for rank, each in enumerate(ranking, 1)
     ]
+
+
+def tuning_document(found: Tuning, barred: str) -> Document:
+    """`barred` is a sentence, if the leaderboard forbids tuning on these jobs."""
+    rows = [
+        [
+            name,
+            *(f"{ratios[part]:.3f}" if part in ratios else "" for part in ("train", "validation")),
+        ]
+        for name, ratios in list(found.ratios.items())[:SHOWN_CANDIDATES]
+    ]
+    caption = (
+        f"Mean bounded slowdown over that of {found.test.baseline}, for the best of "
+        f"{len(found.ratios):,} candidates. The best {FINALISTS} on the training part went on to "
+        "validation."
+    )
+    test = comparison_document(found.test)
+    choice = f"Chosen on the validation part: {spelt(found.params)}."
+    return replace(
+        test,
+        title="A method tuned",
+        blocks=[
+            choice,
+            Table(["candidate", "training", "validation"], rows, 1, caption),
+            *test.blocks,
+        ],
+        caveats=[*filter(None, [barred]), *test.caveats],
+        data={"params": found.params, "candidates": found.ratios} | test.data,
+    )

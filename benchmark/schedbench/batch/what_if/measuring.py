@@ -41,7 +41,7 @@ _NEED_LIMITS = {"backfill", "backfill_order", "reservations", "depth", "horizon"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Measured:
     name: str
     setting: Setting
     metrics: dict[str, float]
@@ -57,12 +57,12 @@ class Cohort:
     too_wide: int  # jobs left out
     too_wide_work: float  # their share of the log's processor time
     left_out: int  # those, and the jobs that are too wide even for the log's own machine
-    base: Outcome
-    others: list[Outcome]
+    base: Measured
+    others: list[Measured]
 
 
 @dataclass(frozen=True)
-class WhatIf:
+class Trials:
     trace: Trace
     base: Setting
     replay: Replay | None  # None if the log records no waits
@@ -71,17 +71,17 @@ class WhatIf:
     runs: int  # of each setting
 
 
-def what_if(
+def measure_settings(
     trace: Trace,
-    log: Log,
+    log: Log | None,
     base: Setting,
     settings: Sequence[Setting],
     *,
     ignored: Sequence[str] = (),
     dask: str | None = None,
     resume: Path | None = None,
-) -> WhatIf:
-    """`ignored` are the weights that the site's Slurm would not act on."""
+) -> Trials:
+    """`log` is what the trace was made from, and `ignored` are weights that Slurm would ignore."""
     cohorts = _by_widest_job(trace, base, settings)
     replay = _replay(trace, log, run(trace, base.config).wait)
     keys = [(widest, each) for widest, others in cohorts.items() for each in (base, *others)]
@@ -105,13 +105,15 @@ def what_if(
         wide, share = int(np.sum(~fits)), float(work[~fits].sum() / work.sum())
         return Cohort(wide, share, wide + trace.cleaning["dropped_too_wide"], first, others)
 
-    is_a_site = bool(len(np.unique(log["partition"].clip(0))) > 1 or (log["has_gpus"] > 0).any())
+    is_a_site = bool(log and (np.ptp(log["partition"].clip(0)) or (log["has_gpus"] > 0).any()))
     every = [cohort(widest) for widest in sorted(cohorts, reverse=True)]
-    return WhatIf(trace, base, replay, every, is_a_site, runs)
+    return Trials(trace, base, replay, every, is_a_site, runs)
 
 
-def _replay(trace: Trace, log: Log, waits: Ints) -> Replay | None:
+def _replay(trace: Trace, log: Log | None, waits: Ints) -> Replay | None:
     groupings = {"user": _by_user(trace)}
+    if log is None:
+        return replay_of(trace.submit, trace.recorded_wait, waits, groupings, {})
     if log.partition_names and (log["queue"] == UNKNOWN).all():
         names = log.partition_names
         groupings = {
@@ -123,7 +125,7 @@ def _replay(trace: Trace, log: Log, waits: Ints) -> Replay | None:
 
 
 def _reasons_against(
-    trace: Trace, base: Setting, outcome: Outcome, ignored: Sequence[str]
+    trace: Trace, base: Setting, outcome: Measured, ignored: Sequence[str]
 ) -> Iterator[str]:
     setting, counts = outcome.setting, trace.cleaning
     changed, schedulers = setting.differences(base).keys(), (base.scheduler, setting.scheduler)
@@ -197,7 +199,7 @@ def _outcome(
     before: list[Totals],
     groupings: dict[str, Grouping],
     fits: Bools,
-) -> Outcome:
+) -> Measured:
     effects = {}
     for kind, (names, of_job) in groupings.items():
         new, old = (np.stack([run["waits"][kind] for run in runs], 1) for runs in (after, before))
@@ -205,7 +207,7 @@ def _outcome(
         effects[kind] = [_effect(*group) for group in groups if group[1]]
     new, old = (np.array([run["bsld"] for run in runs]) for runs in (after, before))
     ratio = _around(paired_ratio(new[0], old[0]).value, paired_ratio(new.sum(0), old.sum(0)))
-    return Outcome(setting.describe(base) or "base", setting, after[0]["metrics"], ratio, effects)
+    return Measured(setting.describe(base) or "base", setting, after[0]["metrics"], ratio, effects)
 
 
 def _effect(group: str, jobs: int, after: Ints, before: Ints) -> Effect:
@@ -224,7 +226,7 @@ def _around(value: float, of_all_runs: Interval) -> Interval:
     """The recorded log's own value, with an interval that reaches it."""
     _, low, high = of_all_runs
     if low is None or high is None:
-        return Interval(value, None, None)
+        return Interval(value)
     return Interval(value, min(low, value), max(high, value))
 
 

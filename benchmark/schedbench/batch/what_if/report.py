@@ -3,12 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import Any
 
 from schedbench.batch.spec import ORACLE
-from schedbench.batch.what_if.measuring import Cohort, Outcome, WhatIf
+from schedbench.batch.what_if.measuring import Cohort, Measured, Trials
 from schedbench.core.effects import NOTICED_SHARE, VOID
 from schedbench.core.replay import NOTICED_SECONDS, Replay
 from schedbench.core.statistics import Interval
@@ -19,8 +17,8 @@ from schedbench.reporting.effects import (
     draw_effects,
     effect_data,
     user_table,
-    write_void,
 )
+from schedbench.reporting.figures import Figure
 from schedbench.reporting.names import Names
 from schedbench.reporting.ratios import METHOD, ROW_HEIGHT, draw_ratios, ratio_cells, ratio_fields
 from schedbench.reporting.trust import (
@@ -33,12 +31,7 @@ from schedbench.reporting.trust import (
     void_blocks,
 )
 from schedbench.reporting.wording import NOTHING, duration, number
-from schedbench.slurm.pool_values import SlurmConf
 from schedbench.traces.caveats import caveat_figures, caveats, lack_of_users, percent
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 
 LEFT_OUT = (
     "memory", "GPUs", "node constraints and whole-node allocation", "QOS and account limits",
@@ -52,7 +45,10 @@ USE_A_SITE = (
 )
 
 
-def what_if_document(result: WhatIf, conf: SlurmConf | None, names: Names) -> Document:
+def what_if_document(
+    result: Trials, not_modelled: list[str] | None, notes: Sequence[str], names: Names
+) -> Document:
+    """`not_modelled` and `notes` are about the slurm.conf. The first is None if none was given."""
     result = replace(result, cohorts=[_renamed(cohort, names) for cohort in result.cohorts])
     trace, replay = result.trace, names.in_replay(result.replay)
     far_off = is_far_off(replay)
@@ -65,8 +61,7 @@ def what_if_document(result: WhatIf, conf: SlurmConf | None, names: Names) -> Do
         Alert(USE_A_SITE) if result.is_a_site else "",
         f"The model is one pool of processors and one queue. It leaves out {', '.join(LEFT_OUT)}.",
     ]
-    not_modelled = conf.not_modelled if conf else []
-    if conf is None:
+    if not_modelled is None:
         blocks.append(
             "With no --slurm-conf, the base setting is only a guess at the site's own, except "
             "where --set gives it."
@@ -86,7 +81,7 @@ def what_if_document(result: WhatIf, conf: SlurmConf | None, names: Names) -> Do
     return Document(
         title=f"What if: {trace.name}",
         blocks=blocks,
-        caveats=[caveats(trace), *(conf.notes if conf else ())]
+        caveats=[caveats(trace), *notes]
         + [FAR_OFF] * far_off
         + [ORACLE] * any(each.setting.scheduler.is_oracle for _, each in outcomes),
         figure=marked(partial(draw_settings, result.cohorts, not far_off), replay),
@@ -99,10 +94,10 @@ def what_if_document(result: WhatIf, conf: SlurmConf | None, names: Names) -> Do
             "replay": replay and trust_data(replay),
             "left_out": list(LEFT_OUT),
             "advice": USE_A_SITE if result.is_a_site else "",
-            "not_modelled": not_modelled,
+            "not_modelled": not_modelled or [],
             "settings": [_overall(*pair, far_off) | _effects_data(pair[1]) for pair in outcomes],
         },
-        records=[
+        records=lambda: [
             record | caveat_figures(trace)
             for pair in outcomes
             for record in _records(*pair, far_off)
@@ -116,7 +111,7 @@ def _renamed(cohort: Cohort, names: Names) -> Cohort:
     return replace(cohort, base=base, others=others)
 
 
-def _gaps_in_the_log(result: WhatIf) -> Iterator[str]:
+def _gaps_in_the_log(result: Trials) -> Iterator[str]:
     trace, counts = result.trace, result.trace.cleaning
     jobs = len(trace._whole)
     if wide := counts["dropped_too_wide"]:
@@ -176,16 +171,16 @@ def _cohort_blocks(cohort: Cohort, replay: Replay | None) -> Iterator[Block]:
         yield Picture(f"effects{ending}", "Who gains and who loses", drawing)
 
 
-def _verdict(outcome: Outcome, is_base: bool, judged: bool) -> Sequence[str]:
+def _verdict(outcome: Measured, is_base: bool, judged: bool) -> Sequence[str]:
     ratio, verdict = ratio_cells(outcome.ratio, is_base)
     return ratio, verdict if judged or is_base else NO_VERDICT
 
 
-def _identity(cohort: Cohort, outcome: Outcome) -> dict[str, Any]:
+def _identity(cohort: Cohort, outcome: Measured) -> dict[str, Any]:
     return {"setting": outcome.name, **outcome.setting.values, "too_wide": cohort.left_out}
 
 
-def _overall(cohort: Cohort, outcome: Outcome, far_off: bool) -> dict[str, Any]:
+def _overall(cohort: Cohort, outcome: Measured, far_off: bool) -> dict[str, Any]:
     ratio = ratio_fields(outcome.ratio, outcome is cohort.base)
     ratio |= {"verdict": NO_VERDICT} if far_off and outcome is not cohort.base else {}
     figures = ratio | outcome.metrics
@@ -194,12 +189,12 @@ def _overall(cohort: Cohort, outcome: Outcome, far_off: bool) -> dict[str, Any]:
     return _identity(cohort, outcome) | figures | {"reason": " ".join(outcome.reasons)}
 
 
-def _effects_data(outcome: Outcome) -> dict[str, Any]:
+def _effects_data(outcome: Measured) -> dict[str, Any]:
     effects = dict.fromkeys(outcome.effects, ()) if outcome.reasons else outcome.effects
     return {f"by_{kind}": [*map(effect_data, each)] for kind, each in effects.items()}
 
 
-def _records(cohort: Cohort, outcome: Outcome, far_off: bool) -> Iterator[dict[str, Any]]:
+def _records(cohort: Cohort, outcome: Measured, far_off: bool) -> Iterator[dict[str, Any]]:
     identity = _identity(cohort, outcome)
     yield identity | {"by": "all", "group": "all"} | _overall(cohort, outcome, far_off)
     for kind, effects in () if outcome.reasons else outcome.effects.items():
@@ -207,7 +202,7 @@ def _records(cohort: Cohort, outcome: Outcome, far_off: bool) -> Iterator[dict[s
             yield identity | {"by": kind} | effect_data(effect)
 
 
-def draw_settings(cohorts: Sequence[Cohort], judged: bool, figure: "Figure") -> None:
+def draw_settings(cohorts: Sequence[Cohort], judged: bool, figure: Figure) -> None:
     outcomes = [
         replace(each, name=f"{each.name} ({c.too_wide:,} jobs too wide)") if c.too_wide else each
         for c in cohorts
@@ -215,15 +210,12 @@ def draw_settings(cohorts: Sequence[Cohort], judged: bool, figure: "Figure") -> 
     ]
     outcomes = _shown(outcomes, figure)
     figure.set_figheight(1.2 + ROW_HEIGHT * len(outcomes))
-    ratios = [each.ratio if judged else Interval(each.ratio.value, None, None) for each in outcomes]
-    void = [row for row, each in enumerate(outcomes) if each.reasons]
-    ratios = [Interval(np.nan, None, None) if row in void else r for row, r in enumerate(ratios)]
-    draw_ratios(axes := figure.subplots(), [each.name for each in outcomes], ratios, "base")
-    for row in void:
-        write_void(axes, row)
+    ratios = [each.ratio if judged else Interval(each.ratio.value) for each in outcomes]
+    rows = [(e.name, None if e.reasons else r) for e, r in zip(outcomes, ratios, strict=True)]
+    draw_ratios(figure.subplots(), rows, "the base")
 
 
-def _shown(outcomes: list[Outcome], figure: "Figure") -> list[Outcome]:
+def _shown(outcomes: list[Measured], figure: Figure) -> list[Measured]:
     if len(outcomes) <= MAX_ROWS:
         return outcomes
     figure.suptitle(f"The {MAX_ROWS} of {len(outcomes):,} settings with the lowest ratios")

@@ -1,44 +1,36 @@
 """What a what-if can change, and how its values are written."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
-from math import prod
 from typing import Any
 
 from schedbench.batch.spec import OPTIONS, Multifactor, Scheduler, names_file
 from schedbench.core.formulas import POLICY_NAMES
 from schedbench.core.grammar import (
-    SLURM_NAMES,
     UNLIMITED,
-    check_setting_count,
+    combinations,
+    dominant,
     one_of,
     percentage,
-    slurm_time,
     whole,
     yes_or_no,
 )
 from schedbench.errors import SchedbenchError
-from schedbench.plugins.files import split_at_commas
-from schedbench.traces.log import DAY, MAX_PROCS, MAX_SECONDS
+from schedbench.traces.log import DAY, MAX_PROCS
 from schedbench.traces.text import excerpt
 
-MAX_WEIGHT = 2**32 - 1  # Slurm's own limit
 WEIGHTS = ("age", "job_size", "fair_share")
 
 Changes = dict[str, Any]
 _OF_EASY = ("reservations", "depth", "horizon")
 
 
-_SLURMS = Scheduler(
-    policy=Multifactor(), backfill="easy", reservations="all", depth=500, horizon=DAY
-)
+_SLURMS = Scheduler(policy=Multifactor(), backfill="easy", reservations="all")
 
 
 @dataclass(frozen=True)
 class Setting:
-    """A machine, a load and a scheduler. By default that is as Slurm's is."""
+    """A machine, a load and a scheduler, which by default has Slurm's priority and backfill."""
 
     procs: int
     load: float = 1.0  # how many times as fast as in the log the jobs arrive
@@ -88,70 +80,37 @@ class Setting:
         )
 
 
-def parse_value(key: str, text: str) -> Any:
-    """Raises ValueError with the fix, for the caller to say where the text came from."""
-    if key == "bf_window":  # in minutes
-        return 60 * whole(1, MAX_SECONDS // 60)(text.strip())
-    key = SLURM_NAMES.get(key, key)
-    if key in OPTIONS and OPTIONS[key].own and names_file(text.strip()):
-        return text.strip()
-    return _PARSERS[key](text.strip().lower())
-
-
-def parse_option(key: str, text: str) -> Any:
+def parse_option(name: str, text: str, procs: int = 0) -> Any:
+    """Read the value of a scheduler's option, of `load` or of `procs`, which may be a percentage
+    of the given `procs`."""
+    if name in OPTIONS and OPTIONS[name].own and names_file(text):
+        return text
     try:
-        return parse_value(key, text)
+        if name == "procs" and "%" in text:
+            text = str(max(1, round(procs * percentage(text))))
+        return PARSERS[name](text.strip().lower())
     except ValueError as error:
-        raise SchedbenchError(f"{key} {error}, not {excerpt(text)}.") from None
+        raise SchedbenchError(f"{name} {error}, not {excerpt(text)}.") from None
 
 
-def parse_options(options: Iterable[str], procs: int) -> dict[str, list[Any]]:
-    """Read texts of the form NAME=A,B,C. A share of the machine is taken of `procs`."""
-    values: dict[str, list[Any]] = {}
-    for option in options:
-        name, equals, texts = option.partition("=")
-        name = name.strip().lower().replace("-", "_")
-        key = SLURM_NAMES.get(name, name)
-        if not equals or key not in _PARSERS:
-            raise SchedbenchError(
-                f"Cannot read {excerpt(option.partition('=')[0])}. Write NAME=VALUE, where NAME "
-                f"is one of: {', '.join(_PARSERS)}. Nothing else is modelled, so a change to it "
-                "cannot be judged."
-            )
-        for text in split_at_commas(texts):
-            try:
-                if key == "procs" and "%" in text:
-                    text = str(max(1, round(procs * percentage(text.strip()))))
-                if re.fullmatch("0[0-9]{2}", text):
-                    raise ValueError("must have no comma between thousands")
-                values.setdefault(key, []).append(parse_value(name, text))
-            except ValueError as error:
-                raise SchedbenchError(f"In {excerpt(option)}, {name} {error}.") from None
-    return values
-
-
-def combinations(base: Setting, values: Mapping[str, Sequence[Any]]) -> list[Setting]:
-    check_setting_count(prod(map(len, values.values())))
+def settings_to_try(
+    base: Setting, values: Mapping[str, Sequence[Any]], separately: bool
+) -> list[Setting]:
     backfills = values.get("backfill", [base.scheduler.backfill])
-    if values.keys() & _OF_EASY and "easy" not in backfills:
+    usable = "easy" in ([base.scheduler.backfill] if separately else backfills)
+    if values.keys() & _OF_EASY and not usable:
         raise SchedbenchError(
             "Reservations, depth and horizon belong to backfill. Add --set backfill=easy."
         )
-    rows = product(*values.values())
-    return [base.changed(dict(zip(values, row, strict=True))) for row in rows]
-
-
-def one_at_a_time(base: Setting, values: Mapping[str, Sequence[Any]]) -> list[Setting]:
-    check_setting_count(sum(map(len, values.values())))
-    return [each for key in values for each in combinations(base, {key: values[key]})]
+    return [*map(base.changed, combinations(values, separately))]
 
 
 def tour(base: Setting, narrowest_job: int) -> dict[str, list[Any]]:
     """A first look: each weight off and dominant, other backfill, and 10% more or less."""
-    dominant = min(10 * max(1000, *(base.values[name] for name in WEIGHTS)), MAX_WEIGHT)
+    most = dominant(base.values[name] for name in WEIGHTS)
     backfill: Changes = {"reservations": [1, "all"], "depth": [10, None]}
     return {
-        **{name: [0, dominant] for name in WEIGHTS},
+        **{name: [0, most] for name in WEIGHTS},
         **(backfill if base.scheduler.backfill == "easy" else {"backfill": ["easy"]}),
         "procs": [max(narrowest_job, round(base.procs * share)) for share in (0.9, 1.1)],
         "load": [0.9, 1.1],
@@ -175,11 +134,7 @@ def _spell_duration(seconds: int) -> str:
     return "unlimited" if seconds == UNLIMITED else f"{days}-{clock.removesuffix(':00:00')}"
 
 
-_PARSERS: dict[str, Callable[[str], Any]] = {
-    **dict.fromkeys(WEIGHTS, whole(0, MAX_WEIGHT)),
-    "max_age": slurm_time,
-    "half_life": slurm_time,
-    "favor_small": yes_or_no,
+PARSERS: dict[str, Callable[[str], Any]] = {
     **{name: _option_parser(name) for name in OPTIONS},
     "procs": whole(1, MAX_PROCS),
     "load": percentage,

@@ -1,12 +1,13 @@
 """The page of one trace."""
 
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from schedbench.batch.comparison.outcome import concentration
 from schedbench.batch.comparison.report import prediction_table
 from schedbench.batch.spec import Scheduler
-from schedbench.core.statistics import Interval, combined_ratio, geometric_mean
+from schedbench.core.standings import Outcome, Standings
+from schedbench.core.statistics import Interval
 from schedbench.reporting.document import (
     Document,
     Picture,
@@ -15,7 +16,8 @@ from schedbench.reporting.document import (
     code,
     link,
 )
-from schedbench.reporting.figures import COLOURS, label, log_scale
+from schedbench.reporting.figures import COLOURS, Figure
+from schedbench.reporting.ratios import draw_rows
 from schedbench.reporting.wording import (
     NOTHING,
     counted,
@@ -26,11 +28,8 @@ from schedbench.reporting.wording import (
 from schedbench.study.case import Result, Values
 from schedbench.study.records import file_stem
 from schedbench.traces.catalogue import ARCHIVE, catalogue
-from schedbench.traces.caveats import describe_changes, raised_share, unranked
+from schedbench.traces.caveats import describe_changes, unranked
 from schedbench.traces.synthetic import SYNTHETIC
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 FCFS, SJF = (Scheduler(policy=name).label for name in ("fcfs", "sjf"))
 MODELLED = (SYNTHETIC, "lublin_256", "lublin_256_new2")
@@ -43,36 +42,37 @@ class Log(NamedTuple):
     protocol: str
     replicates: int
     workload: Values
-    results: dict[str, Result]  # by the scheduler's name
-    runs: dict[str, Values]  # the same, as the values that rank: over replicates, if there are any
+    schedulers: dict[str, Scheduler]  # by name
+    runs: dict[str, Outcome]  # by the same names: means over the replicates, if there are any
 
     @classmethod
     def of(cls, own: list[Result]) -> "Log":
-        results = {
-            Scheduler.from_description(r.config["scheduler"]).label: r
-            for r in own
-            if "scheduler" in r.config
-        }
+        runs = [result for result in own if "scheduler" in result.config]
+        schedulers = [Scheduler.from_description(run.config["scheduler"]) for run in runs]
         return cls(
             own[0].config["trace"],
             own[0].config["protocol"],
-            min((r.config.get("replicates", 0) for r in results.values()), default=0),
+            min((run.config.get("replicates", 0) for run in runs), default=0),
             next((r.values for r in own if "scheduler" not in r.config), {}),
-            results,
-            {name: r.values | r.values.get("outcome", {}) for name, r in results.items()},
+            {each.label: each for each in schedulers},
+            {
+                s.label: r.values | r.values["outcome"]
+                for s, r in zip(schedulers, runs, strict=True)
+            },
         )
 
     @property
     def raised(self) -> float:
-        return raised_share(self.workload.get("cleaning", {}), self.workload.get("jobs", 1))
+        return self.workload["caveats"]["raised_estimate_share"] if self.workload else 0
 
 
-def ratio_over(logs: list[Log], name: str, base: str = FCFS) -> Interval:
-    """The first records kept no weeks, and so give no interval until they are recorded again."""
-    pairs = [(log.runs[name], log.runs[base]) for log in logs]
-    if all("weeks" in a and len(a["weeks"]) == len(b.get("weeks", ())) for a, b in pairs):
-        return combined_ratio([(own["weeks"], other["weeks"]) for own, other in pairs])
-    return Interval(geometric_mean([a["mean_bsld"] / b["mean_bsld"] for a, b in pairs]), None, None)
+def standings_of(logs: list[Log]) -> Standings:
+    """Every scheduler against FCFS with EASY, which each of these logs must have."""
+    names = sorted({name for log in logs for name in log.runs})
+    outcomes = {
+        name: {log.name: log.runs[name] for log in logs if name in log.runs} for name in names
+    }
+    return Standings(outcomes, FCFS)
 
 
 def page_path(trace: str) -> str:
@@ -82,10 +82,11 @@ def page_path(trace: str) -> str:
 def trace_page(log: Log) -> Document:
     runs = dict(sorted(log.runs.items(), key=lambda item: (item[1]["mean_bsld"], item[0])))
     reference = runs[SJF]["mean_bsld"] if SJF in runs else None
+    standings = standings_of([log]) if FCFS in runs else None
     rows = [
         [
             *(name, number(values["mean_bsld"])),
-            interval(ratio_over([log], name)) if FCFS in runs else NOTHING,
+            interval(standings[name].slowdown) if standings else NOTHING,
             number(values["mean_bsld"] / reference, 2) if reference else NOTHING,
             *(hours(values[metric]) for metric in ("mean_wait", "p99_wait", "max_wait")),
             *(f"{values[metric]:.2f}" for metric in ("utilization", "jain_index")),
@@ -136,25 +137,16 @@ def _credit(trace: str) -> str:
 
 def _workload(log: Log) -> str:
     values = log.workload
-    figures = {"exact_estimate_share": values["exact_estimates"]} | values.get("caveats", {})
-    figures["raised_estimate_share"] = log.raised
     return (
         f"{values['jobs']:,} jobs over {values['days']:,.0f} days on {values['procs']:,} "
         f"processors, at an offered load of {values['load']:.2f}. "
-    ) + describe_changes(values["cleaning"], figures, log.protocol)
+    ) + describe_changes(values["cleaning"], values["caveats"], log.protocol)
 
 
-def _draw(runs: dict[str, Values], figure: "Figure") -> None:
+def _draw(runs: dict[str, Values], figure: Figure) -> None:
     figure.set_figheight(1 + 0.21 * len(runs))
-    left, right = figure.subplots(1, 2, sharey=True)
-    colours = [COLOURS[name == FCFS] for name in runs]
-    for axes, metric, unit, title in (
-        (left, "mean_bsld", 1, "Mean bounded slowdown"),
-        (right, "max_wait", 3600, "Longest wait (hours)"),
-    ):
-        points = [max(1, values[metric]) / unit for values in runs.values()]
-        axes.scatter(points, range(len(runs)), color=colours, s=24)
-        axes.set_xlabel(title)
-        log_scale(axes.xaxis)
-    left.set_yticks(range(len(runs)), [label(name) for name in runs])
-    left.set_ylim(len(runs) - 0.5, -0.5)
+    styles = [{"color": COLOURS[name == FCFS]} for name in runs]
+    panels = ("mean_bsld", 1, "Mean bounded slowdown"), ("max_wait", 3600, "Longest wait (hours)")
+    for axes, (metric, unit, title) in zip(figure.subplots(1, 2, sharey=True), panels, strict=True):
+        rows = [(name, Interval(max(1, run[metric]) / unit)) for name, run in runs.items()]
+        draw_rows(axes, rows, title, styles=styles, reference=None)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import groupby
 from statistics import fmean
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from schedbench.reporting.document import (
     Table,
     bold,
 )
-from schedbench.reporting.figures import label
+from schedbench.reporting.figures import Figure, label
 from schedbench.reporting.wording import (
     NOTHING,
     interval,
@@ -27,9 +27,6 @@ from schedbench.reporting.wording import (
 )
 from schedbench.study.case import Result
 from schedbench.study.experiment import Part
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 YARDSTICK = "least-load"  # always run
 MEASURES = ("reward", "imbalance", "wait", "slowdown")
@@ -209,7 +206,7 @@ def _curves(models: list[Result]) -> str:
     return "model,step,value\n" + "".join(rows)
 
 
-def draw_histories(results: Sequence[Result], figure: "Figure") -> None:
+def draw_histories(results: Sequence[Result], figure: Figure) -> None:
     """A row for each dispatcher, and a line for each cluster."""
     figure.set_figheight(0.9 + 1.25 * len(results))
     rows = figure.subplots(len(results), 2, sharex=True, sharey="col", squeeze=False)
@@ -232,7 +229,7 @@ def draw_histories(results: Sequence[Result], figure: "Figure") -> None:
     figure.legend(use.lines, labels, loc="outside upper center", ncols=min(6, len(labels)))
 
 
-def draw_curves(results: Sequence[Result], figure: "Figure") -> None:
+def draw_curves(results: Sequence[Result], figure: Figure) -> None:
     """A panel for each model, with a dot on the checkpoint that was kept."""
     figure.set_figheight(2.6)
     for result, axes in zip(

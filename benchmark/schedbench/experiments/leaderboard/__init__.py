@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 from pydantic import BeforeValidator, model_validator
 
-from schedbench.batch.bench import rules as bench
+from schedbench.batch.bench import rules
 from schedbench.batch.comparison.outcome import recordable, replicate_of
 from schedbench.batch.scorer import model_file_of, model_of
 from schedbench.batch.simulation import run
@@ -25,7 +25,7 @@ from schedbench.study.study import Study
 from schedbench.traces.trace import Trace
 
 QUALITY_BAND = 0.5  # how much worse retrained weights may be on one log, as a share
-_SEEDS = range(bench.REPLICATES)
+_SEEDS = range(rules.REPLICATES)
 # Of the entries that the yardstick tries too, so that it need not run them again.
 _slowdowns: WeakKeyDictionary[Trace, dict[Scheduler, float]] = WeakKeyDictionary()
 
@@ -42,7 +42,7 @@ class Entry(Section):
 
     @model_validator(mode="after")
     def _allowed(self) -> Self:
-        bench.check_entry(self.scheduler)
+        rules.check_entry(self.scheduler)
         return self
 
 
@@ -67,15 +67,15 @@ class Params(Section):
 
 def cases(study: Study, params: Params) -> Iterator[Case]:
     entries = list(params.entries)
-    if not any(each.scheduler == bench.BASELINE for each in entries):
+    if not any(each.scheduler == rules.BASELINE for each in entries):
         entries.insert(0, Entry.model_validate({"scheduler": "fcfs"}))
-    for log in bench.LOGS:  # A log's cases come together, as they share its replicates.
+    for log in rules.LOGS:  # A log's cases come together, as they share its replicates.
         if study.entry(log).options or study.entry(log).path:
             raise SchedbenchError(
-                f"{bench.NAME} takes {log} as it is published. Give your variant another name."
+                f"{rules.NAME} takes {log} as it is published. Give your variant another name."
             )
         case = partial(Case, suite="leaderboard")
-        about = {"benchmark": bench.NAME, "trace": log}
+        about = {"benchmark": rules.NAME, "trace": log}
         for entry in entries:
             told = {"name": entry.label, "credit": entry.credit, "untrained": entry.untrained}
             yield case(
@@ -97,29 +97,29 @@ def cases(study: Study, params: Params) -> Iterator[Case]:
 
 
 def _inputs(study: Study, log: str, entry: Entry) -> tuple[Trace, Scheduler]:
-    _, scheduler = prepared(study, log, bench.PROTOCOL, entry.scheduler)
+    _, scheduler = prepared(study, log, rules.PROTOCOL, entry.scheduler)
     scheduler = untrained(scheduler) if entry.untrained else scheduler
-    return study.test_part(log, bench.PROTOCOL), scheduler
+    return study.test_part(log, rules.PROTOCOL), scheduler
 
 
 def _measure(test: Trace, scheduler: Scheduler) -> Values:
-    plays = [bench.play(test, scheduler, seed) for seed in _SEEDS]
-    values = recordable(bench.together(plays))
-    if scheduler in bench.HINDSIGHT:
+    plays = [rules.play(test, scheduler, seed) for seed in _SEEDS]
+    values = recordable(rules.together(plays))
+    if scheduler in rules.HINDSIGHT:
         _slowdowns.setdefault(test, {})[scheduler] = values["mean_bsld"]
     values["replicates"] = [*map(_brief, plays)]
     model = model_of(scheduler.policy)
-    return values | bench.audit(test, scheduler) | ({WEIGHTS: model.digest} if model else {})
+    return values | rules.audit(test, scheduler) | ({WEIGHTS: model.digest} if model else {})
 
 
 def _brief(play: Values) -> list[Any]:
-    return [*(float(f"{play[name]:.10g}") for name in bench.MEASURES), play["starts"]]
+    return [*(float(f"{play[name]:.10g}") for name in rules.MEASURES), play["starts"]]
 
 
 def _measure_hindsight(test: Trace, _: Scheduler) -> Values:
     known = _slowdowns.get(test, {})
-    slowdowns = [known.get(each) or _slowdown(test, each) for each in bench.HINDSIGHT]
-    best = bench.HINDSIGHT[slowdowns.index(min(slowdowns))]
+    slowdowns = [known.get(each) or _slowdown(test, each) for each in rules.HINDSIGHT]
+    best = rules.HINDSIGHT[slowdowns.index(min(slowdowns))]
     return _measure(test, best) | {"best": best.label, "slowdowns": slowdowns}
 
 
@@ -139,6 +139,6 @@ EXPERIMENT = Experiment(
     question="Which scheduler leads?",
     chapter=chapter,
     place=0,
-    traces=lambda _: bench.LOGS,
+    traces=lambda _: rules.LOGS,
     news=news,
 )

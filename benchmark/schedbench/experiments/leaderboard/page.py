@@ -4,27 +4,24 @@ import json
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from schedbench.batch.bench import rules as bench
+from schedbench.batch.bench import rules
 from schedbench.batch.bench.report import HEADER, METHOD, cells, wait_ratio
 from schedbench.batch.bench.rules import Row
 from schedbench.batch.spec import Scheduler
 from schedbench.reporting.document import Block, Heading, Picture, Table, bold, code
-from schedbench.reporting.figures import COLOURS, GREY, label, log_scale
+from schedbench.reporting.figures import COLOURS, GREY, Figure, label, log_scale
 from schedbench.reporting.wording import NOTHING, interval, short_name, verdict
 from schedbench.study.case import Result
 from schedbench.study.experiment import Part
 from schedbench.traces.catalogue import catalogue
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 HINDSIGHT = "best heuristic in hindsight"
 _BY_LOG = 2  # leaders that are shown log by log
 
 
-class Standing(NamedTuple):
+class Placed(NamedTuple):
     name: str
     row: Row
     credit: str
@@ -32,7 +29,7 @@ class Standing(NamedTuple):
     unranked: str  # why
 
 
-def standings(results: list[Result]) -> tuple[list[Standing], list[Standing]]:
+def standings(results: list[Result]) -> tuple[list[Placed], list[Placed]]:
     """Those that rank, best first, and the others. Only logs with a baseline count."""
     grouped: dict[str, dict[str, Result]] = defaultdict(dict)
     for result in results:
@@ -40,25 +37,25 @@ def standings(results: list[Result]) -> tuple[list[Standing], list[Standing]]:
     baseline = {
         result.config["trace"]: result.values
         for result in results
-        if result.config.get("scheduler") == bench.BASELINE.described
+        if result.config.get("scheduler") == rules.BASELINE.described
     }
     every = []
     for name, own in sorted(grouped.items()):
-        values = {log: own[log].values for log in bench.LOGS if log in own and log in baseline}
-        if not values.keys() & set(bench.ARCHIVE):
+        values = {log: own[log].values for log in rules.LOGS if log in own and log in baseline}
+        if not values.keys() & set(rules.ARCHIVE):
             continue
         config = next(iter(own.values())).config
         reasons = [
             "it is picked for each log afterwards" * (name == HINDSIGHT),
             *(each["unranked"] for each in values.values()),
-            f"it has {len(values)} of {len(bench.LOGS)} logs" * (len(values) < len(bench.LOGS)),
+            f"it has {len(values)} of {len(rules.LOGS)} logs" * (len(values) < len(rules.LOGS)),
         ]
         scheduler = Scheduler.from_description(config["scheduler"]) if name != HINDSIGHT else None
         reason = next(filter(None, reasons), "")
         every.append(
-            Standing(name, Row(values, baseline), config.get("credit", ""), scheduler, reason)
+            Placed(name, Row(name, values, baseline), config.get("credit", ""), scheduler, reason)
         )
-    every.sort(key=lambda each: bench.merit(each.row.figures))
+    every.sort(key=lambda each: rules.merit(each.row.figures))
     return [s for s in every if not s.unranked], [s for s in every if s.unranked]
 
 
@@ -81,25 +78,25 @@ def chapter(results: list[Result]) -> Part | None:
         Picture("leaderboard", caption, partial(_draw, ranked, others)),
         *_by_log(ranked[:_BY_LOG] + [each for each in others if each.name == HINDSIGHT]),
         Heading("Method and credit"),
-        f"The rules are {code(bench.NAME)}: protocol {code(bench.PROTOCOL)}, the last 30% of each "
-        f"log, and the mean of {bench.REPLICATES} shaken replicates. The 95% intervals compare the "
+        f"The rules are {code(rules.NAME)}: protocol {code(rules.PROTOCOL)}, the last 30% of each "
+        f"log, and the mean of {rules.REPLICATES} shaken replicates. The 95% intervals compare the "
         "same weeks within each log, so they speak of these logs only. The yardstick is the best "
-        f"of {len(bench.HINDSIGHT)} heuristics on each log. docs/leaderboard.md says how to enter.",
+        f"of {len(rules.HINDSIGHT)} heuristics on each log. docs/leaderboard.md says how to enter.",
         Table(
             ("entry", "what it runs", "credit"),
             [[s.name, s.scheduler.label, s.credit] for s in ranked + others if s.scheduler],
             3,
         ),
         "The logs are by courtesy of: "
-        + "; ".join(f"{short_name(log)}, {catalogue()[log].credit}" for log in bench.LOGS)
+        + "; ".join(f"{short_name(log)}, {catalogue()[log].credit}" for log in rules.LOGS)
         + ".",
     ]
     figures = {each.name: each.row.figures for each in ranked}
     entries = [
-        {"name": name, "score": bench.merit(each)[1], "starvation_free": each["starvation_free"]}
+        {"name": name, "score": rules.merit(each)[1], "starvation_free": each["starvation_free"]}
         for name, each in figures.items()
     ]
-    listed = {"format_version": bench.FORMAT_VERSION, "benchmark": bench.NAME, "entries": entries}
+    listed = {"format_version": rules.FORMAT_VERSION, "benchmark": rules.NAME, "entries": entries}
     return Part(
         answer=_answer(ranked, others),
         blocks=blocks,
@@ -108,14 +105,14 @@ def chapter(results: list[Result]) -> Part | None:
     )
 
 
-def _answer(ranked: list[Standing], others: list[Standing]) -> str:
+def _answer(ranked: list[Placed], others: list[Placed]) -> str:
     if not ranked:
-        return f"No entry can be ranked: that takes all {len(bench.LOGS)} logs of {bench.NAME}."
+        return f"No entry can be ranked: that takes all {len(rules.LOGS)} logs of {rules.NAME}."
     first, *rest = ranked
-    score, (worst, log) = first.row.slowdown(), first.row.worst_wait
+    score, (worst, log) = first.row.interval(), first.row.worst("max_wait")
     assert score
     text = (
-        f"On {code(bench.NAME)}, {first.name} ranks first of {len(ranked)}, with "
+        f"On {code(rules.NAME)}, {first.name} ranks first of {len(ranked)}, with "
         f"{interval(score)} times the slowdown of FCFS with EASY, and at most {wait_ratio(worst)} "
         f"times its longest wait ({short_name(log)})."
     )
@@ -125,8 +122,8 @@ def _answer(ranked: list[Standing], others: list[Standing]) -> str:
     margins = [
         f"{interval(margin)} times that of {name} ({verdict(margin)})"
         for name, rival in rivals.items()
-        if len(rival.row.own) == len(bench.LOGS)
-        and (margin := Row(first.row.own, rival.row.own).slowdown())
+        if len(rival.row.own) == len(rules.LOGS)
+        and (margin := first.row.against(rival.row).interval())
     ]
     text += f" Its slowdown is {'; '.join(margins)}." * bool(margins)
     told = [s.scheduler for s in others if s.scheduler and s.scheduler.is_oracle]
@@ -135,20 +132,20 @@ def _answer(ranked: list[Standing], others: list[Standing]) -> str:
     return text
 
 
-def _by_log(shown: list[Standing]) -> list[Block]:
-    def cell(standing: Standing, log: str) -> str:
-        if not (slowdown := standing.row.slowdown([log])):
+def _by_log(shown: list[Placed]) -> list[Block]:
+    def cell(standing: Placed, log: str) -> str:
+        if not (slowdown := standing.row.interval([log])):
             return NOTHING
-        return f"{interval(slowdown)}, {wait_ratio(standing.row.ratio('max_wait', [log]) or 0)}"
+        return f"{interval(slowdown)}, {wait_ratio(standing.row.score([log], 'max_wait') or 0)}"
 
     picks = next((each.row.own for each in shown if each.name == HINDSIGHT), {})
     rows = [
         [
-            short_name(log) + ("" if log in bench.FAMILIAR else " (unseen)"),
+            short_name(log) + ("" if log in rules.FAMILIAR else " (unseen)"),
             *(cell(each, log) for each in shown),
             picks.get(log, {}).get("best", NOTHING),
         ]
-        for log in bench.LOGS
+        for log in rules.LOGS
     ]
     header = ("log", *(each.name for each in shown), "which is")
     return [Heading("Log by log"), Table(header, rows, 1, "Slowdown, and then longest wait:")]
@@ -180,13 +177,13 @@ def news(before: list[Result], after: list[Result]) -> list[Block]:
     )
 
 
-def _draw(ranked: list[Standing], others: list[Standing], figure: "Figure") -> None:
+def _draw(ranked: list[Placed], others: list[Placed], figure: Figure) -> None:
     figure.set_figheight(max(4.6, 0.8 + 0.2 * len(ranked + others)))
     axes = figure.add_subplot()
     marks = [*map(str, range(1, len(ranked) + 1)), *(chr(65 + n % 26) for n in range(len(others)))]
     drawn: list[tuple[float, float]] = []
     for mark, each in zip(marks, ranked + others, strict=True):
-        score, wait = each.row.slowdown(), each.row.worst_wait[0]
+        score, wait = each.row.interval(), each.row.worst("max_wait")[0]
         assert score
         colour = GREY if each.unranked else COLOURS[not each.row.starvation_free]
         if score.low and score.high:
@@ -197,7 +194,7 @@ def _draw(ranked: list[Standing], others: list[Standing], figure: "Figure") -> N
         place, side = ((-4, 2), "right") if crowded else ((4, 2), "left")
         axes.annotate(mark, (wait, score.value), place, textcoords="offset points", ha=side, size=8)
         drawn.append((wait, score.value))
-    axes.axvline(bench.STARVATION, color=GREY, linestyle="--", linewidth=1)
+    axes.axvline(rules.STARVATION, color=GREY, linestyle="--", linewidth=1)
     axes.set_xlabel("Longest wait on the worst log ÷ FCFS's (starvation-free up to the line)")
     axes.set_ylabel("Score: mean bounded slowdown ÷ FCFS's")
     log_scale(axes.xaxis)

@@ -1,17 +1,18 @@
 """Learned policies on the last 30% of each log, against the best heuristics."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
-from schedbench.arrays import Floats
 from schedbench.batch.comparison.outcome import concentration
-from schedbench.core.statistics import combined_ratio, geometric_mean, paired_ratio
+from schedbench.core.standings import Standing
+from schedbench.core.statistics import geometric_mean, paired_ratio
 from schedbench.experiments.learning.runs import Run, has_learned, rules_of_test
-from schedbench.reporting.document import Block, Heading, Picture, Table, bold
-from schedbench.reporting.figures import COLOURS, GREY, label, log_scale
+from schedbench.reporting.document import Block, Heading, Picture, Table
+from schedbench.reporting.figures import COLOURS, GREY, Figure, label, log_scale
 from schedbench.reporting.wording import (
     NOTHING,
     counted,
@@ -23,11 +24,6 @@ from schedbench.reporting.wording import (
 )
 from schedbench.study.experiment import Part
 from schedbench.traces.caveats import unranked
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-TARGET = 0.85
 
 
 class Contest(NamedTuple):
@@ -55,10 +51,12 @@ class Contest(NamedTuple):
         rivals |= {f"{run.title}, untrained": run for run in self.untrained}
         return rivals | {f"{run.title}, {run.seed}": run for run in self.seeds}
 
-    def weeks(self, rival: Run) -> tuple[Floats, Floats]:
-        """Each week's total slowdown: the mean of the seeds', and the rival's."""
-        seeds = np.mean([seed.values["weeks"] for seed in self.seeds], axis=0)
-        return seeds, np.array(rival.values["weeks"])
+
+def _standing(contests: list[Contest], rival: Callable[[Contest], Run]) -> Standing:
+    """The mean of each log's seeds, against one rival on each log."""
+    weeks = {c.trace: np.mean([seed.values["weeks"] for seed in c.seeds], axis=0) for c in contests}
+    own = {log: {"weeks": each} for log, each in weeks.items()}
+    return Standing("", own, {each.trace: rival(each).values for each in contests})
 
 
 def parts(runs: list[Run]) -> Iterator[Part]:
@@ -76,8 +74,8 @@ def parts(runs: list[Run]) -> Iterator[Part]:
 
 def _part(every: list[Contest], suffix: str) -> Part:
     contests, model = [c for c in every if not unranked(c.trace)] or every, every[0].seeds[0]
-    hindsight = combined_ratio([each.weeks(each.best) for each in contests])
-    beforehand = combined_ratio([each.weeks(each.chosen) for each in contests])
+    to_best, to_chosen = (_standing(contests, attrgetter(name)) for name in ("best", "chosen"))
+    hindsight, beforehand = to_best.slowdown, to_chosen.slowdown
     runs = [(seed, each) for each in contests for seed in each.seeds]
     tails = [seed.values["max_wait"] / max(1, each.best.values["max_wait"]) for seed, each in runs]
     kept = sum(tail <= 1 for tail in tails)
@@ -88,22 +86,20 @@ def _part(every: list[Contest], suffix: str) -> Part:
         f"Against the heuristic picked on validation jobs it has {interval(beforehand)}."
     )
     if all(each.untrained for each in contests):
-        gain = combined_ratio([each.weeks(each.untrained[0]) for each in contests])
+        gain = _standing(contests, lambda each: each.untrained[0]).slowdown
         answer += f" Against its own untrained network it has {interval(gain)} ({verdict(gain)})."
     if untrained := sum(not has_learned(seed.values) for seed, _ in runs):
         answer += f" Training kept the untrained network in {untrained} of those runs."
-    met, missed, gap = bold("met"), bold("missed"), hindsight.value - TARGET
-    slowdown = met if gap <= 0 else f"{missed} by {gap:.2f}"
-    tail = met if kept == len(tails) else f"{missed}, at worst by {max(tails):.2f} times"
     header = ["trace", "policy", "slowdown", "÷ best in hindsight", "verdict", "÷ picked"]
     header += ["p99 wait (h)", "max wait (h)", "put off"]
     caption = "Slowdown against longest wait for every policy"
     blocks: list[Block] = [
         Heading(f"Held out: the {model.title} policy"),
-        f"Targets, against the best in hindsight: a ratio of {TARGET} or less: {slowdown}; no "
-        f"longer wait in any run: {tail}. The longest wait is "
-        f"{number(geometric_mean([max(each, 1e-9) for each in tails]), 2)} times that heuristic's "
-        f"by geometric mean. {_spread(contests)}",
+        f"The {model.title} policy's longest wait is "
+        f"{number(geometric_mean([max(each, 1e-9) for each in tails]), 2)} times that of the "
+        f"best heuristic in hindsight by geometric mean, and {max(tails):.2f} times at worst.",
+        _spread(to_best, "the best heuristic's"),
+        _spread(to_chosen, "that of the heuristic picked on validation jobs"),
         Table(header, [row for each in every for row in _rows(each)], text_columns=2),
         *map(_concentration, every),
         Picture(f"learning-held-out-{suffix}".rstrip("-"), caption, partial(_draw, every)),
@@ -119,22 +115,16 @@ def _part(every: list[Contest], suffix: str) -> Part:
     return Part(answer=answer, blocks=blocks, metrics=metrics)
 
 
-def _spread(contests: list[Contest]) -> str:
+def _spread(standing: Standing, rival: str) -> str:
     """A geometric mean can rest on one log, so say how much it does."""
-    if len(contests) < 3:
+    ranked = sorted((standing.on([log]).slowdown.value, short_name(log)) for log in standing.own)
+    if len(ranked) < 3:
         return ""
-    text = ""
-    for rival, words in (("best", "In hindsight"), ("chosen", "Against the one picked")):
-        ranked = sorted(
-            (paired_ratio(*c.weeks(getattr(c, rival))).value, c.trace) for c in contests
-        )
-        (low, best), (high, worst) = ranked[0], ranked[-1]
-        text += (
-            f" {words}, the ratio runs from {low:.2f} on {short_name(best)} to {high:.2f} "
-            f"on {short_name(worst)}, and without the first it is "
-            f"{geometric_mean([ratio for ratio, _ in ranked[1:]]):.2f}."
-        )
-    return text
+    (low, best), (high, worst) = ranked[0], ranked[-1]
+    return (
+        f"Its slowdown ranges from {low:.2f} times {rival} ({best}) to {high:.2f} times ({worst}). "
+        f"Without {best}, the geometric mean is {geometric_mean([r for r, _ in ranked[1:]]):.2f}."
+    )
 
 
 def _concentration(contest: Contest) -> str:
@@ -164,7 +154,7 @@ def _rows(contest: Contest) -> list[list[str]]:
     return rows
 
 
-def _draw(contests: list[Contest], figure: "Figure") -> None:
+def _draw(contests: list[Contest], figure: Figure) -> None:
     rows = -(-len(contests) // 3)
     figure.set_figheight(0.9 + 2.5 * rows)
     for index, contest in enumerate(contests):

@@ -4,19 +4,16 @@ import csv
 import io
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from schedbench.experiments.learning import held_out, paper, transfer
 from schedbench.experiments.learning.runs import Run
 from schedbench.learning.learners import learners
 from schedbench.reporting.document import Heading, Picture, code
-from schedbench.reporting.figures import COLOURS, TICKS_NEAR_ONE, label
+from schedbench.reporting.figures import COLOURS, TICKS_NEAR_ONE, Figure, label
 from schedbench.reporting.wording import short_name
 from schedbench.study.case import Result
 from schedbench.study.experiment import Part, joined
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _TRIALS = {"paper": paper.parts, "held-out": held_out.parts, "transfer": transfer.parts}
 _TICKS = (0.001, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 100)
@@ -80,7 +77,7 @@ def _csv(curves: Curves) -> str:
     return text.getvalue()
 
 
-def _draw(panels: Panels, figure: "Figure") -> None:
+def _draw(panels: Panels, figure: Figure) -> None:
     from matplotlib.ticker import EngFormatter
 
     rows = max(1, -(-len(panels) // 3))

@@ -4,18 +4,15 @@ from collections.abc import Iterator
 
 from schedbench.core.statistics import geometric_mean, paired_ratio
 from schedbench.experiments.learning.runs import Run
-from schedbench.reporting.document import Heading, Table, bold, code
+from schedbench.reporting.document import Heading, Table, code
 from schedbench.reporting.wording import NOTHING, hours, interval, number, short_name
 from schedbench.study.experiment import Part
-
-# As ratios to the published RL result: the most in any cell, and the most by geometric mean.
-TARGETS = {"es": (1.0, 0.70), "ppo": (1.15, 1.15)}
 
 
 def parts(runs: list[Run]) -> Iterator[Part]:
     if not runs:
         return
-    answers, targets, metrics = [], [], {}
+    answers, metrics = [], {}
     for learner, title in sorted({(str(run.learner), run.title) for run in runs if run.published}):
         ratios = [
             r.values["mean_bsld"] / r.published
@@ -27,18 +24,11 @@ def parts(runs: list[Run]) -> Iterator[Part]:
             f"the {title} policy beats the published RL result in "
             f"{sum(each < 1 for each in ratios)} of {len(ratios)}, at {mean:.2f} times its slowdown"
         )
-        if learner in TARGETS:
-            worst, most = TARGETS[learner]
-            met = bold("met" if max(ratios) <= worst and mean <= most else "missed")
-            targets.append(
-                f"{title} at most {worst:.2f} in every cell and {most:.2f} overall: {met}"
-            )
     answer = f"In the paper's in-sample cells {'; '.join(answers)}." if answers else ""
     ordered = sorted(runs, key=lambda run: (run.scheduler.backfill, run.trace, run.learner))
     header = ("trace, backfill", "learner", "published", "slowdown", "÷ published", "÷ SJF")
     blocks = (
         Heading("The paper's cells (in-sample)"),
-        f"Targets: {'; '.join(targets)}." if targets else "",
         Table((*header, "÷ untrained", "max wait (h)"), [*map(_row, ordered)], text_columns=2),
         f"Protocol {code('rlscheduler')}. Models train on random windows of the first 10,000 jobs "
         "and are tested on the paper's ten windows, which lie among those jobs but are never "

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from schedbench.batch.spec import Scheduler
-from schedbench.core.statistics import Interval, combined_ratio, geometric_mean
+from schedbench.core.standings import Standings
+from schedbench.core.statistics import Interval
 from schedbench.experiments.learning.params import ZONES
 from schedbench.experiments.learning.runs import Run, rules_of_test
 from schedbench.reporting.document import Block, Heading, Table
@@ -38,20 +39,23 @@ def parts(every: list[Run]) -> Iterator[Part]:
         }
         runs = {name: own for name, own in runs.items() if name == SJF or name not in rivals}
 
-    def ratio(name: str, base: str = SJF) -> Interval:
-        weeks = [(runs[name][log].values["weeks"], runs[base][log].values["weeks"]) for log in logs]
-        return combined_ratio(weeks)
+    values = {name: {log: own[log].values for log in logs} for name, own in runs.items()}
+    standings = Standings(values, SJF)
 
-    def tail(name: str) -> float:
-        waits = [[max(1, runs[n][log].values["max_wait"]) for log in logs] for n in (name, SJF)]
-        return geometric_mean(waits[0]) / geometric_mean(waits[1])
+    def ratio(name: str, rival: str = SJF) -> Interval:
+        return standings[name].against(standings[rival]).slowdown
 
     main = {name: _title(run) for name, run in learned.items() if _as_trained(run)}
     outcomes = " and ".join(
         f"{title} is at {interval(ratio(name))}" for name, title in main.items()
     )
     overall = [
-        (name, interval(ratio(name)), verdict(ratio(name)), number(tail(name), 2))
+        (
+            name,
+            interval(ratio(name)),
+            verdict(ratio(name)),
+            number(standings[name].ratio("max_wait"), 2),
+        )
         for name in runs
         if name != SJF
     ]

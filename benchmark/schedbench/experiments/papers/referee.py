@@ -8,17 +8,14 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from statistics import median
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from schedbench.core.statistics import Interval, paired_ratio
 from schedbench.reporting.document import Block, Document, Heading, Picture, Table, link
-from schedbench.reporting.figures import COLOURS, log_scale
+from schedbench.reporting.figures import COLOURS, Figure, log_scale
 from schedbench.reporting.wording import hours, interval, number, verdict
 from schedbench.study.case import Result, Values
 from schedbench.study.experiment import Part
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 SHAKEN, LATER = "shaken", "later"
 REPLICATES = 10
@@ -227,7 +224,7 @@ class Paper:
         return [Heading("Later jobs"), self.later_jobs, Table(header, rows, 3)]
 
 
-def _draw(every: list[Trial], figure: "Figure") -> None:
+def _draw(every: list[Trial], figure: Figure) -> None:
     figure.set_figheight(1.2 + 0.3 * len(every))
     axes = figure.add_subplot()
     for row, trial in enumerate(every):

@@ -1,15 +1,11 @@
 """Placement results by instance, as gaps to the least cost known, and their figures."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from schedbench.placement.methods import GENETIC_METHODS, METHODS
-from schedbench.reporting.figures import COLOURS, MARKERS, WIDTH, label
+from schedbench.reporting.figures import COLOURS, MARKERS, WIDTH, Axis, Figure, label
 from schedbench.study.case import Result, Values
-
-if TYPE_CHECKING:
-    from matplotlib.axis import Axis
-    from matplotlib.figure import Figure
 
 MAX_PANELS, COLUMNS = 6, 3
 COLOUR = dict(zip(reversed(METHODS), (COLOURS[-1], *COLOURS), strict=False))
@@ -84,7 +80,7 @@ def contests_of(results: list[Result]) -> list[Contest]:
     return sorted((c for c in contests.values() if c.runs), key=lambda c: (c.tasks, c.name))
 
 
-def draw_spread(contests: list[Contest], methods: list[str], figure: "Figure") -> None:
+def draw_spread(contests: list[Contest], methods: list[str], figure: Figure) -> None:
     figure.set_size_inches(WIDTH, 1.4 + 0.36 * len(contests))
     axes = figure.subplots()
     for index, method in enumerate(methods):
@@ -107,7 +103,7 @@ def draw_spread(contests: list[Contest], methods: list[str], figure: "Figure") -
         figure.legend(loc="outside upper center", ncols=len(methods))
 
 
-def draw_convergence(contests: list[Contest], figure: "Figure") -> None:
+def draw_convergence(contests: list[Contest], figure: Figure) -> None:
     def last_generation(contest: Contest) -> int:
         return max(curve[-1][0] for curve in contest.curves().values())
 
@@ -125,7 +121,7 @@ def draw_convergence(contests: list[Contest], figure: "Figure") -> None:
     figure.legend(lines.values(), lines, loc="outside upper center", ncols=len(lines))
 
 
-def _from_zero(axis: "Axis") -> None:
+def _from_zero(axis: Axis) -> None:
     """Linear up to 1 and logarithmic above, since many gaps are exactly 0."""
     name = axis.axis_name  # type: ignore[attr-defined]
     getattr(axis.axes, f"set_{name}scale")("symlog", linthresh=1, linscale=0.6)

@@ -11,10 +11,16 @@ from schedbench.core.replay import Replay
 from schedbench.errors import SchedbenchError
 from schedbench.experiments.sites.page import chapter
 from schedbench.slurm.config import Config
-from schedbench.slurm.folder import Folder, read_site
+from schedbench.slurm.folder import SiteFolder, load_site
 from schedbench.slurm.model import SiteModel
 from schedbench.slurm.names import names_at
-from schedbench.slurm.replaying import Result, SiteReplay, Variant, measure_phases, usual_phases
+from schedbench.slurm.replaying import (
+    Replayed,
+    Result,
+    Variant,
+    measure_phases,
+    phases_for,
+)
 from schedbench.slurm.run import run
 from schedbench.slurm.what_if import LEAST_PHASES, spread_of
 from schedbench.study.case import Case, Values
@@ -54,37 +60,37 @@ def cases(study: Study, params: Params) -> Iterator[Case]:
             )
 
 
-def _read(path: Path) -> tuple[Folder]:
+def _read(path: Path) -> tuple[SiteFolder]:
     if not path.is_dir():
         raise MissingTraceError(
             f"There is no folder {path}. Make it with `schedbench export-site`."
         )
-    site = read_site(path)
+    site = load_site(path)
     run(SiteModel(site.config, site.jobs.only_first()))  # Compiling is no part of a case's time.
     return (site,)
 
 
-def _with_change(base: Path, changed: Path) -> tuple[Folder, Config, float]:
+def _with_change(base: Path, changed: Path) -> tuple[SiteFolder, Config, float]:
     """The same jobs, in the changed site's configuration; and the mean wait that it really had."""
     (site,), (other,) = _read(base), _read(changed)
     config = replace(other.config, absences=site.config.absences)
     return site, config, float(other.jobs["wait"][other.jobs.ran].mean())
 
 
-def _replayed(site: Folder, config: Config) -> tuple[SiteReplay, Replay]:
-    variant, count = Variant("", config), usual_phases(site.jobs, LEAST_PHASES)
+def _replayed(site: SiteFolder, config: Config) -> tuple[Replayed, Replay]:
+    variant, count = Variant("", config), phases_for(site.jobs, None, LEAST_PHASES)
     phases = measure_phases(site.jobs, variant, [n / count for n in range(count)], by_job=True)
-    replayed = SiteReplay(site, Result(variant, phases))
+    replayed = Replayed(site, Result(variant, phases))
     if replayed.replay is None:
         raise SchedbenchError(f"{site.jobs.path} records no waits to set a replay against.")
     return replayed, replayed.replay
 
 
-def _waits(replayed: SiteReplay) -> Values:
+def _waits(replayed: Replayed) -> Values:
     return {"mean_wait": replayed.result.mean("mean_wait"), "spread": spread_of(replayed.result)}
 
 
-def _replay(site: Folder) -> Values:
+def _replay(site: SiteFolder) -> Values:
     replayed, replay = _replayed(site, site.config)
     names, causes = names_at(site.jobs, [site.config]), replayed.result.causes
     shown = np.unique(np.linspace(0, len(replay.recorded) - 1, POINTS).astype(int))
@@ -98,7 +104,7 @@ def _replay(site: Folder) -> Values:
     }
 
 
-def _predict(site: Folder, config: Config, recorded: float) -> Values:
+def _predict(site: SiteFolder, config: Config, recorded: float) -> Values:
     replayed, replay = _replayed(site, config)
     return _waits(replayed) | {
         "recorded_mean_wait": recorded,

@@ -1,17 +1,13 @@
 """Real against simulated, site by site."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from schedbench.reporting.document import Block, Heading, Picture, Table
-from schedbench.reporting.figures import COLOURS, GREY, label
+from schedbench.reporting.figures import COLOURS, GREY, Figure, label
 from schedbench.reporting.wording import NOTHING, counted, number
 from schedbench.slurm.replay_report import CAUSES
 from schedbench.study.case import Result
 from schedbench.study.experiment import Part
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 ACROSS = 6
 
@@ -96,7 +92,7 @@ def _replay_row(result: Result) -> list[str]:
     ]
 
 
-def _draw(replays: list[Result], figure: "Figure") -> None:
+def _draw(replays: list[Result], figure: Figure) -> None:
     rows = -(-len(replays) // ACROSS)
     figure.set_figheight(0.6 + 1.5 * rows)
     for index, result in enumerate(replays):

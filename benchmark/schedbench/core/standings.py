@@ -1,0 +1,58 @@
+"""Methods set against a baseline, log by log. Every ranking takes its ratios from here."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+from schedbench.core.statistics import Interval, combined_ratio, geometric_mean
+
+# The metrics of one method on one log, and `weeks`: its total slowdown in each block of jobs.
+Outcome = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One method's outcomes beside the baseline's. Both are by the name of the log."""
+
+    name: str
+    own: Mapping[str, Outcome]
+    baseline: Mapping[str, Outcome]
+
+    def on(self, logs: Iterable[str]) -> Self:
+        """The same, on those of these logs that the method has run on."""
+        return replace(self, own={log: self.own[log] for log in logs if log in self.own})
+
+    def against(self, rival: "Standing") -> Self:
+        """The same, with a rival in place of the baseline."""
+        return replace(self, baseline=rival.own).on(rival.own)
+
+    @cached_property
+    def slowdown(self) -> Interval:
+        """Its mean bounded slowdown divided by the baseline's, with the 95% interval."""
+        pairs = [(own["weeks"], self.baseline[log]["weeks"]) for log, own in self.own.items()]
+        if any(len(own) != len(base) for own, base in pairs):  # They cannot be paired by week.
+            return Interval(self.ratio("mean_bsld"))
+        return combined_ratio(pairs)
+
+    def ratio(self, metric: str) -> float:
+        """The geometric mean of a metric's ratios to the baseline. A wait counts as 1 s or more."""
+        return geometric_mean([*self._ratios(metric).values()])
+
+    def worst(self, metric: str) -> tuple[float, str]:
+        """The highest ratio of a metric to the baseline's, and the log that has it."""
+        return max((ratio, log) for log, ratio in self._ratios(metric).items())
+
+    def _ratios(self, metric: str) -> dict[str, float]:
+        own, base = self.own, self.baseline
+        return {log: max(1, own[log][metric]) / max(1, base[log][metric]) for log in own}
+
+
+class Standings(dict[str, Standing]):
+    """Every method by its name, lowest slowdown first, on the logs that the baseline has."""
+
+    def __init__(self, outcomes: Mapping[str, Mapping[str, Outcome]], baseline: str) -> None:
+        base = outcomes[baseline]
+        every = [Standing(name, own, base).on(base) for name, own in outcomes.items()]
+        ranked = sorted((each for each in every if each.own), key=lambda s: s.slowdown.value)
+        super().__init__((each.name, each) for each in ranked)
