@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,8 +9,8 @@ import pytest
 import schedbench
 from schedbench.kernels.jit import imported_sources
 
-KERNEL = "from schedbench.jit import lean_kernel\n{}\n@lean_kernel\ndef outer():\n    return {}\n"
-CALLEE = "from schedbench.jit import piece\n@piece\ndef inner():\n    return {}\n"
+KERNEL = "from schedbench.kernels.jit import lean_kernel\n{}\n@lean_kernel\ndef outer():\n    return {}\n"
+CALLEE = "from schedbench.kernels.jit import piece\n@piece\ndef inner():\n    return {}\n"
 
 
 @pytest.fixture
@@ -149,3 +150,13 @@ def test_the_files_of_another_build_are_a_miss(toy, tmp_path, source, call, vari
 def test_a_cache_that_cannot_be_written_is_no_obstacle(toy, tmp_path):
     (tmp_path / "cache").touch()
     assert toy(with_callee(3)) == ("3", True)
+
+
+def test_editing_a_log_reader_recompiles_no_engine():
+    package = Path(schedbench.__file__).parent
+    folders = ("kernels", "core", "nets", "batch", "slurm", "placement", "dispatch")
+    files = [file for folder in folders for file in (package / folder).rglob("*.py")]
+    engines = [f for f in files if re.search(r"^@(lean_)?kernel", f.read_text(), re.MULTILINE)]
+    sources = {each for engine in engines for each in imported_sources(engine, package)}
+    assert {package / "batch/pool/loops.py", package / "slurm/engine/loop.py"} <= {*engines}
+    assert not [each for each in sources if each.is_relative_to(package / "traces/formats")]

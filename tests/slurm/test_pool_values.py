@@ -4,11 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import schedbench
 from schedbench.batch.simulation import run
 from schedbench.batch.what_if.settings import Setting
+from schedbench.core.grammar import values_in
 from schedbench.errors import SchedbenchError
 from schedbench.slurm.pool_values import read_slurm_conf
 from schedbench.traces.loading import load_trace
+from schedbench.what_ifs import _on_the_pool
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "slurm.conf"
 DAY = 86_400
@@ -76,8 +79,10 @@ def test_time_strings(read, text, seconds):
 @given(st.integers(1, 10**8), st.booleans(), st.integers(1, 500))
 def test_a_settings_name_can_be_typed_back(seconds, small, percent):
     setting = Setting(8, percent / 100).changed({"max_age": seconds, "favor_small": small})
-    values = parse_options(setting.describe().split(), procs=8)
-    assert Setting(1).changed({name: value for name, (value,) in values.items()}) == setting
+    values = dict(
+        _on_the_pool(k, text, 8) for k, (text,) in values_in(setting.describe().split()).items()
+    )
+    assert Setting(1).changed(values) == setting
 
 
 def test_includes_are_followed(read, tmp_path):
@@ -135,7 +140,7 @@ def test_a_max_age_of_0_makes_every_job_as_old_as_can_be(read):
         ("PriorityWeightAge=10 000", "KEY=VALUE"),
         ("PriorityWeightAge: 10", "KEY=VALUE"),
         ("PriorityMaxAge=7d", "such as 7-0"),
-        ("PriorityType=multifactor", "priority/multifactor or priority/basic"),
+        ("PriorityType=multifactor", "priority/multifactor, priority/basic"),
         ("SchedulerParameters=bf_max_job_test=1,000", "thousands"),
         ("SchedulerParameters=bf_continue, bf_max_job_test=9", "KEY=VALUE"),
         ("Include slurm.conf", "included again"),
@@ -145,3 +150,45 @@ def test_a_max_age_of_0_makes_every_job_as_old_as_can_be(read):
 def test_a_bad_line_is_named(read, line, message):
     with pytest.raises(SchedbenchError, match=f"slurm.conf, line 2: .*{message}"):
         read(f"ClusterName=a\n{line}\n")
+
+
+SITE = {
+    "slurm.conf": "ClusterName=a\nNodeName=n CPUs=1\nPartitionName=p Nodes=n Default=YES\n",
+    "jobs.txt": "JobID|User|Partition|Submit|Start|End|TimelimitRaw|NCPUS|State\n"
+    "1|u|p|1700000000|1700000000|1700000060|2|1|COMPLETED\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "good"),
+    [
+        ("bf_max_job_test", "0", False),
+        ("bf_max_job_test", "1000000", True),
+        ("bf_max_job_test", "1000001", False),
+        ("bf_window", "43200", True),
+        ("bf_window", "50000", False),
+        ("PriorityWeightAge", "", True),
+        ("PriorityWeightAge", "4294967295", True),
+        ("PriorityWeightAge", "4294967296", False),
+        ("PriorityWeightJobSize", "-1", False),
+        ("PriorityMaxAge", "UNLIMITED", True),
+        ("PriorityDecayHalfLife", "2w", False),
+        ("PriorityFavorSmall", "maybe", False),
+    ],
+)
+def test_both_what_ifs_take_and_refuse_the_same_values(tmp_path, name, value, good):
+    def accepts(source, **how):
+        try:
+            return bool(schedbench.what_if(source, **{"vary": {"load": "110%"}} | how))
+        except SchedbenchError as error:
+            assert name.lower() in str(error).lower()  # noqa: PT017
+            return False
+
+    for file, text in SITE.items():
+        (tmp_path / file).write_text(text)
+    if value:
+        vary = {name: value}
+        assert accepts(tmp_path, vary=vary) == accepts("synthetic", vary=vary, jobs=20) == good
+    line = f"{'SchedulerParameters=' if name.startswith('bf_') else ''}{name}={value}"
+    (conf := tmp_path / "slurm.conf").write_text(SITE["slurm.conf"] + line)
+    assert accepts(tmp_path) == accepts("synthetic", slurm_conf=conf, jobs=20) == good

@@ -82,7 +82,7 @@ def _load(scheduler: Scheduler, name: str, trace: Trace, folder: Path) -> Any:
             return read_by_job(folder / text.replace(EACH_TRACE, trace.name), name)
         if (name, text) == ("algorithm", lookahead.NAME):
             return lookahead.Lookahead
-        built_in = f", or {lookahead.NAME}" * (name == "algorithm")
+        built_in = f", or {lookahead.NAME}" if name == "algorithm" else ""
         raise SchedbenchError(f"Unknown {name} {text!r}. Give FILE.py:NAME{built_in}.")
     return method.tied_to(trace) if isinstance(method, ByJob) else method
 

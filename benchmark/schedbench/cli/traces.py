@@ -106,9 +106,9 @@ def _built_in() -> dict[str, Any]:
 
 def _listing(facts: dict[str, dict[str, Any]]) -> str:
     rows = [
-        [name, "yes" * trace["default"]]
+        [name, "yes" if trace["default"] else ""]
         + [f"{trace[key]:,}" if trace[key] else "?" for key in ("jobs", "procs")]
-        + [trace["status"] + ", size inferred" * trace["size_inferred"]]
+        + [trace["status"] + (", size inferred" if trace["size_inferred"] else "")]
         for name, trace in facts.items()
     ]
     return text_table(Table(("trace", "default", "jobs", "processors", "status"), rows, 2))

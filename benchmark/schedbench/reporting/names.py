@@ -49,7 +49,7 @@ class Names:
         comments = [
             new if new == old else f"# {new}" for old, new in zip(lines, shown, strict=True)
         ]
-        return how * (shown != lines) + comments
+        return (how if shown != lines else []) + comments
 
     def in_replay(self, replay: Replay | None) -> Replay | None:
         if replay is None:

@@ -101,10 +101,8 @@ def _by_group(replay: Replay, kind: str) -> Table:
         "error for\neach job",
         "if nobody\nwaits",
     ]
-    which = f": the {SHOWN_GROUPS} of {len(groups):,} that waited most" * (
-        len(groups) > SHOWN_GROUPS
-    )
-    return Table(header, rows, caption=f"By {kind}{which}.")
+    cut = f": the {SHOWN_GROUPS} of {len(groups):,} that waited most"
+    return Table(header, rows, caption=f"By {kind}{cut if len(groups) > SHOWN_GROUPS else ''}.")
 
 
 def _reasons(replay: Replay) -> Block:

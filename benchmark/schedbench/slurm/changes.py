@@ -154,7 +154,7 @@ def _resized(config: Config, partition: str, entry: Entry) -> Config:
     partitions = {}
     for name, row in config.partitions.items():
         nodes = nodes_of(config, name)
-        nodes = [node for node in nodes if node not in lost] + added * (alike[-1] in nodes)
+        nodes = [node for node in nodes if node not in lost] + (added if alike[-1] in nodes else [])
         spelt = entry._replace(key="Nodes", value=host_list(in_slurms_order(nodes)))
         partitions[name] = row | {"nodes": spelt}
     every = config.nodes | dict.fromkeys(added, config.nodes[alike[-1]])
@@ -166,7 +166,7 @@ def lines_for(base: Config, other: Config) -> list[str]:
     """The lines of slurm.conf, and then the commands, that turn one into the other."""
     lines = [*_conf_lines(base, other), *_commands(base, other)]
     # Slurm would refuse such a line, or act on it wrongly.
-    return [f"# with your own values for {HIDDEN}: " * (HIDDEN in line) + line for line in lines]
+    return [f"# with your own values for {HIDDEN}: {x}" if HIDDEN in x else x for x in lines]
 
 
 def _value(row: Row, key: str) -> str:
@@ -221,24 +221,18 @@ def _commands(base: Config, other: Config) -> Iterator[str]:
         known = name in (base.qos or {})
         settings = _settings((base.qos or {}).get(name, {}), row, QOS_KEYS)
         if settings or not known:
-            yield shlex.join(
-                ["sacctmgr", "modify" if known else "add", "qos", name, *["set"] * known, *settings]
-            )
+            words = ["modify", "qos", name, "set"] if known else ["add", "qos", name]
+            yield shlex.join(["sacctmgr", *words, *settings])
     for key, row in other.associations.items():
         account, user, partition = key
         where = [f"name={user}", f"account={account}"] if user else [f"name={account}"]
-        where += [f"partition={partition}"] * bool(partition)
-        known, settings = (
-            key in base.associations,
-            _settings(base.associations.get(key, {}), row, ASSOCIATION_KEYS),
-        )
-        if settings or not known:
-            words = [
-                "modify" if known else "add",
-                "user" if user else "account",
-                *["where"] * known,
-            ]
-            yield shlex.join(["sacctmgr", *words, *where, *["set"] * known, *settings])
+        where += [f"partition={partition}"] if partition else []
+        settings = _settings(base.associations.get(key, {}), row, ASSOCIATION_KEYS)
+        kind = "user" if user else "account"
+        if key not in base.associations:
+            yield shlex.join(["sacctmgr", "add", kind, *where, *settings])
+        elif settings:
+            yield shlex.join(["sacctmgr", "modify", kind, "where", *where, "set", *settings])
 
 
 def _settings(before: Row, after: Row, keys: tuple[str, ...]) -> list[str]:

@@ -127,7 +127,7 @@ def scheduler_parameters(entry: Entry | None) -> Row:
         raise entry.error("must hold options, with no comma between thousands")
     return {
         key.lower(): entry._replace(
-            key=key, value=value, digest=entry.digest * (HIDDEN in key + value)
+            key=key, value=value, digest=entry.digest if HIDDEN in key + value else ""
         )
         for key, _, value in parts
     }
@@ -195,7 +195,7 @@ def _included(path: Path, line: int, name: str, cluster: str | None) -> Path:
     # Slurm keeps the cluster's name in lower case.
     choices = [path.parent / name.replace("%c", case(cluster or "")) for case in (str.lower, str)]
     if (found := next(filter(Path.is_file, choices), None)) is None:
-        which = f" {choices[-1]}" * bool(re.fullmatch(r"[\w./%-]+", name))  # and not some URL
+        which = f" {choices[-1]}" if re.fullmatch(r"[\w./%-]+", name) else ""  # and not some URL
         raise line_error(
             path,
             line,

@@ -60,8 +60,8 @@ def export_site(folder: Path, since: datetime, until: datetime) -> list[Path]:
     sacct += ["--starttime", start, "--endtime", end, "--format", JOB_COLUMNS]
     contents = [_table(sacct, JOB_COLUMNS), _flattened(Path(settings["SLURM_CONF"]))]
     for what, columns in _TABLES.values():
-        where = [f"cluster={settings['ClusterName']}"] * ("Cluster" in columns)
-        where += [f"start={start}", f"end={end}"] * ("TimeStart" in columns)
+        where = [f"cluster={settings['ClusterName']}"] if "Cluster" in columns else []
+        where += [f"start={start}", f"end={end}"] if "TimeStart" in columns else []
         command = ["sacctmgr", "--readonly", "-P", "show", what, *where, f"format={columns}"]
         contents.append(_table(command, columns))
     usual = os.umask(0o077)  # The files say who ran what, and a login node is shared.

@@ -115,7 +115,7 @@ def _once(found: Iterable[tuple[str, Entry]]) -> Iterator[str]:
     for at, entry in found:
         places.setdefault(str(entry), {})[at] = None
     for text, (first, *others) in places.items():
-        yield f"{text}{first}" + f" and {len(others):,} more" * bool(others)
+        yield f"{text}{first}" + (f" and {len(others):,} more" if others else "")
 
 
 def _in_jobs(jobs: SiteJobs) -> Iterator[str]:

@@ -86,7 +86,7 @@ class SiteModel:
             nodes = nodes[np.isin(nodes, self.choices[jobs["line"][row]])]
             features, gpu_type = (source.texts[each[row]] for each in needs[:2])
             self.choices.append(
-                hardware.suiting(nodes, features, gpu_type or "any" * int(needs[2][row]))
+                hardware.suiting(nodes, features, gpu_type or ("any" if needs[2][row] else ""))
             )
 
     def _time(self) -> None:
@@ -168,16 +168,17 @@ class SiteModel:
         features, gpu_type = (
             source.texts[source[name][row]] for name in ("Constraints", "gpu_type")
         )
-        needs = [f"{job['cpus']:,} CPUs" + f" on {job['nodes']:,} nodes" * int(job["nodes"] > 0)]
-        needs += [f"{memory:,} MB"] * int(memory > 0) + [f"features {excerpt(features)}"] * bool(
-            features
-        )
-        needs += [f"{job['gpus']} {gpu_type} GPUs a node".replace("  ", " ")] * int(job["gpus"] > 0)
-        others = f", nor {len(rows) - 1:,} more" * (len(rows) > 1)
+        needs = [
+            f"{job['cpus']:,} CPUs" + (f" on {job['nodes']:,} nodes" if job["nodes"] > 0 else ""),
+            f"{memory:,} MB" if memory > 0 else "",
+            f"features {excerpt(features)}" if features else "",
+            f"{job['gpus']} {gpu_type} GPUs a node".replace("  ", " ") if job["gpus"] > 0 else "",
+        ]
+        others = f", nor {len(rows) - 1:,} more" if len(rows) > 1 else ""
         return source.error(
             row,
             f"no nodes of partition {names[job['partition']]} can hold this job "
-            f"({', '.join(needs)}){others}. Add the nodes that it ran on to slurm.conf, or remove "
+            f"({', '.join(filter(None, needs))}){others}. Add the nodes that it ran on to slurm.conf, or remove "
             "its line.",
         )
 
@@ -202,7 +203,7 @@ class SiteModel:
         jobs["association"] = self.of_kind([numbers[kind.association] for kind in self.kinds])
         if tree.added and self.config.associations:
             account, user, _ = tree.added[0]
-            name = f"user {user} in " * bool(user) + f"account {account}"
+            name = (f"user {user} in " if user else "") + f"account {account}"
             self.notes.append(
                 f"assoc.txt lacks {len(tree.added):,} associations, such as {name}. "
                 "Each is given one share, and the limits of its account."

@@ -45,8 +45,10 @@ def replay_document(replayed: Replayed, names: Names) -> Document:
     jobs, not_modelled = site.jobs, [*map(names.within, left_out(site.config, site.jobs))]
     ran, notes = int(jobs.ran.sum()), [*map(names.within, _assumptions(replayed))]
     low, high = spread_of(result)
-    waiting = f" Another {len(jobs) - ran:,} never started, and only stand in the queue." * (
-        len(jobs) > ran
+    waiting = (
+        f" Another {len(jobs) - ran:,} never started, and only stand in the queue."
+        if len(jobs) > ran
+        else ""
     )
     policy = result.variant.policy
     own = (
@@ -54,7 +56,7 @@ def replay_document(replayed: Replayed, names: Names) -> Document:
         if policy == SLURMS_OWN
         else f" {policy if isinstance(policy, str) else name_of(policy)} orders the queue."
     )
-    moved = " and of runs with slightly moved arrivals" * bool(result.shaken)
+    moved = " and of runs with slightly moved arrivals" if result.shaken else ""
     phases = (
         f"Each figure is a mean over {len(result.phases)} phases of Slurm's timers. In the middle "
         f"{MIDDLE[1] - MIDDLE[0]}% of those{moved}, the mean wait is from {duration(low)} to "
@@ -71,7 +73,9 @@ def replay_document(replayed: Replayed, names: Names) -> Document:
         Heading("Why jobs wait"),
         *_causes(result, names),
     ]
-    document = Document(f"Replay: {site.name}", blocks, caveats=[FAR_OFF] * is_far_off(replay))
+    document = Document(
+        f"Replay: {site.name}", blocks, caveats=[FAR_OFF] if is_far_off(replay) else []
+    )
     trust = trust_data(replay) if replay else {"correlation": None, "far_off": False}
     data = {
         "site": site.name,
@@ -125,7 +129,7 @@ def _causes(result: Result, names: Names) -> Iterator[Block]:
         if rows
         else "None does."
     )
-    yield _MEANINGS * bool(rows)
+    yield _MEANINGS if rows else ""
 
 
 def figures_of(result: Result, names: Names) -> dict[str, Any]:

@@ -58,7 +58,7 @@ def reasons_against(before: Config, after: Config, jobs: SiteJobs) -> list[str]:
         differences += [f"{_spelt(entry)}{at}" for entry in added]
         keys = {entry.key.lower() for entry in added}
         differences += [f"removing {_spelt(e)}{at}" for e in gone if e.key.lower() not in keys]
-    reasons = [f"The replay does not model {'; '.join(differences)}."] * bool(differences)
+    reasons = [f"The replay does not model {'; '.join(differences)}."] if differences else []
     return [*reasons, *_of_partitions(before, after, jobs), *_of_qos(before, after)]
 
 

@@ -112,7 +112,7 @@ def concealed(part: str, key: str, value: str) -> tuple[str, list[str]]:
     """What may be shown of a value, and the pieces of it that may not."""
     form = _form(part, key)
     has_options, shown, hidden = form == _OPTION, [], []
-    for item in value.lstrip("=" * has_options).split(",") if form else [value]:
+    for item in value.lstrip("=" if has_options else "").split(",") if form else [value]:
         if re.fullmatch(f"{OFF}|{form or ''}", item.strip(), re.IGNORECASE):
             shown.append(item)
         else:

@@ -35,7 +35,7 @@ def site_what_if_document(answer: SiteWhatIf, fixed: Sequence[str], names: Names
     """`fixed` are the changes that make the base."""
     answer = replace(answer, changes=[_renamed(change, names) for change in answer.changes])
     base, replay = replay_document(answer.base, names), answer.base.replay
-    said = [names.within(f"The base is the site with {' '.join(fixed)}.")] * bool(fixed)
+    said = [names.within(f"The base is the site with {' '.join(fixed)}.")] if fixed else []
     before, judged = answer.base.result, not is_far_off(replay)
     modelled = [each for each in answer.changes if not each.reasons]
     best = sorted(modelled, key=lambda each: each.overall.change.value)[:MAX_ROWS]
@@ -143,7 +143,9 @@ def _row(result: Result, verdict: str, change: str) -> list[str]:
 def _warnings(before: Result, after: Result, names: Names) -> list[str]:
     notes = [names.within(note) for note in after.notes if note not in before.notes]
     times = ([each[1:] for each in side.variant.config.absences] for side in (before, after))
-    return notes + ["Its reservations or events differ too."] * (next(times) != next(times))
+    return notes + (
+        ["Its reservations or events differ too."] if next(times) != next(times) else []
+    )
 
 
 def _instructions(before: Result, after: Result, names: Names) -> Iterator[Block]:

@@ -40,7 +40,8 @@ def comparison_document(contest: Contest) -> Document:
         loads.append({"load": load, "ranking": overall, "traces": by_trace})
         records += [
             {"trace": name} | record | figures.get(name, {}) | {"load": load}
-            for name, own in [("(all)", overall)] * (len(traces) > 1) + list(by_trace.items())
+            for name, own in ([("(all)", overall)] if len(traces) > 1 else [])
+            + list(by_trace.items())
             for record in own
         ]
     replicates = (
@@ -67,7 +68,7 @@ def comparison_document(contest: Contest) -> Document:
         caveats=[
             *(_caveats(contest, name) for name in traces),
             *contest.warnings,
-            *[f"{ORACLE} They are given to {', '.join(oracles)}."] * bool(oracles),
+            *([f"{ORACLE} They are given to {', '.join(oracles)}."] if oracles else []),
         ],
         figure=draw,
         table=matrix,
@@ -92,7 +93,7 @@ def _at(contest: Contest, load: float) -> str:
 
 def _jobs(contest: Contest) -> str:
     jobs = sum(len(contest.traces[name]) for name in contest.combined)
-    return f"{jobs:,} jobs" + f" of the {contest.split} part" * (contest.split != "all")
+    return f"{jobs:,} jobs" + (f" of the {contest.split} part" if contest.split != "all" else "")
 
 
 def _caption(contest: Contest, load: float) -> str:
@@ -130,7 +131,7 @@ def _describe(contest: Contest) -> str:
     named = [f"{k.replace('_', ' ')} {v}" for k, v in rules.items() if v != usual.get(k)]
     shared = contest.rules.changes
     whole = any(row.under(rules["protocol"]).changes != shared for row in contest.rows.values())
-    return f"Rules{', unless a row has its own' * whole}: {', '.join(named)}."
+    return f"Rules{', unless a row has its own' if whole else ''}: {', '.join(named)}."
 
 
 def _table(caption: str, ranking: list[Ranked], baseline: str) -> Table:
@@ -159,9 +160,9 @@ def _matrix(contest: Contest) -> Table:
             else:
                 cells = [*(_short_ratio(each.ratio) for each in own), interval(overall.ratio)]
             waits = [each.worst_wait for each in own]
-            first = [f"{load:.0%}" * (place == 0)] * with_loads
+            first = [f"{load:.0%}" if place == 0 else ""] if with_loads else []
             rows.append([*first, overall.label, *cells, number(max(waits), 2)])
-    shaken = f", over {contest.replicates} shaken replicates" * bool(contest.replicates)
+    shaken = f", over {contest.replicates} shaken replicates" if contest.replicates else ""
     caption = (
         f"Mean bounded slowdown as a ratio to {baseline}, whose own is in square brackets; lower "
         f"is better. {_jobs(contest)}, under protocol {_rules(contest)['protocol']}{shaken}. A "
@@ -169,7 +170,7 @@ def _matrix(contest: Contest) -> Table:
         "interval. The last column is the ratio of the longest waits, on the log where it is worst."
     )
     header = [
-        *["load"] * with_loads,
+        *(["load"] if with_loads else []),
         "method",
         *(short_name(n).replace("-", "\n", int(n in catalogue())) for n in contest.traces),
         "all",

@@ -82,8 +82,8 @@ def what_if_document(
         title=f"What if: {trace.name}",
         blocks=blocks,
         caveats=[caveats(trace), *notes]
-        + [FAR_OFF] * far_off
-        + [ORACLE] * any(each.setting.scheduler.is_oracle for _, each in outcomes),
+        + ([FAR_OFF] if far_off else [])
+        + ([ORACLE] if any(each.setting.scheduler.is_oracle for _, each in outcomes) else []),
         figure=marked(partial(draw_settings, result.cohorts, not far_off), replay),
         data={
             "trace": trace.name,

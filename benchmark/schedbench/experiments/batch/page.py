@@ -179,7 +179,7 @@ def _traces(logs: list[Log], ranked: list[Log]) -> Table:
     rows = []
     for log in sorted(logs, key=lambda log: log.name.lower()):
         entry = catalogue().get(log.name)
-        reason = unranked(log.name) or "it is synthetic" * (log.name in MODELLED)
+        reason = unranked(log.name) or ("it is synthetic" if log.name in MODELLED else "")
         ranks = (
             "no: " if log not in ranked else "yes, for want of others, but " if reason else "yes"
         )
@@ -190,7 +190,7 @@ def _traces(logs: list[Log], ranked: list[Log]) -> Table:
         rows.append(
             [
                 link(short_name(log.name), page_path(log.name)),
-                entry.credit if entry else "built in" * (log.name == SYNTHETIC),
+                entry.credit if entry else ("built in" if log.name == SYNTHETIC else ""),
                 ranks + reason,
                 f"{concentrated} of {len(log.runs)}",
             ]

@@ -38,7 +38,7 @@ class Entry(Section):
 
     @property
     def label(self) -> str:
-        return self.name or self.scheduler.label + ", untrained" * self.untrained
+        return self.name or self.scheduler.label + (", untrained" if self.untrained else "")
 
     @model_validator(mode="after")
     def _allowed(self) -> Self:
@@ -79,7 +79,7 @@ def cases(study: Study, params: Params) -> Iterator[Case]:
         for entry in entries:
             told = {"name": entry.label, "credit": entry.credit, "untrained": entry.untrained}
             yield case(
-                group=entry.scheduler.id + "-untrained" * entry.untrained,
+                group=entry.scheduler.id + ("-untrained" if entry.untrained else ""),
                 id=f"{entry.label}/{log}",
                 config=about | told | {"scheduler": entry.scheduler.described},
                 inputs=partial(_inputs, study, log, entry),

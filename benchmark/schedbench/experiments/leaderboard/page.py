@@ -46,9 +46,11 @@ def standings(results: list[Result]) -> tuple[list[Placed], list[Placed]]:
             continue
         config = next(iter(own.values())).config
         reasons = [
-            "it is picked for each log afterwards" * (name == HINDSIGHT),
+            "it is picked for each log afterwards" if name == HINDSIGHT else "",
             *(each["unranked"] for each in values.values()),
-            f"it has {len(values)} of {len(rules.LOGS)} logs" * (len(values) < len(rules.LOGS)),
+            f"it has {len(values)} of {len(rules.LOGS)} logs"
+            if len(values) < len(rules.LOGS)
+            else "",
         ]
         scheduler = Scheduler.from_description(config["scheduler"]) if name != HINDSIGHT else None
         reason = next(filter(None, reasons), "")
@@ -125,7 +127,7 @@ def _answer(ranked: list[Placed], others: list[Placed]) -> str:
         if len(rival.row.own) == len(rules.LOGS)
         and (margin := first.row.against(rival.row).interval())
     ]
-    text += f" Its slowdown is {'; '.join(margins)}." * bool(margins)
+    text += f" Its slowdown is {'; '.join(margins)}." if margins else ""
     told = [s.scheduler for s in others if s.scheduler and s.scheduler.is_oracle]
     if told and first.scheduler and replace(first.scheduler, estimates="exact") not in told:
         text += f" It has not been run on true run times: add it with {code('estimates: exact')}."

@@ -60,7 +60,7 @@ def chapter(results: list[Result]) -> Part | None:
     ]
     return replace(
         whole,
-        answer=whole.answer + leak * any(run.raised for run in runs),
+        answer=whole.answer + (leak if any(run.raised for run in runs) else ""),
         blocks=blocks,
         files={f"curves/{'-'.join(key)}.csv": _csv(curves) for key, curves in panels.items()},
     )

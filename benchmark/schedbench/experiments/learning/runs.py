@@ -43,7 +43,7 @@ class Run:
 
     @property
     def seed(self) -> str:
-        return f"seed {self.training['seed']}" + " (untrained)" * (not has_learned(self.values))
+        return f"seed {self.training['seed']}{'' if has_learned(self.values) else ' (untrained)'}"
 
     @property
     def raised(self) -> float | None:
@@ -62,7 +62,7 @@ def rules_of_test(runs: list[Run], combined: list[str]) -> str:
     shares = ", ".join(f"{percent(share)} on {short_name(trace)}" for trace, share in raised)
     sentences = [
         f"These runs are under protocol {code('standard')}, which raises some estimates to the "
-        f"true run time, for learned policies and their rivals alike{': ' * bool(shares)}{shares}."
+        f"true run time, for learned policies and their rivals alike{shares and f': {shares}'}."
     ]
     if all(run.protocol == "blind" for run in runs):
         sentences = [f"These runs are under protocol {code('blind')}."]

@@ -216,7 +216,7 @@ class Paper:
                 judged = ("strongest rival", "") if is_rival else (verdict(ratio), interval(ratio))
                 rows.append(
                     [
-                        *(trial.workload * (name == shown[0]), name, *judged),
+                        *(trial.workload if name == shown[0] else "", name, *judged),
                         *(number(trial.slowdown(name)), hours(trial.methods[name]["max_wait"])),
                     ]
                 )
@@ -230,9 +230,9 @@ def _draw(every: list[Trial], figure: Figure) -> None:
     for row, trial in enumerate(every):
         ratios, named = trial.replicates, row == 0
         style: dict[str, Any] = {"color": COLOURS[0], "alpha": 0.45, "linewidths": 0}
-        axes.scatter(ratios, [row] * len(ratios), label="a replicate" * named, **style)
+        axes.scatter(ratios, [row] * len(ratios), label="a replicate" if named else "", **style)
         style = {"color": COLOURS[1], "marker": "|", "s": 170, "linewidths": 2}
-        axes.scatter(trial.recorded, row, label="as recorded" * named, **style)
+        axes.scatter(trial.recorded, row, label="as recorded" if named else "", **style)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set_yticks(range(len(every)), [trial.workload for trial in every])
     axes.set_ylim(len(every) - 0.5, -0.5)

@@ -42,5 +42,5 @@ def _rows(source: Source, accounts: Accounts) -> Iterator[Row]:
             )
         if job.get("NodeCnt") == "0":  # cancelled while it waited, and given a start all the same
             job["StartTime"] = ""
-        job["HetJobId"] = "+" * ("HetJobId" in job)
+        job["HetJobId"] = "+" if "HetJobId" in job else ""
         yield number, [job.get(key, "") for key in _TITLES]

@@ -51,7 +51,7 @@ def _values(job: Any) -> list[Any]:
     allocated = job.get("tres", {}).get("allocated") or ()
     return [
         job["job_id"],
-        "+" * bool(_number(job.get("het", {}).get("job_id"))),
+        "+" if _number(job.get("het", {}).get("job_id")) else "",
         *(submit, eligible, start, end, elapsed, limit),
         next((each["count"] for each in allocated if each["type"] == "cpu"), None),
         _number(job.get("required", {}).get("CPUs")),

@@ -118,9 +118,8 @@ def _map(source: Source, titles: Sequence[str]) -> Map:
         if text:
             wanted[name] = titles[folded.index(title.lower())], unit
     starts = wanted.keys() & {"start", "wait", "recorded_wait"}
-    if missing := [name for name in ("submit", "width") if name not in wanted] + ["run"] * (
-        "run" not in wanted and not (starts and "end" in wanted)
-    ):
+    needed = ("submit", "width") if starts and "end" in wanted else ("submit", "width", "run")
+    if missing := [name for name in needed if name not in wanted]:
         raise SchedbenchError(
             f"{source.path} is a table. Say which column is {' and which is '.join(missing)}, "
             f"as in {COLUMNS_EXAMPLE}. {has}"

@@ -64,7 +64,7 @@ def part(results: list[Result]) -> Review:
         for metric, text in result.config["published"].items()
     ]
     sampled = [result for result in released if result.config["seed"] is not None]
-    both = f" and {sum(map(_matches, sampled))} of its {len(sampled)} RL cells" * bool(sampled)
+    both = f" and {sum(map(_matches, sampled))} of its {len(sampled)} RL cells" if sampled else ""
     counts = f"{sum(matches)} of its {len(matches)} heuristic cells{both} match."
     evidence: list[Block] = [
         f"Each cell is a mean over the paper's ten windows of 1,024 jobs, under protocol "

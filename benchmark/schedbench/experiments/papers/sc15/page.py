@@ -54,7 +54,7 @@ def part(results: list[Result]) -> Review:
     if not whole:
         counts = f"{exact} of {len(baselines)} baselines match to the last digit."
     cut = [name for name, own in logs.items() if (r := _find(own, METHODS[WINNER])) and _is_cut(r)]
-    caveat = f" The winner's figures on {' and '.join(cut)} leave jobs out." * bool(cut)
+    caveat = f" The winner's figures on {' and '.join(cut)} leave jobs out." if cut else ""
     shaken, later = (trials(results, kind, CAST, _name) for kind in (SHAKEN, LATER))
     return PAPER.review(
         counts + caveat,

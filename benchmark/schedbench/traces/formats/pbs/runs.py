@@ -88,7 +88,7 @@ def _events(source: Source, accounts: Accounts) -> Iterator[_Event]:
         if not (job_id := _JOB_ID.fullmatch(name)):  # a reservation, or a licence
             continue
         if job_id[2] == "":  # Its tasks have records of their own.
-            accounts.counts.update(["dropped_array_parent"] * (kind == "E"))
+            accounts.counts.update(["dropped_array_parent"] if kind == "E" else [])
             continue
         yield _Event(number, stamp, kind, job_id, message)
 

@@ -36,8 +36,9 @@ def is_row(line: str) -> bool:
 def layout_of(source: Source) -> Layout | None:
     for (number, line), below in zip(source.opening, [*source.opening[1:], (0, "")], strict=True):
         if xdmod := _XDMOD.match(line):
+            has_qos = xdmod["names"].count("|") == 8
             names = (
-                f"jobid jobidraw cluster partition {'qos' * (xdmod['names'].count('|') == 8)} "
+                f"jobid jobidraw cluster partition {'qos' if has_qos else ''} "
                 "account group gid user uid submit eligible start end elapsed exitcode state "
                 f"nnodes ncpus reqcpus reqmem {'tres ' * xdmod['lists'].count('|')} "
                 "timelimit nodelist jobname"
