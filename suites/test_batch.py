@@ -1,6 +1,7 @@
 """Every scheduler under `batch` in params.yaml, on every whole trace under `traces`.
 
-A case simulates the trace and its shaken replicates, and checks that each schedule is possible.
+A case measures `simulate(trace, **options)` on the trace and on each `trace.shaken(seed)`, and
+checks that each schedule is possible.
 Its record is in recorded/batch/TRACE.json.
 """
 

@@ -1,6 +1,7 @@
 """Every dispatcher, shape and load under `dispatch` in params.yaml, on the same seeded workloads.
 
-Their records are in recorded/dispatch/SHAPE.json.
+A case measures `run_dispatch(generate_workload(load=load, seed=seed), dispatcher=dispatcher)`.
+The records are in recorded/dispatch/SHAPE.json.
 """
 
 import pytest

@@ -1,6 +1,7 @@
 """Each entry under `leaderboard` in params.yaml, on the last 30% of each log of bench-v1.
 
-Its records are in recorded/leaderboard/, a file for each entry.
+A case measures `simulate(log.part("test").shaken(seed), **options)`, as `schedbench.bench` does.
+The records are in recorded/leaderboard/, a file for each entry.
 """
 
 import pytest

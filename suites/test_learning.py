@@ -1,6 +1,7 @@
 """Each model in models/ on the jobs that test it, and the heuristics that it is compared with.
 
-`learning` in params.yaml names them. Their records are in recorded/learning/.
+A case measures `simulate(jobs, model_file)`. `learning` in params.yaml names the models, and
+their records are in recorded/learning/.
 """
 
 import pytest

@@ -1,4 +1,7 @@
-"""Every placement method and GA variant under `placement` in params.yaml, on every instance."""
+"""Every placement method and GA variant under `placement` in params.yaml, on every instance.
+
+A case measures `place(instance, method=method, seed=seed)` for each seed.
+"""
 
 import pytest
 

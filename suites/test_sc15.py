@@ -1,32 +1,27 @@
-"""Gaussier et al. (SC15): whole logs, beside the results archived with their code."""
+"""Gaussier et al. (SC15): whole logs, beside the results archived with their code.
+
+Each case measures `simulate(load_trace(trace, "sc15"), "fcfs", "easy", order, estimates)`.
+"""
 
 import pytest
 
-from schedbench import simulate
 from suites.outside import printed, rows
 
-
-@pytest.mark.parametrize(
-    ("column", "order", "estimates"),
-    [
-        ("easy", "priority", "requested"),
-        ("easy_exact_estimates", "priority", "exact"),
-        ("easy_sjf_order", "sjf", "requested"),
-        ("easy_sjf_order_exact_estimates", "sjf", "exact"),
-        ("easy_plus_plus", "sjf", "history"),
-    ],
+COLUMNS = (
+    *("easy", "easy_exact_estimates", "easy_sjf_order"),
+    *("easy_sjf_order_exact_estimates", "easy_plus_plus"),
 )
+
+
+@pytest.mark.parametrize("column", COLUMNS)
 @pytest.mark.parametrize("row", rows("published_sc15.csv", "trace"))
-def test_a_published_slowdown(benchmark, log, row, column, order, estimates):
-    trace = log(row["trace"], "sc15")
-
-    metrics = benchmark.pedantic(simulate, (trace, "fcfs", "easy", order, estimates)).metrics
-
-    assert metrics.jobs == int(row["jobs_here"])
+def test_a_published_slowdown(measured, row, column):
+    values = measured("sc15", f"{row['trace']}/{column}")
+    assert values["jobs"] == int(row["jobs_here"])
     if row["jobs_here"] == row["jobs_published"]:
-        assert metrics.mean_bsld == printed(row[column])
+        assert values["mean_bsld"] == printed(row[column])
     else:  # The authors' copy of the log has a few jobs more.
-        assert metrics.mean_bsld == pytest.approx(float(row[column]), rel=0.002)
+        assert values["mean_bsld"] == pytest.approx(float(row[column]), rel=0.002)
 
 
 @pytest.mark.suite("sc15")

@@ -1,4 +1,7 @@
-"""Carastan-Santos and de Camargo (SC17): every sequence, beside the original program's outputs."""
+"""Carastan-Santos and de Camargo (SC17): every sequence, beside the original program's outputs.
+
+A case runs a policy in the paper's own simulator, which is experiments/papers/sc17/kernel.py.
+"""
 
 import pytest
 

@@ -1,51 +1,42 @@
-"""Other simulators: pyss start by start, and a separate program on whole logs."""
+"""Other simulators: pyss start by start, and a separate program on whole logs.
+
+Each case measures `simulate(load_trace(trace, protocol), policy, backfill, backfill_order)`.
+"""
 
 import pytest
 
-from schedbench import load_trace, simulate
-from suites.outside import EXPECTED, printed, rows, table
+from suites.outside import printed, rows
 
 
-@pytest.mark.parametrize(
-    ("column", "backfill", "order"),
-    [
-        ("none", "none", "priority"),
-        ("easy", "easy", "priority"),
-        ("easy_sjf_order", "easy", "sjf"),
-        ("conservative", "conservative", "priority"),
-    ],
-)
+@pytest.mark.parametrize("backfill", ["none", "easy", "easy/backfill_order=sjf", "conservative"])
 @pytest.mark.parametrize("name", ["tie-free-64", "tie-free-1000"])
-def test_every_start_is_that_of_pyss(benchmark, name, column, backfill, order):
-    trace = load_trace(EXPECTED / f"schedules/{name}.swf", "standard")
-
-    schedule = benchmark.pedantic(simulate, (trace, "fcfs", backfill, order))
-
-    starts = {int(row["job_id"]): int(row[column]) for row in table(f"schedules/{name}.csv")}
-    assert schedule.start.tolist() == [starts[job] for job in trace.job_id]
+def test_every_start_is_that_of_pyss(measured, name, backfill):
+    """`other_starts` counts the jobs whose start differs from that in expected/schedules/."""
+    assert measured("simulators", f"{name}/fcfs/{backfill}")["other_starts"] == 0
 
 
 @pytest.mark.parametrize(
     "row", rows("whole_logs.csv", "trace", "policy", "backfill", "backfill_order")
 )
-def test_a_whole_log_under_standard(benchmark, log, row):
-    arguments = log(row["trace"], "standard"), row["policy"], row["backfill"], row["backfill_order"]
-
-    assert_the_same_waits(benchmark.pedantic(simulate, arguments).metrics, row)
+def test_a_whole_log_under_standard(measured, row):
+    order = (
+        "" if row["backfill_order"] == "priority" else f"/backfill_order={row['backfill_order']}"
+    )
+    case = f"{row['trace']}/{row['policy']}/{row['backfill']}{order}"
+    assert_the_same_waits(measured("simulators", case), row)
 
 
 @pytest.mark.parametrize("row", rows("blind.csv", "trace", "policy", "backfill"))
-def test_a_whole_log_under_blind(benchmark, log, row):
-    arguments = log(row["trace"], "blind"), row["policy"], row["backfill"]
+def test_a_whole_log_under_blind(measured, row):
+    case = f"{row['trace']}/{row['policy']}/{row['backfill']}/protocol=blind"
+    assert_the_same_waits(measured("simulators", case), row)
 
-    assert_the_same_waits(benchmark.pedantic(simulate, arguments).metrics, row)
 
-
-def assert_the_same_waits(metrics, row):
-    assert metrics.jobs == int(row["jobs"])
-    assert metrics.total_wait == int(row["total_wait"])
-    assert metrics.max_wait == int(row["max_wait"])
-    assert metrics.mean_bsld == printed(row["mean_bsld"])
+def assert_the_same_waits(values, row):
+    assert values["jobs"] == int(row["jobs"])
+    assert values["total_wait"] == int(row["total_wait"])
+    assert values["max_wait"] == int(row["max_wait"])
+    assert values["mean_bsld"] == printed(row["mean_bsld"])
 
 
 @pytest.mark.suite("simulators")

@@ -1,4 +1,7 @@
-"""Replays of what a real Slurm did, and predictions of changes that were then really made."""
+"""Replays of what a real Slurm did, and predictions of changes that were then really made.
+
+A case measures `replay(load_site(folder))`, with another folder's settings for a prediction.
+"""
 
 import pytest
 

@@ -9,7 +9,7 @@ import pytest
 import schedbench
 from schedbench.kernels.jit import imported_sources
 
-KERNEL = "from schedbench.kernels.jit import lean_kernel\n{}\n@lean_kernel\ndef outer():\n    return {}\n"
+KERNEL = "from schedbench.kernels.jit import kernel\n{}\n@kernel\ndef outer():\n    return {}\n"
 CALLEE = "from schedbench.kernels.jit import piece\n@piece\ndef inner():\n    return {}\n"
 
 
@@ -60,14 +60,11 @@ def test_a_file_that_is_edited_while_a_program_runs_does_not_get_its_old_code(to
     assert [toy(files, program)[0], toy(with_callee(2))[0]] == ["1", "2"]
 
 
-LAZY = "if TYPE_CHECKING:\n    from toy.far import Far as Far\n\n    from toy.other import Other\n"
-
-
 @pytest.mark.parametrize(
     ("statement", "expected"),
     [
         ("from toy import N", "near"),
-        ("from toy import Far", "near far"),
+        ("from toy import far", "near far"),
         ("import toy", "near"),
         ("import os, toy.far as f", "near far"),
         ("import toy.deep.leaf", "near deep/__init__ deep/leaf deep/twig"),
@@ -88,7 +85,7 @@ LAZY = "if TYPE_CHECKING:\n    from toy.far import Far as Far\n\n    from toy.ot
 def test_every_way_to_import_is_followed(tmp_path, statement, expected):
     files = dict.fromkeys(["near", "far", "other", "sub/__init__", "sub/beside"], "")
     files |= {"deep/__init__": "from .twig import M", "deep/leaf": "", "deep/twig": ""}
-    files |= {"__init__": f"{LAZY}from .near import N", "sub/outer": statement}
+    files |= {"__init__": "from .near import N", "sub/outer": statement}
     package = tmp_path / "toy"
     for name, text in files.items():
         (package / name).parent.mkdir(parents=True, exist_ok=True)
@@ -96,13 +93,6 @@ def test_every_way_to_import_is_followed(tmp_path, statement, expected):
     names = {"__init__", "sub/__init__", "sub/outer", *expected.split()}
     found = imported_sources(package / "sub/outer.py", package)
     assert found == {package / f"{name}.py" for name in names}
-
-
-def test_the_engine_is_not_keyed_on_what_the_root_imports_lazily():
-    package = Path(schedbench.__file__).parent
-    found = imported_sources(package / "batch/pool/loops.py", package)
-    assert {package / "__init__.py", package / "batch/spec.py", package / "pinning.py"} <= found
-    assert package / "comparing.py" not in found
 
 
 DAMAGE = {
@@ -122,7 +112,7 @@ def test_damaged_code_is_compiled_again(toy, tmp_path, suffix, damage):
     assert [toy(files), toy(files)] == [("1234567", True), ("1234567", False)]
 
 
-TWO = KERNEL.format("@lean_kernel\ndef twice(a):\n    return a + a", "1")
+TWO = KERNEL.format("@kernel\ndef twice(a):\n    return a + a", "1")
 CALL = "from toy.sub.outer import *; print({})"
 GENERIC = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
 

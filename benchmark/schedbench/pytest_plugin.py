@@ -115,6 +115,24 @@ def measure(
 
 
 @pytest.fixture
+def measured(
+    benchmark: Any, request: pytest.FixtureRequest, _measurements: dict[Case, Future[Measurement]]
+) -> Callable[[str, str], Values]:
+    """The values of the case with a suite and an id, for a plain test that shares its run."""
+
+    def values_of(suite: str, case_id: str) -> Values:
+        case = next(c for c in request.config.stash[_LEDGER].study.cases[suite] if c.id == case_id)
+        try:
+            ahead = _measurements.get(case)
+            values = ahead.result().result.values if ahead else case.measure(*case.inputs())
+        except MissingTraceError as error:
+            pytest.skip(str(error))
+        return benchmark.pedantic(lambda: values)
+
+    return values_of
+
+
+@pytest.fixture
 def assert_recorded(
     benchmark: Any, measure: Callable[[Case], Values], request: pytest.FixtureRequest
 ) -> Callable[..., None]:

@@ -140,7 +140,7 @@ def test_the_lists_name_only_options_and_values_that_exist():
 def test_the_built_in_options_keep_their_shortcuts(monkeypatch, options, shortcuts):
     taken = set()
 
-    def call(kernel, sim, *_):
+    def call(kernel, sim, *_, **__):
         held = {
             "first-come": kernel is simulation.run_first_come,
             "deep": sim.rules.scan_limit < 2 * assembly.LEAST_SCANS,

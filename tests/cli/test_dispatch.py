@@ -8,7 +8,7 @@ from schedbench.dispatch import DISPATCHERS, RewardWeights, generate_workload, r
 from schedbench.kernels.jit import JIT_ENABLED
 from schedbench.nets.model_file import load_model
 
-JOBS = "Arrival,Duration,CPU,Memory\n0,2,0.5,0.25\n0,1,0.6,0.5\n"
+JOBS = "Arrival,Duration,CPU,Memory\n0,2,0.5,0.25\n0,1,0.5,0.5\n"
 
 
 @pytest.fixture(autouse=True)
@@ -27,7 +27,9 @@ def test_json_holds_what_python_gives(cli):
 
 
 def test_a_csv_gives_a_table_a_schedule_and_histories(cli):
-    run = cli("dispatch", "jobs.csv", "--clusters", 1, "--out", "s.csv", "--histories", "h.csv")
+    run = cli(
+        "dispatch", "jobs.csv", "--clusters=1", "--no-exact-fit", "--out=s.csv", "--histories=h.csv"
+    )
     assert ["mean_wait", "1.0000"] in [line.split() for line in run.out.splitlines()]
     assert Path("s.csv").read_text().splitlines() == [
         "job,arrival,duration,cluster,start,finish,wait",
@@ -40,13 +42,13 @@ def test_a_csv_gives_a_table_a_schedule_and_histories(cli):
 
 
 def test_an_exact_fit_lets_both_jobs_start(cli):
-    run = cli("dispatch", "jobs.csv", "--clusters", 1, "--exact-fit", "--json")
+    run = cli("dispatch", "jobs.csv", "--clusters", 1, "--json")
     assert json.loads(run.out)["max_wait"] == 0
 
 
 def test_a_function_in_a_file_dispatches(cli):
     Path("my.py").write_text("def choose(clusters, job):\n    return 2\n")
-    run = cli("dispatch", "jobs.csv", "--dispatcher", "my.py:choose", "--json")
+    run = cli("dispatch", "jobs.csv", "--dispatcher", "my.py:choose", "--no-exact-fit", "--json")
     assert json.loads(run.out)["max_wait"] == 2
 
 

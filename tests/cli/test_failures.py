@@ -67,7 +67,7 @@ def with_no_room(*command, room=0, **environment):
 
 def test_a_full_cache_is_named_once_and_done_without():
     Path("toy.py").write_text(
-        "from schedbench.jit import kernel\n@kernel\ndef one(): return 1\n"
+        "from schedbench.kernels.jit import kernel\n@kernel\ndef one(): return 1\n"
         "@kernel\ndef two(): return 2\n"
     )
     script = "import toy; print(toy.one() + toy.two())"

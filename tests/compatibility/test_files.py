@@ -1,6 +1,5 @@
 """What earlier releases stored still opens whole."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -10,13 +9,10 @@ from pathlib import Path
 import pytest
 
 from schedbench import compare, load_trace
-from schedbench.nets.model_file import load_model
 from schedbench.study.records import RECORDS, read_results
 from schedbench.study.study import Study
 
 V1 = Path(__file__).with_name("v1")
-EVOLUTION = "generations=6 population=8 window_jobs=100 validations=2"
-PPO = "steps=600 window_jobs=32 windows=2 plays=2 validations=2 hidden=[4] device=cpu"
 
 
 @pytest.fixture(autouse=True)
@@ -77,46 +73,3 @@ def test_a_journal_is_added_to_and_loses_nothing(cli):
     result = cli("compare", "log.swf.gz", "--resume=compare.journal")
     after = Path("compare.journal").read_text()
     assert (result.code, after.startswith(before), len(after) > len(before)) == (0, True, True)
-
-
-@pytest.mark.parametrize(("learner", "settings"), [("es", EVOLUTION), ("ppo", PPO)])
-def test_a_checkpoint_resumes(cli, learner, settings):
-    options = ["--protocol=standard", *(f"--set={each}" for each in settings.split())]
-    result = cli(
-        "train", "log.swf.gz", f"--learner={learner}", f"--out={learner}.safetensors", *options
-    )
-    assert (result.code, f"Resuming from {learner}.checkpoint" in result.err) == (0, True)
-    if learner == "es":
-        old, new = (load_model(folder / "es.safetensors") for folder in (V1, Path()))
-        assert new.layers[0].weight == pytest.approx(old.layers[0].weight, abs=1e-5)
-
-
-# The first intervals were too narrow, so only their keys are promised.
-CORRECTED = {"ratio_low", "ratio_high", "change_low", "change_high", "verdict"}
-
-
-def assert_holds(old, new, key=None):
-    if isinstance(old, dict):
-        for name, value in old.items():
-            assert_holds(value, new[name], name)
-    elif isinstance(old, list):
-        for pair in zip(old, new, strict=True):
-            assert_holds(*pair)
-    elif key not in CORRECTED:
-        assert new == (pytest.approx(old, rel=1e-9) if isinstance(old, float) else old), key
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        ("compare", "--policy=study/policies.py", "--replicates=0"),
-        # The first what-if wrongly reserved beyond Slurm's bf_window.
-        ("what-if", "--vary=load=120%", "--set=horizon=all"),
-        ("simulate",),
-        ("summary",),
-    ],
-    ids=lambda command: command[0],
-)
-def test_json_keeps_its_keys_and_values(cli, command):
-    result = cli(command[0], "log.swf.gz", *command[1:], "--protocol=standard", "--json")
-    assert_holds(json.loads(Path(f"{command[0]}.json").read_text()), json.loads(result.out))

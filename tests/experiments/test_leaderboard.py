@@ -8,13 +8,12 @@ from pathlib import Path
 
 import pytest
 
+import schedbench
 from schedbench import compare
-from schedbench.batch.bench import rules
+from schedbench.batch.bench import rules, scoring
 from schedbench.batch.bench.report import wait_ratio
-from schedbench.batch.bench.scoring import bench
 from schedbench.batch.methods import learned_from
 from schedbench.batch.scorer import model_of
-from schedbench.cli import bench as command
 from schedbench.nets import model_file
 from schedbench.nets.model_file import save_model
 from schedbench.study import study
@@ -44,7 +43,7 @@ def made_up(name, protocol="blind"):
 def logs(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(rules, "HINDSIGHT", rules.HINDSIGHT[::30])
-    for module in (bench, command, study):
+    for module in (rules, scoring, study):
         monkeypatch.setattr(module, "load_trace", made_up)
 
 
@@ -87,7 +86,7 @@ def test_with_logs_missing_it_scores_the_rest_and_gives_no_rank(cli, monkeypatch
             raise MissingTraceError(f"{name} is not available.")
         return made_up(name)
 
-    monkeypatch.setattr(command, "load_trace", load)
+    monkeypatch.setattr(scoring, "load_trace", load)
     found = scored(cli, "--policy", "sjf")
     assert (found["rank"], found["missing"]) == (None, list(rules.LOGS[1:]))
     assert found["score"] == pytest.approx(found["logs"][rules.LOGS[0]]["ratio"])
@@ -225,3 +224,11 @@ def test_the_readme_leads_with_the_top_rows():
     cells = [line.strip("| ").split(" | ") for line in page if line[:4] in {f"{r} " for r in RANKS}]
     assert rows == [f"| {' | '.join(each[n] for n in (0, 1, 2, 6, 9))} |" for each in cells]
     assert len(rows) == len(RANKS)
+
+
+def test_the_python_call_gives_what_the_command_gives(cli):
+    result = schedbench.bench(lambda job, machine: job.estimate, name="mine")
+    printed = json.loads(cli("bench", "--policy=sjf", "--json").out)
+    assert (result.score, result.rank) == (printed["score"], printed["rank"])
+    assert result.to_frame().log.tolist() == [*printed["logs"]]
+    assert "mine on bench-v1" in repr(result)

@@ -1,15 +1,21 @@
+import gymnasium
 import numpy as np
 import pytest
 
+import schedbench.learning  # noqa: F401
 from schedbench import SchedbenchError, simulate
 from schedbench.batch.features.zones import NAME
 from schedbench.core.metrics import HIGHER_IS_BETTER
-from schedbench.learning.envs.zones import PAID_BY_JOB, ZonesEnv
+from schedbench.learning.envs.zones import PAID_BY_JOB
 from schedbench.learning.objectives import OBJECTIVES
 from tests.learning.playing import best_row, crowded, play, random_model, scores_of, trace_of
 
 RULES = {"backfill": "next-release", "backfill_order": "fcfs", "selection": "commit"}
 CROWDED = crowded("standard", 0)
+
+
+def env_on(traces, **options):
+    return gymnasium.make("schedbench/Zones-v0", traces=traces, **options).unwrapped
 
 
 def decisions(env, **options):
@@ -33,7 +39,7 @@ def decisions(env, **options):
 @pytest.mark.parametrize("seed", range(3))
 def test_observations_are_what_lining_up_the_processors_gives(seed, zones):
     trace = crowded("standard", seed)
-    env = ZonesEnv(trace, rows=128, zones=zones)
+    env = env_on(trace, rows=128, zones=zones)
     observations, _, times, queues = decisions(env)
     start, longest = env.schedule().start, trace.estimate.max()
     for rows, now, queue in zip(observations, times, queues, strict=False):
@@ -56,7 +62,7 @@ def test_observations_are_what_lining_up_the_processors_gives(seed, zones):
 
 
 def test_a_step_pays_for_the_jobs_that_finished_in_it():
-    env = ZonesEnv(CROWDED)
+    env = env_on(CROWDED)
     _, rewards, times, _ = decisions(env)
     gain = simulate(CROWDED, "sjf", **RULES).metrics.mean_bsld - env.schedule().bsld
     end, edges = env.schedule().end, [*times, np.inf]
@@ -67,7 +73,7 @@ def test_a_step_pays_for_the_jobs_that_finished_in_it():
 @pytest.mark.parametrize("reference", ["trace", "window"])
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_rewards_add_up_to_the_lead_over_sjf_on_the_window_alone(objective, reference):
-    env = ZonesEnv(CROWDED, jobs=50, objective=objective, reference=reference, warm_start=True)
+    env = env_on(CROWDED, jobs=50, objective=objective, reference=reference, warm_start=True)
     rules = RULES | {"warm_start": True, "seed": env.reset(seed=0)[1]["seed"]}
     _, rewards, info = play(env, start=30)
     window = CROWDED.window(30, 50)
@@ -90,7 +96,7 @@ def test_rewards_add_up_to_the_lead_over_sjf_on_the_window_alone(objective, refe
 def test_a_model_plays_it_as_the_engine_runs_that_model(rules, seed):
     trace, scales = crowded("standard", seed), {"run": 300, "rows": 12}
     model = random_model(NAME, "standard", 20, scales, seed)
-    env = ZonesEnv(trace, rows=12, scales=scales, **rules)
+    env = env_on(trace, rows=12, scales=scales, **rules)
 
     def choose(rows):
         scores = scores_of(model, rows)
@@ -104,7 +110,7 @@ def test_a_model_plays_it_as_the_engine_runs_that_model(rules, seed):
 
 def test_the_callers_scores_order_the_backfill():
     jobs = (0, 100, 3, 100), (0, 50, 4, 50), (0, 60, 1, 60), (0, 60, 1, 60)
-    env = ZonesEnv(trace_of("standard", 4, *jobs), rows=4, backfill_order="priority")
+    env = env_on(trace_of("standard", 4, *jobs), rows=4, backfill_order="priority")
     play(env, lambda _: {"row": 0, "scores": [0, 1, 2, 3]})
     assert env.schedule().start.tolist() == [0, 100, 150, 0]
     play(env, lambda _: {"row": 0, "scores": [3, 2, 1, 0]})
@@ -112,20 +118,20 @@ def test_the_callers_scores_order_the_backfill():
 
 
 def test_backfill_goes_by_estimates_and_a_picked_job_keeps_waiting():
-    env = ZonesEnv(trace_of("standard", 4, (0, 100, 3, 100), (0, 50, 4, 50), (0, 10, 1, 101)))
+    env = env_on(trace_of("standard", 4, (0, 100, 3, 100), (0, 50, 4, 50), (0, 10, 1, 101)))
     info = play(env)[2]
     assert env.schedule().start.tolist() == [0, 100, 150]
     assert info["objective"] == pytest.approx((1 + 150 / 50 + 160 / 10) / 3)
 
 
 def test_the_clock_stands_while_another_job_could_start():
-    env = ZonesEnv(trace_of("standard", 4, *[(0, 100, 1, 100)] * 4, (7, 10, 1, 10)))
+    env = env_on(trace_of("standard", 4, *[(0, 100, 1, 100)] * 4, (7, 10, 1, 10)))
     assert len(play(env)[1]) == 5
     assert env.schedule().start.tolist() == [0, 0, 0, 0, 100]
 
 
 def test_windows_come_from_every_trace_and_a_short_trace_is_played_whole():
-    env = ZonesEnv([crowded("standard", 1, jobs=30), CROWDED], jobs=50)
+    env = env_on([crowded("standard", 1, jobs=30), CROWDED], jobs=50)
     played = set()
     for seed in range(8):
         play(env, seed=seed)
@@ -137,7 +143,7 @@ def test_windows_come_from_every_trace_and_a_short_trace_is_played_whole():
     "action", [0, {"row": 0}, {"row": 0, "scores": [1]}, {"row": 0, "scores": [0, np.nan]}]
 )
 def test_priority_order_needs_a_score_for_each_row(action):
-    env = ZonesEnv(CROWDED, rows=2, backfill_order="priority")
+    env = env_on(CROWDED, rows=2, backfill_order="priority")
     env.reset()
     with pytest.raises(SchedbenchError, match="one number for each of the 2 rows"):
         env.step(action)
@@ -155,4 +161,4 @@ def test_priority_order_needs_a_score_for_each_row(action):
 )
 def test_bad_options_are_refused(options, cause):
     with pytest.raises(SchedbenchError, match=cause):
-        ZonesEnv(**{"traces": CROWDED} | options)
+        env_on(**{"traces": CROWDED} | options)

@@ -17,7 +17,7 @@ NAMES = [
 def document(names):
     table = Table(["user", "mean\nwait"], [[name, "1"] for name in names], caption=names[0])
     records = [{"user": name, "change": -1} for name in names]
-    return Document("Users", [table], records=records)
+    return Document("Users", [table], records=lambda: records)
 
 
 def test_names_are_plain_text_in_markdown():

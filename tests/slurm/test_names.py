@@ -10,6 +10,7 @@ import pytest
 
 from schedbench import load_trace
 from schedbench.reporting.names import names_among
+from schedbench.slurm.names import SiteNames
 from tests.slurm.fake_slurm import SITES
 
 PEOPLE = re.compile(r"hana|cleo|finn|\b(ada|bert|dag|eva|gus)\b", re.IGNORECASE)
@@ -86,6 +87,7 @@ def test_a_studys_records_and_reports_name_nobody(cli):
 def test_only_what_holds_a_users_name_is_numbered():
     accounts = "canada", "ada-lab", "root", "j.doe2", "p42"
     names = names_among(dict(enumerate(["root", "ada", "j.doe", "42"], 1)), {"account": accounts})
+    names = SiteNames(names.numbers)
     assert [names.of("account", each) for each in accounts] == [
         *("canada", "account 1", "root", "account 2", "p42")
     ]

@@ -3,6 +3,7 @@
 import pytest
 
 from schedbench.slurm.conf import host_list, hosts
+from schedbench.slurm.factors import fixed_factors
 from schedbench.slurm.folder import load_site
 from schedbench.slurm.model import SiteModel
 from schedbench.slurm.resources import constraint
@@ -139,7 +140,7 @@ def test_a_job_with_no_memory_of_its_own_takes_all_of_any_node(site):
 )
 def test_the_fixed_factors_of_priority(site, conf, expected):
     folder = site([Job(0, 9, 2, memory=100)], conf=conf, qos="Name|Priority\nnormal|10\nhigh|40")
-    assert finished(folder)[0].jobs["standing"][0] == pytest.approx(expected)
+    assert sum(fixed_factors(finished(folder)[0]))[0] == pytest.approx(expected)
 
 
 def test_classic_fair_share_and_billing(site):

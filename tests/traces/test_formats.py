@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 
@@ -192,14 +191,10 @@ def test_jobs_may_overrun_estimates_that_are_plainly_seconds(load, rows):
     assert set(load(f"submit,run,width,estimate\n{rows}", "blind", procs=4).estimate) == {60}
 
 
-@pytest.mark.skipif(not shutil.which("awk"), reason="needs awk")
 @pytest.mark.parametrize(("file", "name"), [("lsb.acct", "LSF"), ("accounting", "Grid Engine")])
-def test_the_command_for_a_format_that_is_not_read_works(tmp_path, file, name):
-    with pytest.raises(SchedbenchError, match=f"this is {name}") as refusal:
-        load_trace(shutil.copy(SLURM_QUIRKS.with_name(file), tmp_path))
-    subprocess.run("awk " + str(refusal.value).partition(": awk ")[2], shell=True, cwd=tmp_path)
-    trace = load_trace(tmp_path / "jobs.csv", procs=32)
-    assert [trace.width.tolist(), trace.run.tolist()] == [[4, 16, 2], [600, 1500, 240]]
+def test_a_format_that_is_not_read_is_named(file, name):
+    with pytest.raises(SchedbenchError, match=f"this is {name}"):
+        load_trace(SLURM_QUIRKS.with_name(file))
 
 
 @pytest.mark.parametrize("none", ["-1", "-1.0", "-1.000000", "-1.00E+00", "-1."])

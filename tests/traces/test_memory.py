@@ -51,7 +51,7 @@ def test_another_text_or_another_reading_is_parsed_afresh(path, reads):
 
 @pytest.mark.parametrize("kept", [0, 100, None])
 def test_a_damaged_entry_is_passed_over(path, reads, kept):
-    first, (entry,) = load_log(path), path.parent.glob("cache/logs/*.npz")
+    first, (entry,) = load_log(path), path.parent.glob("cache/parsed/**/*.val")
     data = bytearray(entry.read_bytes())
     data[len(data) // 2] ^= 1
     entry.write_bytes(data[:kept])
@@ -59,13 +59,13 @@ def test_a_damaged_entry_is_passed_over(path, reads, kept):
     assert len(reads) == 2
 
 
-def test_the_entries_used_longest_ago_make_room(path, reads, monkeypatch):
-    load_log(path)
-    (entry,) = path.parent.glob("cache/logs/*.npz")
-    monkeypatch.setattr(memory, "ROOM", entry.stat().st_size * 1.5)
-    os.utime(entry, (0, 0))
-    load_log(path, timezone="Asia/Tokyo")
-    assert (entry.exists(), len(list(entry.parent.glob("*.npz")))) == (False, 1)
+def test_the_entries_are_private_and_stay_within_their_room(path, reads, monkeypatch):
+    monkeypatch.setattr(memory, "ROOM", 400_000)
+    for zone in ("UTC", "Asia/Tokyo", "Asia/Seoul", "Asia/Dubai", "Asia/Manila", "Asia/Dhaka"):
+        load_log(path, timezone=zone)
+    folder = path.parent / "cache/parsed"
+    assert sum(each.stat().st_size for each in folder.rglob("*.val")) <= 400_000
+    assert folder.stat().st_mode & 0o077 == 0
 
 
 def test_a_checksum_is_trusted_only_for_the_same_bytes(path, reads):

@@ -29,15 +29,15 @@ PlayOn = Callable[[Trace, Scheduler, int, int], Schedule]  # with so many runnin
 class SeenJob:
     """A job with the fields of `Job`. It gains `start` when it starts, and `run` when it ends."""
 
-    __slots__ = (*(name for name in Job._fields if name != "wait"), "start", "run", "_view", "_row")
+    id: int
+    position: int
+    submit: int
+    width: int
     start: int
     run: int
 
     def __init__(self, view: "View", row: int, facts: tuple[Any, ...]) -> None:
-        (
-            self.submit, _, _, self.width, self.user, self.ticket, self.position, self.id,
-            self.request, self.group, self.executable, self.memory, self.queue,
-        ) = facts  # fmt: skip
+        vars(self).update(zip(Job._fields, facts, strict=True))
         self._view, self._row, self.estimate = view, row, view._estimate[row]
 
     @property

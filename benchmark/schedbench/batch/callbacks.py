@@ -80,12 +80,13 @@ def facts_of(sim: Sim, trace: Trace, first: int, earliest: int) -> Iterator[tupl
     """The fields of `Job` as each job from row `first` on arrives."""
     request = sim.jobs.request[first:]
     jobs = trace.window(first)
-    columns = (
-        np.maximum(jobs.submit - jobs.submit[0], earliest),
-        *(np.zeros(len(jobs), int), request, jobs.width, jobs.user),
-        *(_tickets(sim.options.seed, len(jobs)), np.arange(len(jobs)), jobs.job_id, request),
-        *(jobs.group, jobs.executable, jobs.memory, jobs.queue),
-    )
+    own = {
+        "submit": np.maximum(jobs.submit - jobs.submit[0], earliest),
+        "wait": np.zeros(len(jobs), int),
+        "ticket": _tickets(sim.options.seed, len(jobs)),
+        "position": np.arange(len(jobs)),
+    } | {"id": jobs.job_id, "estimate": request, "request": request}
+    columns = [own[name] if name in own else getattr(jobs, name) for name in Job._fields]
     return chain.from_iterable(
         zip(*(each[start : start + _AT_ONCE].tolist() for each in columns), strict=True)
         for start in range(0, len(jobs), _AT_ONCE)

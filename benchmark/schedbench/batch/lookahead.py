@@ -11,7 +11,7 @@ import numpy as np
 from schedbench.arrays import Floats, Ints, Records
 from schedbench.batch.pool.releases import expect, shadow_of
 from schedbench.batch.pool.scoring import OVERDUE, job_facts, machine_facts
-from schedbench.batch.pool.state import LANE, RELEASE, STATE, Sim
+from schedbench.batch.pool.state import LANE, RELEASE, STATE, Sim, may_backfill
 from schedbench.core import formulas
 from schedbench.core.metrics import SLOWDOWN_BOUND
 from schedbench.errors import SchedbenchError, check_count
@@ -139,7 +139,7 @@ def _plan(sim: Sim, memory: Plans, policy: int, count: int) -> float:
         for index in range(count):
             lane = queue[index]
             in_time = kept == 0 or state.now + lane.estimate <= shadow
-            if lane.need <= state.free and (in_time or lane.need <= extra):
+            if may_backfill(lane.need, in_time, state.free, extra):
                 state.free, extra = state.free - lane.need, extra - (0 if in_time else lane.need)
                 expect(memory, state.now + lane.estimate, lane.need)
                 wait = state.now - sim.jobs.submit[lane.job]

@@ -10,12 +10,7 @@ from typing import Any
 from schedbench.batch import lookahead
 from schedbench.batch.features import evolved, networks, picker, zones
 from schedbench.batch.features.forecast import view as forecast
-from schedbench.batch.lane_proof import (
-    ALL_FACTS,
-    FIXED_FACTS,
-    facts_read,
-    serves_oldest_first,
-)
+from schedbench.batch.lane_proof import ALL_FACTS, FIXED_FACTS, facts_read, serves_oldest_first
 from schedbench.batch.pool import state
 from schedbench.batch.spec import Multifactor, PolicyLike
 from schedbench.core.calling import built_in

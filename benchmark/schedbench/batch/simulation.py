@@ -69,6 +69,7 @@ def simulate(trace: Trace, *arguments: Any, **options: Any) -> Schedule:
 
 def run_alone(trace: Trace, scheduler: Scheduler) -> Schedule:
     """`run`, for a schedule that a user sees by itself and not in a comparison."""
+    scheduler.under(trace.protocol)  # It names a bad option before any file is read.
     ready = loaded(scheduler, trace)
     if unfair := unfair_test(seen_by(ready), trace):
         note_once(unfair)

@@ -116,7 +116,6 @@ class Scheduler:
     )
     warm_start: bool = _option(False, "Load the machine with the jobs before the window.")
     seed: int = _option(0, "For everything random.", most=MAX_SEED)
-    # Checkpoints are keyed by the options above, so new ones go below.
     correction: str = _option(
         "incremental",
         "What becomes of a prediction that is outlived.",

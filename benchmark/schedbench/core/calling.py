@@ -8,10 +8,7 @@ from typing import Any
 import numba
 
 from schedbench.core.formulas import FORMULAS
-from schedbench.core.views import (
-    SIGNATURE,
-    Policy,
-)
+from schedbench.core.views import SIGNATURE, Policy
 from schedbench.kernels.jit import JIT_ENABLED, lean_kernel
 from schedbench.kernels.pinning import Constants, Pinned, pinned, type_of
 

@@ -50,6 +50,6 @@ class NonsenseError(Exception):
     """A method's answer about job `state.culprit` has no meaning. It names the method's option."""
 
 
-_JOB = Job(0, 0, 0, 0, 0, 0.0)
+_JOB = Job(*(kind() for kind in Job.__annotations__.values()))
 SIGNATURE = numba.float64(numba.typeof(_JOB), numba.typeof(Machine(0, 0, 0, 0, 0)))
 RULE_SIGNATURE = numba.float64(numba.typeof(_JOB), numba.typeof(Gap(0, 0, 0, _JOB)))

@@ -7,15 +7,7 @@ from schedbench.dispatch import heuristics
 from schedbench.dispatch.clusters import finish_due, send, start_queued
 from schedbench.dispatch.learned import best_valued, job_waits
 from schedbench.dispatch.reward import record
-from schedbench.dispatch.state import (
-    CLOCK,
-    FRONT,
-    MAX_CLUSTER_STEPS,
-    NONE,
-    RUNNING,
-    STARTED,
-    State,
-)
+from schedbench.dispatch.state import CLOCK, FRONT, MAX_CLUSTER_STEPS, NONE, RUNNING, STARTED, State
 from schedbench.kernels.jit import inlined, kernel, piece
 from schedbench.nets.network import Network
 

@@ -96,17 +96,16 @@ _PIECE = {
 
 # Parsing the files would take a fifth of a second. A match too many only lengthens the key.
 _IMPORT = re.compile(r"(?:from +([\w.]+) +import|import) +(\([^)]*\)|(?:[^\n;\\]|\\\n)*)")
-_FOR_TYPES = re.compile(r"^if TYPE_CHECKING:.*\n(?:(?:[ \t].*)?\n)*", re.MULTILINE)
 
 
 def imported_sources(source: Path, package: Path) -> set[Path]:
     """`source`, every file of `package` that it imports, directly or not, and their packages."""
-    found, pending = set(), [(source, "")]
+    found, pending = set(), [source]
     while pending:
-        if (each := pending.pop()) not in found:
-            found.add(each)
-            pending += _direct_imports(*each, package)
-    return {file for path, _ in found for file in _with_packages(path, package)}
+        if (path := pending.pop()) not in found:
+            found.add(path)
+            pending += _direct_imports(path, package)
+    return {file for path in found for file in _with_packages(path, package)}
 
 
 @cache
@@ -116,33 +115,19 @@ def _with_packages(source: Path, package: Path) -> list[Path]:
 
 
 @cache
-def _direct_imports(source: Path, wanted: str, package: Path) -> list[tuple[Path, str]]:
-    """Each file, and for a package the name that is taken from it.
-
-    What a package imports only for types it loads lazily, so of that only `wanted` counts.
-    """
-    text = re.sub("#.*", "", _text_of(source))
-    statements = _IMPORT.findall(text)
-    if source.name == "__init__.py":
-        lazy = (each for each in statements if wanted in re.findall(r"\w+", each[1]))
-        statements = [*lazy, *_IMPORT.findall(_FOR_TYPES.sub("", text))]
-    here, taken = ".".join(source.parent.relative_to(package.parent).parts), []
-    for origin, listed in statements:
-        names = re.findall(r"[\w.*]+", listed)
+def _direct_imports(source: Path, package: Path) -> list[Path]:
+    here, modules = ".".join(source.parent.relative_to(package.parent).parts), []
+    for origin, listed in _IMPORT.findall(re.sub("#.*", "", _text_of(source))):
+        names = re.findall(r"[\w.]+", listed)
         if origin:
             with suppress(ImportError):  # Prose can look like a relative import.
                 module = resolve_name(origin, here)
-                taken += [
-                    each for name in names for each in ((module, name), (f"{module}.{name}", ""))
-                ]
+                modules += [module, *(f"{module}.{name}" for name in names)]
         else:  # `import a.b` gives the name a too.
-            taken += [
-                (name.rsplit(".", cut)[0], "")
-                for name in names
-                for cut in range(name.count(".") + 1)
+            modules += [
+                name.rsplit(".", n)[0] for name in names for n in range(name.count(".") + 1)
             ]
-    files = ((_file_of(module, package), name) for module, name in taken)
-    return [(path, name if path.name == "__init__.py" else "") for path, name in files if path]
+    return [path for module in modules if (path := _file_of(module, package))]
 
 
 @cache

@@ -2,19 +2,11 @@
 
 import gymnasium
 
-gymnasium.register(
-    "schedbench/JobPicker-v0",
-    entry_point="schedbench.learning.envs.job_picker:JobPickerEnv",
-    vector_entry_point="schedbench.learning.envs.job_picker:JobPickerVectorEnv",
-)
-gymnasium.register(
-    "schedbench/Zones-v0",
-    entry_point="schedbench.learning.envs.zones:ZonesEnv",
-    vector_entry_point="schedbench.learning.envs.zones:ZonesVectorEnv",
-)
-gymnasium.register(
-    "schedbench/Backfill-v0",
-    entry_point="schedbench.learning.envs.backfill:BackfillEnv",
-    vector_entry_point="schedbench.learning.envs.backfill:BackfillVectorEnv",
-)
+for _name, _module in {"JobPicker": "job_picker", "Zones": "zones", "Backfill": "backfill"}.items():
+    gymnasium.register(
+        f"schedbench/{_name}-v0",
+        entry_point="schedbench.learning.envs.adapters:SingleEnv",
+        vector_entry_point="schedbench.learning.envs.adapters:BatchedEnv",
+        kwargs={"episodes": f"schedbench.learning.envs.{_module}:{_name}Episodes"},
+    )
 gymnasium.register("schedbench/Dispatch-v0", entry_point="schedbench.dispatch.env:DispatchEnv")

@@ -19,7 +19,8 @@ from schedbench.nets.network import Layer
 from schedbench.plugins.files import describe_error, name_of, place_of
 from schedbench.traces.trace import Trace
 
-_OF_TRAINING = ("jobs", "filtering", "references", "scales")  # options that a whole run replaces
+# The options that a whole run replaces.
+_OF_TRAINING = ("trace", "traces", "jobs", "filtering", "references", "scales")
 
 
 class Agent:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import make_dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,13 +12,10 @@ import safetensors
 import safetensors.numpy
 
 from schedbench import __version__
-from schedbench.batch.spec import OPTIONS, Scheduler
 from schedbench.console import note
 from schedbench.learning.task import Task
+from schedbench.plugins.fingerprint import fingerprint
 from schedbench.storage import write_file
-from schedbench.traces.trace import COLUMNS
-
-FORMAT_VERSION = 1
 
 
 class Saved(NamedTuple):
@@ -70,20 +67,8 @@ class Checkpoint:
 
 
 def _run_key(task: Task, settings: object) -> str:
-    text = repr((FORMAT_VERSION, __version__, replace(task, config=_rules(task.config)), settings))
-    digest = hashlib.sha256(text.encode())
-    for trace in (*task.train, *task.validation):
-        for column in COLUMNS[: COLUMNS.index("queue")]:  # No learner reads the later ones.
-            digest.update(getattr(trace, column).tobytes())
-    return digest.hexdigest()
-
-
-def _rules(scheduler: Scheduler) -> Any:
-    """As format 1 spells them. A later option counts only where it is set."""
-    first = list(OPTIONS)[: list(OPTIONS).index("seed") + 1]
-    rules = {"policy": "fcfs"} | {name: getattr(scheduler, name) for name in first}
-    rules |= {name: value for name, value in scheduler.changes.items() if name not in first}
-    return make_dataclass("Config", rules)(**rules)
+    config = replace(task.config, policy="")  # That is the file to be written.
+    return fingerprint((__version__, replace(task, config=config), repr(settings)))
 
 
 def _digest(arrays: Mapping[str, np.ndarray], facts: str) -> str:

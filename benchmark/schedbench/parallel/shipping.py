@@ -10,21 +10,20 @@ import sys
 import threading
 import types
 import zlib
-from collections import OrderedDict
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import cloudpickle
 import numpy as np
+from cachetools import LRUCache
 
 from schedbench.errors import SchedbenchError
 from schedbench.plugins.files import FileFunction
 from schedbench.plugins.fingerprint import fingerprint, is_installed
 from schedbench.traces.trace import Trace
 
-_KEPT = 64  # shared parts that a worker keeps unpacked
-_unpacked: OrderedDict[str, Any] = OrderedDict()
+_unpacked = LRUCache[str, Any](64)  # shared parts that a worker keeps
 _lock = threading.RLock()
 
 
@@ -56,9 +55,6 @@ def unpack(content: bytes, shared: dict[str, bytes]) -> Any:
             with _lock:
                 if key not in _unpacked:
                     _unpacked[key] = pickle.loads(zlib.decompress(shared[key]))
-                _unpacked.move_to_end(key)
-                if len(_unpacked) > _KEPT:
-                    _unpacked.popitem(last=False)
                 return _unpacked[key]
 
     return Sharing(io.BytesIO(content)).load()

@@ -8,13 +8,7 @@ from numpy.random import Generator
 from schedbench.arrays import Ints
 from schedbench.placement.classic import breed_classic
 from schedbench.placement.fits import random_fit
-from schedbench.placement.layout import (
-    TOLERANCE,
-    TRIALS,
-    Layout,
-    empty_layout,
-    total_cost,
-)
+from schedbench.placement.layout import TOLERANCE, TRIALS, Layout, empty_layout, total_cost
 from schedbench.placement.local_search import polish
 from schedbench.placement.population import Population, choose_parents
 from schedbench.placement.problem import Problem

@@ -2,7 +2,6 @@
 
 import inspect
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numba
 import numpy as np
+from cachetools import LRUCache
 
 from schedbench.console import note_once
 from schedbench.errors import SchedbenchError
@@ -47,7 +47,7 @@ class _EnoughError(Exception):
 
 
 _lock = threading.RLock()
-_compiled: OrderedDict[str, Compiled | None] = OrderedDict()
+_compiled = LRUCache[str, Compiled | None](_KEPT)
 _in_python: ContextVar[Mapping[str, Function]] = ContextVar(
     "in_python", default=MappingProxyType({})
 )
@@ -134,8 +134,6 @@ def _compile(function: Function, name: str, signature: Any, key: str) -> Compile
             except CannotCompileError as reason:
                 _compiled[key] = None
                 note_once(f"{name} cannot be compiled and will run slowly: {reason}.")
-            if len(_compiled) > _KEPT:
-                _compiled.popitem(last=False)
         known = _compiled[key]
     # The function that was compiled may have had its globals changed since. This one has not.
     return known and known._replace(source=function)

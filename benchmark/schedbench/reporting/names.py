@@ -1,9 +1,7 @@
 """Numbers in place of people's names, so that an answer can be shared."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import combinations
 
 from schedbench.core.effects import Effect
@@ -22,34 +20,6 @@ class Names:
     def of(self, kind: str, name: str) -> str:
         number = self.numbers.get(kind, {}).get(name)
         return name if number is None else self.form.format(name=name, number=f"{kind} {number}")
-
-    def within(self, text: str) -> str:
-        """Our sentences and the names of settings put its kind before a name, unless it is a
-        value."""
-
-        def numbered(found: re.Match[str]) -> str:
-            own = self._by_lower_name[found[3].lower()]
-            number = next((n for kind, n in own if kind.lower() == found[1].lower()), found[3])
-            return f"{found[1]}{found[2]}{number}"
-
-        pattern = r"\b(user|account|qos|partition)([ .])({})(?![\w-])"
-        return self._in_values(self._replaced(pattern, numbered, text))
-
-    def _in_values(self, text: str) -> str:
-        def numbered(found: re.Match[str]) -> str:
-            return "{}<{} {}>".format(found[1], *self._by_lower_name[found[2].lower()][0])
-
-        before = r"(\bname=|[=,\"](?!\d+\b)|(?:modify|add) qos '?)"  # Other numbers are amounts.
-        return self._replaced(before + r"({})(?![\w/:=-])", numbered, text)
-
-    def in_lines(self, lines: list[str]) -> list[str]:
-        """A line that Slurm would take for someone else's, or refuse, becomes a comment."""
-        shown = [*map(self._in_values, lines)]
-        how = ["# For the names in <>, see the terminal's answer, or add --names."]
-        comments = [
-            new if new == old else f"# {new}" for old, new in zip(lines, shown, strict=True)
-        ]
-        return (how if shown != lines else []) + comments
 
     def in_replay(self, replay: Replay | None) -> Replay | None:
         if replay is None:
@@ -71,23 +41,6 @@ class Names:
         """For JSON: whom each number stands for, if names were asked for."""
         every = {f"{k} {n}": name for k, own in self.numbers.items() for name, n in own.items()}
         return {"names": every} if self.form == NAMES else {}
-
-    def _replaced(self, pattern: str, by: Callable[[re.Match[str]], str], text: str) -> str:
-        if self.form != NUMBERS or not self._any_name:
-            return text
-        return re.sub(pattern.format(self._any_name), by, text, flags=re.IGNORECASE)
-
-    @cached_property
-    def _by_lower_name(self) -> dict[str, list[tuple[str, int]]]:
-        found: dict[str, list[tuple[str, int]]] = {}
-        for kind, own in self.numbers.items():
-            for name, number in own.items():
-                found.setdefault(name.lower(), []).append((kind, number))
-        return found
-
-    @cached_property
-    def _any_name(self) -> str:
-        return "|".join(map(re.escape, sorted(self._by_lower_name, key=len, reverse=True)))
 
 
 def names_among(users: Mapping[int, str], others: Mapping[str, Iterable[str]]) -> Names:

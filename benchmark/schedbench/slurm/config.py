@@ -1,6 +1,5 @@
 """A site's configuration as its files spell it. A change to a site is a change to this."""
 
-import csv
 import re
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -21,10 +20,9 @@ from schedbench.slurm.conf import (
     words_in,
 )
 from schedbench.traces.clock import Clock
-from schedbench.traces.formats.table import header_among
 from schedbench.traces.log import UNKNOWN
-from schedbench.traces.source import OPENING_LINES
-from schedbench.traces.text import excerpt, line_error, read_blocks
+from schedbench.traces.tables import read_table
+from schedbench.traces.text import excerpt, line_error
 
 # The titles that sacctmgr prints are short for the names that it takes.
 SHORT_FOR = {
@@ -182,32 +180,22 @@ def _check_known(entry: Entry, names: list[str], nodes: dict[str, Row], fix: str
 
 def _table(path: Path, needed: tuple[str, ...], cluster: str) -> list[Row]:
     """What `sacctmgr -P show` printed, for this cluster."""
-    lines = [(n, text) for block in read_blocks(path) for n, text in block.numbered()]
-    if not (lines := [(number, text.strip()) for number, text in lines if text.strip(",;|\t ")]):
+    table = read_table(path, {title.lower() for title in needed}, plain="|")
+    if not (first := table.line):
         raise SchedbenchError(f"{path} is empty. Export it again, or remove it.")
-    first, delimiter = header_among(lines[:OPENING_LINES], {title.lower() for title in needed})
-
-    def cells(text: str) -> list[str]:
-        found = (
-            text.split("|") if delimiter == "|" else next(csv.reader([text], delimiter=delimiter))
-        )
-        return [cell.strip().strip('"') for cell in found]
-
-    header, *lines = [line for line in lines if line[0] >= first]
-    titles, rows = cells(header[1]), []
+    titles, rows = [title.strip(' "') for title in table.titles], []
     keys = [key_of(title) for title in titles]
     if missing := [title for title in needed if key_of(title) not in keys]:
         fix = "Add it to the format of `sacctmgr -P show`, or use `schedbench export-site`."
         raise line_error(path, first, f"there is no column {missing[0]}. {fix}")
-    for number, text in (line for line in lines if line[1] != header[1]):
-        found = cells(text)
+    for number, cells in table.rows:
+        found = [cell.strip().strip('"') for cell in cells]
         if "reason" in keys and (spare := len(found) - len(keys)) > 0:  # It may hold a |.
             del found[keys.index("reason") : keys.index("reason") + spare]
-        if len(found) < len(keys) and delimiter == "\t":  # Empty cells at its end look like space.
+        if table.delimiter == "\t":  # An editor takes empty cells at the end for stray space.
             found += [""] * (len(keys) - len(found))
-        if len(found) < len(keys) or any(found[len(keys) :]):
-            problem = f"expected {len(keys)} fields but found {len(found)}. Export it again."
-            raise line_error(path, number, problem)
+        if problem := table.misfit(found):
+            raise line_error(path, number, f"{problem} Export it again.")
         entries = (Entry(path, number, *pair) for pair in zip(titles, found, strict=False))
         rows.append(dict(zip(keys, entries, strict=True)))
     if not rows and "TimeStart" not in needed:

@@ -178,7 +178,8 @@ class SiteModel:
         return source.error(
             row,
             f"no nodes of partition {names[job['partition']]} can hold this job "
-            f"({', '.join(filter(None, needs))}){others}. Add the nodes that it ran on to slurm.conf, or remove "
+            f"({', '.join(filter(None, needs))}){others}. Add the nodes that it ran on to "
+            "slurm.conf, or remove "
             "its line.",
         )
 

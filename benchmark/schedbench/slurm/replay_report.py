@@ -7,15 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from schedbench.plugins.files import name_of
 from schedbench.reporting.document import Block, Document, Heading, Items, Table
-from schedbench.reporting.names import Names
-from schedbench.reporting.trust import (
-    FAR_OFF,
-    is_far_off,
-    trust_blocks,
-    trust_data,
-)
+from schedbench.reporting.trust import FAR_OFF, is_far_off, trust_blocks, trust_data
 from schedbench.reporting.wording import counted, duration
 from schedbench.slurm.left_out import left_out
+from schedbench.slurm.names import SiteNames
 from schedbench.slurm.replaying import METRICS, Replayed, Result
 from schedbench.slurm.rules import enforces_limits, ignored_weights
 from schedbench.slurm.run import SLURMS_OWN
@@ -40,7 +35,7 @@ _MEANINGS = (
 )
 
 
-def replay_document(replayed: Replayed, names: Names) -> Document:
+def replay_document(replayed: Replayed, names: SiteNames) -> Document:
     site, result, replay = replayed.site, replayed.result, names.in_replay(replayed.replay)
     jobs, not_modelled = site.jobs, [*map(names.within, left_out(site.config, site.jobs))]
     ran, notes = int(jobs.ran.sum()), [*map(names.within, _assumptions(replayed))]
@@ -116,11 +111,11 @@ def _assumptions(replayed: Replayed) -> list[str]:
     ]
 
 
-def _shares(result: Result, names: Names) -> dict[str, float]:
+def _shares(result: Result, names: SiteNames) -> dict[str, float]:
     return {names.within(CAUSES.get(name, name)): share for name, share in result.causes.items()}
 
 
-def _causes(result: Result, names: Names) -> Iterator[Block]:
+def _causes(result: Result, names: SiteNames) -> Iterator[Block]:
     rows = [
         (name, f"{share:.0%}") for name, share in _shares(result, names).items() if share >= 0.005
     ]
@@ -132,13 +127,13 @@ def _causes(result: Result, names: Names) -> Iterator[Block]:
     yield _MEANINGS if rows else ""
 
 
-def figures_of(result: Result, names: Names) -> dict[str, Any]:
+def figures_of(result: Result, names: SiteNames) -> dict[str, Any]:
     low, high = spread_of(result)
     spread = {"mean_wait_low": low, "mean_wait_high": high, "why": _shares(result, names)}
     return {name: result.mean(name) for name in METRICS} | spread
 
 
-def _job_records(replayed: Replayed, names: Names) -> Iterator[dict[str, Any]]:
+def _job_records(replayed: Replayed, names: SiteNames) -> Iterator[dict[str, Any]]:
     jobs, first = replayed.site.jobs, replayed.result.phases[0]
     named = "JobID" if "JobID" in jobs.columns else None
     ids = jobs.names(named) if named else jobs["job_id"].tolist()

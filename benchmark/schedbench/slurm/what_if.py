@@ -9,11 +9,7 @@ import numpy as np
 
 from schedbench.arrays import Floats
 from schedbench.core.effects import NOTICED_SHARE, Effect
-from schedbench.core.grammar import (
-    combinations,
-    dominant,
-    percentage,
-)
+from schedbench.core.grammar import combinations, dominant, percentage
 from schedbench.core.statistics import Interval
 from schedbench.slurm.accounts import ASSOCIATION_LIMITS, QOS_LIMITS, limits_in
 from schedbench.slurm.changes import changed

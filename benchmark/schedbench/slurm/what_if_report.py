@@ -16,22 +16,17 @@ from schedbench.reporting.effects import (
     user_table,
 )
 from schedbench.reporting.figures import GREY, Figure
-from schedbench.reporting.names import Names
 from schedbench.reporting.ratios import ROW_HEIGHT, draw_rows, side_colour
-from schedbench.reporting.trust import (
-    NO_VERDICT,
-    is_far_off,
-    marked,
-    void_blocks,
-)
+from schedbench.reporting.trust import NO_VERDICT, is_far_off, marked, void_blocks
 from schedbench.reporting.wording import NOTHING, duration, number
 from schedbench.slurm.changes import lines_for
+from schedbench.slurm.names import SiteNames
 from schedbench.slurm.replay_report import figures_of, replay_document
 from schedbench.slurm.replaying import Result
 from schedbench.slurm.what_if import LEAST_SECONDS, MIDDLE, Change, SiteWhatIf, spread, spread_of
 
 
-def site_what_if_document(answer: SiteWhatIf, fixed: Sequence[str], names: Names) -> Document:
+def site_what_if_document(answer: SiteWhatIf, fixed: Sequence[str], names: SiteNames) -> Document:
     """`fixed` are the changes that make the base."""
     answer = replace(answer, changes=[_renamed(change, names) for change in answer.changes])
     base, replay = replay_document(answer.base, names), answer.base.replay
@@ -104,7 +99,7 @@ def site_what_if_document(answer: SiteWhatIf, fixed: Sequence[str], names: Names
     )
 
 
-def _renamed(change: Change, names: Names) -> Change:
+def _renamed(change: Change, names: SiteNames) -> Change:
     variant = replace(change.result.variant, name=names.within(change.result.variant.name))
     return replace(
         change,
@@ -140,7 +135,7 @@ def _row(result: Result, verdict: str, change: str) -> list[str]:
     ]
 
 
-def _warnings(before: Result, after: Result, names: Names) -> list[str]:
+def _warnings(before: Result, after: Result, names: SiteNames) -> list[str]:
     notes = [names.within(note) for note in after.notes if note not in before.notes]
     times = ([each[1:] for each in side.variant.config.absences] for side in (before, after))
     return notes + (
@@ -148,7 +143,7 @@ def _warnings(before: Result, after: Result, names: Names) -> list[str]:
     )
 
 
-def _instructions(before: Result, after: Result, names: Names) -> Iterator[Block]:
+def _instructions(before: Result, after: Result, names: SiteNames) -> Iterator[Block]:
     variant, lines = after.variant, lines_for(before.variant.config, after.variant.config)
     own = (
         []
@@ -160,7 +155,7 @@ def _instructions(before: Result, after: Result, names: Names) -> Iterator[Block
     yield Code(names.in_lines(lines)) if lines else ""
 
 
-def _setting_data(before: Result, change: Change, judged: bool, names: Names) -> dict[str, Any]:
+def _setting_data(before: Result, change: Change, judged: bool, names: SiteNames) -> dict[str, Any]:
     after, base = change.result, change.overall.base_wait
     lines = lines_for(before.variant.config, after.variant.config)
     figures = figures_of(after, names) | {"ratio": change.overall.wait / base if base else None}

@@ -1,9 +1,9 @@
 """A log's times as Unix times, whatever clock they were written by."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
@@ -19,7 +19,6 @@ ZONE_FIX = "Give --timezone, such as Europe/Berlin, or UTC."
 
 _UNIX_EPOCH = datetime(1970, 1, 1)
 _HOUR = 3600
-_STEP = 900  # seconds; clocks change on a quarter of an hour
 _SECONDS = re.compile(r"\+?[0-9]+(?:\.[0-9]*)?(?:[eE]\+?[0-9]+)?")
 _SERIAL = re.compile(r"[0-9]{5}[.,][0-9]*[1-9][0-9]*")
 _ROUNDED = re.compile(r"[0-9](?:[.,][0-9]{1,6})?E\+[0-9]+")
@@ -73,7 +72,8 @@ class Clock:
         if not (time := within(seconds, unit="seconds since 1970")):
             return UNKNOWN
         if moment and not moment.tzinfo:
-            return int(self._from_wall(np.array([time]))[0])
+            self._last_wall_time = max(time, self._last_wall_time)
+            return time - _offset(self._zone, time) if self._zone else time
         self._saw_exact_time = True
         return time
 
@@ -85,14 +85,20 @@ class Clock:
         dates = [text if text[10::3] in ("T::", " ::") else "NaT" for text in texts]
         times = np.array(dates, "datetime64[s]").astype(np.int64)
         plain = (times > 0) & (times <= MAX_SECONDS)
-        times[plain] = self._from_wall(times[plain])
+        self._last_wall_time = int(times[plain].max(initial=self._last_wall_time))
+        if self._zone:
+            times[plain] = _unix_times(times[plain].astype("datetime64[s]"), self._zone, True)
         return times
 
     def later(self, times: Ints) -> Ints:
         """The second reading of each time in the hour that comes twice. The others stay."""
         if not (self._zone and self._last_wall_time):
             return times
-        return times + _by_step(_repeat_after, self._zone, np.maximum(times, 0))
+        import pandas as pd
+
+        moments = pd.DatetimeIndex(times.clip(0).astype("datetime64[s]"), tz=UTC)
+        wall = moments.tz_convert(self._zone).tz_localize(None)
+        return np.where(times > 0, _unix_times(wall, self._zone, False), times)
 
     def doubt(self, first: int, last: int) -> str:
         """What could be wrong with the times from `first` to `last`, for want of a zone."""
@@ -103,22 +109,15 @@ class Clock:
         doubt = summer_time_doubt(first, min(last, self._last_wall_time))
         return doubt and f"{doubt} {ZONE_FIX}"
 
-    def _from_wall(self, times: Ints) -> Ints:
-        self._last_wall_time = int(times.max(initial=self._last_wall_time))
-        return times - _by_step(_offset, self._zone, times) if self._zone else times
+
+def _unix_times(wall: Any, zone: ZoneInfo, first: bool) -> Ints:
+    """In the hour that comes twice, a wall clock's time is taken as the `first` or the second."""
+    import pandas as pd
+
+    which, skipped = np.full(len(wall), first), timedelta(hours=1)
+    return pd.DatetimeIndex(wall).tz_localize(zone, which, skipped).as_unit("s").to_numpy("int64")
 
 
-def _by_step(function: Callable[[ZoneInfo, int], int], zone: ZoneInfo, times: Ints) -> Ints:
-    steps, index = np.unique(times // _STEP, return_inverse=True)
-    return np.array([function(zone, step * _STEP) for step in steps.tolist()], np.int64)[index]
-
-
-@lru_cache(maxsize=4096)
 def _offset(zone: ZoneInfo, wall_time: int) -> int:
     offset = zone.utcoffset(_UNIX_EPOCH + timedelta(seconds=wall_time))
     return int(offset.total_seconds()) if offset else 0
-
-
-@lru_cache(maxsize=4096)
-def _repeat_after(zone: ZoneInfo, time: int) -> int:
-    return int(datetime.fromtimestamp(time, zone).replace(fold=1).timestamp()) - time

@@ -5,17 +5,19 @@ so none can go stale. The cache is only ever a help: what cannot be read or writ
 """
 
 import hashlib
+import io
 import json
-import zipfile
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields
 from functools import cache
 from pathlib import Path
+from typing import Any
 
+import diskcache
 import numpy as np
 
-from schedbench.storage import cache_dir, replacing, write_file
+from schedbench.storage import cache_dir
 from schedbench.traces.log import Log
 from schedbench.traces.text import text_sha256
 
@@ -27,38 +29,42 @@ _FACTS = "facts"
 def recalled(path: Path, how: object, read: Callable[[], Log]) -> Log:
     """What `read` gives, which must depend only on the file and on the repr of `how`."""
     about = f"{path} {how!r} {_code_digest()}"
-    if not (entry := _entry(path, about, ".npz")):
+    if not (key := _key(path, about)):
         return read()
-    with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-        log = _load(entry, path)
-        entry.touch()
-        return log
+    with suppress(Exception), _entries() as entries:
+        return _unpacked(entries[key], path)
     log = read()
-    if entry == _entry(path, about, ".npz"):  # It may have grown meanwhile.
-        with suppress(OSError):
-            _save(entry, log)
-            _make_room(entry.parent)
+    if key == _key(path, about):  # It may have grown meanwhile.
+        with suppress(Exception), _entries() as entries:
+            entries[key] = _packed(log)
     return log
 
 
 def text_hash(path: Path, expected: str) -> str:
     """The hash of the file's text, which need not be unpacked if it was `expected` before."""
-    entry = _entry(path, expected, ".sound")
-    if entry and entry.exists():
-        return expected
-    if (digest := text_sha256(path)) == expected and entry:
-        with suppress(OSError):
-            write_file(entry, "")
+    if not (key := _key(path, expected)):
+        return text_sha256(path)
+    with suppress(Exception), _entries() as entries:
+        if key in entries:
+            return expected
+    if (digest := text_sha256(path)) == expected:
+        with suppress(Exception), _entries() as entries:
+            entries[key] = b""
     return digest
 
 
-def _entry(path: Path, about: str, suffix: str) -> Path | None:
+def _entries() -> Any:
+    (folder := cache_dir() / "parsed").mkdir(0o700, True, True)  # A log may be private.
+    return diskcache.Cache(folder, 1, size_limit=ROOM, eviction_policy="least-recently-used")
+
+
+def _key(path: Path, about: str) -> str | None:
     with suppress(OSError):
         if path.is_file() and path.stat().st_size in SIZES:
             with path.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256")
             digest.update(about.encode(errors="backslashreplace"))
-            return cache_dir() / "logs" / f"{digest.hexdigest()[:32]}{suffix}"
+            return digest.hexdigest()
     return None
 
 
@@ -68,29 +74,21 @@ def _code_digest() -> str:
     return hashlib.sha256(b"".join(each.read_bytes() for each in sources)).hexdigest()
 
 
-def _save(entry: Path, log: Log) -> None:
+def _packed(log: Log) -> bytes:
     facts = {f.name: getattr(log, f.name) for f in fields(Log) if f.name not in ("columns", "path")}
     arrays = {_FACTS: np.array(json.dumps(facts, default=int))}
     for name, column in log.columns.items():
         small = np.array_equal(narrow := column.astype(np.int32), column)
         arrays[name] = narrow if small else column
-    with replacing(entry) as scratch:
-        scratch.chmod(0o600)  # A log may be private.
-        np.savez(scratch, **arrays)  # type: ignore[arg-type]
+    np.savez(buffer := io.BytesIO(), **arrays)  # type: ignore[arg-type]
+    return buffer.getvalue()
 
 
-def _load(entry: Path, path: Path) -> Log:
+def _unpacked(entry: bytes, path: Path) -> Log:
     """The archive's own checksums show any damage."""
-    with np.load(entry) as arrays:
+    with np.load(io.BytesIO(entry)) as arrays:
         facts = json.loads(arrays[_FACTS].item())
         columns = {name: arrays[name].astype(np.int64) for name in arrays if name != _FACTS}
     for name in (name for name in facts if name.endswith("_names")):
         facts[name] = {int(number): text for number, text in facts[name].items()}
     return Log(**facts | {"notes": tuple(facts["notes"])}, columns=columns, path=path)
-
-
-def _make_room(folder: Path) -> None:
-    entries = sorted(folder.glob("[!.]*.npz"), key=lambda each: -each.stat().st_mtime)
-    sizes = np.cumsum([each.stat().st_size for each in entries])
-    for entry in entries[np.searchsorted(sizes, ROOM, "right") :]:
-        entry.unlink()

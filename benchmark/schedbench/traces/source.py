@@ -14,9 +14,9 @@ import numpy as np
 from schedbench.arrays import Ints, Records
 from schedbench.errors import SchedbenchError
 from schedbench.traces.log import check_job_count, nears_job_limit
+from schedbench.traces.tables import OPENING_LINES
 from schedbench.traces.text import Block, read_blocks, read_chunks
 
-OPENING_LINES = 20  # A header may stand under a command or a login banner.
 COLUMNS_EXAMPLE = "--columns submit=TITLE,run=TITLE,width=TITLE,estimate=TITLE:min,user=TITLE"
 _SUFFIXES = {".gz", ".bz2", ".xz", ".swf", ".txt"}
 

@@ -71,13 +71,10 @@ def _encoding(stream: io.BufferedReader) -> str:
     sample = stream.peek()
     # End on a line break, at an even length, so that no character is cut in two.
     end = sample.rfind(b"\n", 1) if len(sample) == BLOCK_SIZE else len(sample)
-    # A log is mostly digits and punctuation, which the default threshold rejects as noise, and
-    # which can look better as UTF-16. In real UTF-16, each has a zero byte.
-    choices = _WIDE + _NARROW if b"\0" in sample else _NARROW
-    matches = charset_normalizer.from_bytes(
-        sample[: end + end % 2], cp_isolation=choices, threshold=10
-    )
-    return match.encoding if (match := matches.best()) else "utf_8"
+    # A log is mostly digits and punctuation, which pass for noise or for UTF-16 unless the
+    # choices are narrowed. Latin-1 always fits.
+    choices, sample = _WIDE + _NARROW if b"\0" in sample else _NARROW, sample[: end + end % 2]
+    return charset_normalizer.from_bytes(sample, cp_isolation=choices, threshold=10)[0].encoding
 
 
 def _check_line_length(path: Path, block: Block) -> None:

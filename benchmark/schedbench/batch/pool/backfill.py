@@ -10,7 +10,7 @@ from typing import Any
 from schedbench.batch.pool.lanes import goes_before
 from schedbench.batch.pool.releases import next_release, shadow_of
 from schedbench.batch.pool.scoring import start_front
-from schedbench.batch.pool.state import Sim, is_declined
+from schedbench.batch.pool.state import Sim, is_declined, may_backfill
 from schedbench.core.views import Policy
 from schedbench.kernels import draws
 from schedbench.kernels.jit import inlined
@@ -48,7 +48,7 @@ def fill(sim: Sim, policy: Policy, deadline: int, extra: int) -> None:
     state = sim.state[0]
     time_left = deadline - state.now
     while state.free >= state.narrowest:
-        index = _first_that_fits(sim, time_left, min(extra, state.free))
+        index = _first_that_fits(sim, time_left, extra)
         if index == NONE:
             return
         if sim.lanes[index].estimate > time_left:
@@ -64,8 +64,8 @@ def _first_that_fits(sim: Sim, time_left: int, extra: int) -> int:
     for index in range(state.lanes):
         lane = sim.lanes[at(index)]
         narrowest = min(narrowest, lane.need)
-        room = extra + (free - extra) * (lane.estimate <= time_left)
-        if lane.need > room or is_declined(sim, lane):
+        fits = may_backfill(lane.need, lane.estimate <= time_left, free, extra)
+        if not fits or is_declined(sim, lane):
             continue
         if first == NONE or tried_before(sim, lane, sim.lanes[first]):
             first = index

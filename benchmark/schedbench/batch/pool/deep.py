@@ -15,7 +15,7 @@ from schedbench.batch.pool import events
 from schedbench.batch.pool.backfill import Backfill, Order, room_behind, tried_before
 from schedbench.batch.pool.lanes import goes_before
 from schedbench.batch.pool.scoring import score_of, start_front
-from schedbench.batch.pool.state import LANE, Jobs, Selection, Sim
+from schedbench.batch.pool.state import LANE, Jobs, Selection, Sim, may_backfill
 from schedbench.core.views import Policy
 from schedbench.kernels.jit import inlined, lean_kernel, piece
 from schedbench.kernels.layout import NEVER, NONE, at
@@ -84,7 +84,7 @@ def _first_that_fits(sim: Sim, index: Index, time_left: int, extra: int) -> int:
         depth -= 1
         number = stack[depth]
         node = tree[at(number)]
-        if node.need > (free if node.estimate <= time_left else min(extra, free)):
+        if not may_backfill(node.need, node.estimate <= time_left, free, extra):
             continue
         if first != NONE and not tried_before(sim, node, tree[first]):
             continue

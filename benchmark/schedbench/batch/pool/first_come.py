@@ -7,7 +7,7 @@ they are short. If they are long it gives up, and the general loop begins again.
 from schedbench.arrays import Ints
 from schedbench.batch.pool.own_backfill import rule_allows
 from schedbench.batch.pool.scoring import job_facts
-from schedbench.batch.pool.state import Sim
+from schedbench.batch.pool.state import Sim, may_backfill
 from schedbench.core.views import Gap, Policy
 from schedbench.kernels import heap
 from schedbench.kernels.jit import inlined, lean_kernel
@@ -58,7 +58,7 @@ def run_first_come(sim: Sim, _policy: Policy) -> bool:
         while True:
             if _too_many(steps, arrived):
                 return False
-            late = free if sim.hooks.rule else min(free, extra)
+            late = free if sim.hooks.rule else extra  # A user's rule is asked of all that fit.
             tried = _next_that_fits(sim, tried, back, time_left, free, late)
             if tried == back:
                 break
@@ -82,10 +82,9 @@ def _too_many(steps: int, arrived: int) -> bool:
 
 @inlined
 def _next_that_fits(sim: Sim, place: int, back: int, time_left: int, free: int, late: int) -> int:
-    """A job that ends in time may take all that is `free`, and another only `late`."""
     needs, estimates = sim.turns, sim.follower
     while place < back:
-        if needs[at(place)] <= late + (free - late) * (estimates[at(place)] <= time_left):
+        if may_backfill(needs[at(place)], estimates[at(place)] <= time_left, free, late):
             break
         place += 1
     return place

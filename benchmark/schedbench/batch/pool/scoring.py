@@ -114,19 +114,19 @@ def job_facts(sim: Sim, job: int) -> Job:
         number, request, queue = extra.id, jobs.request[job], extra.queue
         group, executable, memory = jobs.group[job], jobs.executable[job], jobs.memory[job]
     return Job(
-        int(_clock(sim, submit)),
-        int(state.now - submit),
-        int(sim.estimate[job]),
-        int(sim.jobs.width[job]),
-        sim.jobs.user[job],
-        ticket,
-        job - state.first,
-        number,
-        int(request),
-        group,
-        executable,
-        memory,
-        queue,
+        submit=int(_clock(sim, submit)),
+        wait=int(state.now - submit),
+        estimate=int(sim.estimate[job]),
+        width=int(sim.jobs.width[job]),
+        user=sim.jobs.user[job],
+        ticket=ticket,
+        position=job - state.first,
+        id=number,
+        request=int(request),
+        group=group,
+        executable=executable,
+        memory=memory,
+        queue=queue,
     )
 
 

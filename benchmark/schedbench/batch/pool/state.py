@@ -170,3 +170,11 @@ def is_declined(sim: Sim, lane: Any) -> bool:
 @inlined
 def predicts(sim: Sim) -> bool:
     return sim.options.estimates >= Estimates.HISTORY
+
+
+@inlined
+def may_backfill(need: int, in_time: bool, free: int, extra: int) -> bool:
+    """EASY's test. A job that ends `in_time` for the reservation may take all the `free`
+    processors, and any other job only the `extra` ones, which the reservation does not need."""
+    late = min(free, extra)
+    return need <= late + (free - late) * in_time  # A branch here would be hard to predict.

@@ -15,21 +15,8 @@ from schedbench.experiments.batch.trace_page import (
     standings_of,
     trace_page,
 )
-from schedbench.reporting.document import (
-    Block,
-    Heading,
-    Picture,
-    Table,
-    bold,
-    code,
-    link,
-)
-from schedbench.reporting.figures import (
-    COLOURS,
-    MARKERS,
-    Figure,
-    legend_above,
-)
+from schedbench.reporting.document import Block, Heading, Picture, Table, bold, code, link
+from schedbench.reporting.figures import COLOURS, MARKERS, Figure, legend_above
 from schedbench.reporting.ratios import draw_rows
 from schedbench.reporting.wording import (
     NOTHING,

@@ -8,23 +8,10 @@ from schedbench.batch.comparison.report import prediction_table
 from schedbench.batch.spec import Scheduler
 from schedbench.core.standings import Outcome, Standings
 from schedbench.core.statistics import Interval
-from schedbench.reporting.document import (
-    Document,
-    Picture,
-    Table,
-    bold,
-    code,
-    link,
-)
+from schedbench.reporting.document import Document, Picture, Table, bold, code, link
 from schedbench.reporting.figures import COLOURS, Figure
 from schedbench.reporting.ratios import draw_rows
-from schedbench.reporting.wording import (
-    NOTHING,
-    counted,
-    hours,
-    interval,
-    number,
-)
+from schedbench.reporting.wording import NOTHING, counted, hours, interval, number
 from schedbench.study.case import Result, Values
 from schedbench.study.records import file_stem
 from schedbench.traces.catalogue import ARCHIVE, catalogue

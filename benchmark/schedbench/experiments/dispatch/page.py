@@ -11,20 +11,9 @@ import numpy as np
 
 from schedbench.core.statistics import Interval, mean_interval
 from schedbench.dispatch.engine import DISPATCHERS
-from schedbench.reporting.document import (
-    Block,
-    Heading,
-    Picture,
-    Table,
-    bold,
-)
+from schedbench.reporting.document import Block, Heading, Picture, Table, bold
 from schedbench.reporting.figures import Figure, label
-from schedbench.reporting.wording import (
-    NOTHING,
-    interval,
-    number,
-    verdict,
-)
+from schedbench.reporting.wording import NOTHING, interval, number, verdict
 from schedbench.study.case import Result
 from schedbench.study.experiment import Part
 

@@ -12,21 +12,8 @@ from schedbench.experiments.placement.gaps import (
     draw_spread,
 )
 from schedbench.placement.methods import GENETIC_METHODS, METHODS
-from schedbench.reporting.document import (
-    Block,
-    Heading,
-    Items,
-    Picture,
-    Table,
-    bold,
-    code,
-)
-from schedbench.reporting.wording import (
-    NOTHING,
-    interval,
-    number,
-    verdict,
-)
+from schedbench.reporting.document import Block, Heading, Items, Picture, Table, bold, code
+from schedbench.reporting.wording import NOTHING, interval, number, verdict
 from schedbench.study.case import Result
 from schedbench.study.experiment import Part
 

@@ -14,13 +14,7 @@ from schedbench.slurm.config import Config
 from schedbench.slurm.folder import SiteFolder, load_site
 from schedbench.slurm.model import SiteModel
 from schedbench.slurm.names import names_at
-from schedbench.slurm.replaying import (
-    Replayed,
-    Result,
-    Variant,
-    measure_phases,
-    phases_for,
-)
+from schedbench.slurm.replaying import Replayed, Result, Variant, measure_phases, phases_for
 from schedbench.slurm.run import run
 from schedbench.slurm.what_if import LEAST_PHASES, spread_of
 from schedbench.study.case import Case, Values

@@ -1,5 +1,6 @@
 """Gymnasium's two interfaces, single and batched, over a batch of episodes."""
 
+import pkgutil
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -24,10 +25,11 @@ _OF_MAKE = ("render_mode", "max_episode_steps", "disable_env_checker")
 class OverEpisodes:
     """It keeps its options, so that an agent can be given the same view of another trace."""
 
-    def __init__(
-        self, kind: Callable[..., Episodes], traces: Any, options: Info, count: int
-    ) -> None:
-        self._episodes, self._options = kind(count, traces, **options), options
+    def __init__(self, episodes: str, count: int, options: Info) -> None:
+        """`episodes` names the class that takes the options, which docs/learning.md explains."""
+        # `make_vec` hands over the keywords that `make` keeps for itself.
+        self._options = {name: value for name, value in options.items() if name not in _OF_MAKE}
+        self._episodes: Episodes = pkgutil.resolve_name(episodes)(count, **self._options)
 
     @property
     def scales(self) -> dict[str, float]:
@@ -36,11 +38,10 @@ class OverEpisodes:
 
 
 class SingleEnv(OverEpisodes, gymnasium.Env[Any, Any]):
-    def __init__(self, kind: Callable[..., Episodes], traces: Any, options: Info) -> None:
-        super().__init__(kind, traces, options, 1)
-        episodes = self._episodes
-        self.observation_space = episodes.observation_space
-        self.action_space = episodes.action_space
+    def __init__(self, episodes: str, **options: Any) -> None:
+        super().__init__(episodes, 1, options)
+        self.observation_space = self._episodes.observation_space
+        self.action_space = self._episodes.action_space
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """`options` may fix the window's `start`, its `trace` and its `seed`."""
@@ -76,25 +77,21 @@ class SingleEnv(OverEpisodes, gymnasium.Env[Any, Any]):
 class BatchedEnv(OverEpisodes, VectorEnv[Any, Any, Any]):
     """All episodes advance in one compiled call. One that ends is replaced in the next step."""
 
-    def __init__(
-        self, kind: Callable[..., Episodes], traces: Any, options: Info, count: int
-    ) -> None:
-        # `make_vec` hands over the keywords that `make` keeps for itself.
-        own = {name: value for name, value in options.items() if name not in _OF_MAKE}
-        super().__init__(kind, traces, own, count)
-        episodes, limit = self._episodes, options.get("max_episode_steps")
+    def __init__(self, episodes: str, num_envs: int, **options: Any) -> None:
+        super().__init__(episodes, num_envs, options)
+        batch, limit = self._episodes, options.get("max_episode_steps")
         self._limit = sys.maxsize if limit in (None, -1) else limit
         check_count("max_episode_steps", self._limit, 1, sys.maxsize)
-        self._steps = np.zeros(episodes.count, np.int64)  # of each episode so far
+        self._steps = np.zeros(batch.count, np.int64)  # of each episode so far
         self._generators: dict[int, np.random.Generator] = {}  # of those with a seed of their own
         self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
-        self.num_envs = episodes.count
-        self.single_observation_space = episodes.observation_space
-        self.single_action_space = episodes.action_space
-        self.observation_space = batch_space(episodes.observation_space, episodes.count)
-        self.action_space = RowOfEach(episodes.masks)
-        if isinstance(episodes.action_space, spaces.Dict):
-            scores = batch_space(episodes.action_space["scores"], episodes.count)
+        self.num_envs = batch.count
+        self.single_observation_space = batch.observation_space
+        self.single_action_space = batch.action_space
+        self.observation_space = batch_space(batch.observation_space, batch.count)
+        self.action_space = RowOfEach(batch.masks)
+        if isinstance(batch.action_space, spaces.Dict):
+            scores = batch_space(batch.action_space["scores"], batch.count)
             self.action_space = spaces.Dict(row=self.action_space, scores=scores)
 
     def reset(

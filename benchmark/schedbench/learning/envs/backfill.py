@@ -13,7 +13,7 @@ from schedbench.batch import stepper
 from schedbench.batch.pool import events
 from schedbench.batch.pool.lanes import goes_before
 from schedbench.batch.pool.releases import shadow_of
-from schedbench.batch.pool.state import SINGLE_JOBS, Sim
+from schedbench.batch.pool.state import SINGLE_JOBS, Sim, may_backfill
 from schedbench.batch.scorer import function_scorer, load_policy, scorer_for
 from schedbench.batch.simulation import explained, naming_jobs, run
 from schedbench.batch.spec import PolicyLike, Scheduler
@@ -23,7 +23,6 @@ from schedbench.errors import check_count
 from schedbench.kernels.jit import inlined, kernel
 from schedbench.kernels.layout import NONE
 from schedbench.kernels.pinning import pinned_row
-from schedbench.learning.envs.adapters import BatchedEnv, SingleEnv
 from schedbench.learning.envs.episodes import (
     FRESH,
     MAX_ROWS,
@@ -139,20 +138,6 @@ class BackfillEpisodes(Episodes):
         return self._loaded[index].job_id[shown[shown != NONE]]
 
 
-class BackfillEnv(SingleEnv):
-    """The options are those of `BackfillEpisodes`; docs/environments.md explains them."""
-
-    def __init__(
-        self, traces: Traces = "synthetic", *, render_mode: None = None, **options: Any
-    ) -> None:
-        super().__init__(BackfillEpisodes, traces, options)
-
-
-class BackfillVectorEnv(BatchedEnv):
-    def __init__(self, num_envs: int, traces: Traces = "synthetic", **options: Any) -> None:
-        super().__init__(BackfillEpisodes, traces, options, num_envs)
-
-
 @kernel
 def step_all(
     sims: Any,
@@ -194,8 +179,8 @@ def _look(sim: Sim, shown: Ints, features: Floats32, scale: float, protect_head:
     time_left, shown[0], rows = shadow - state.now, head, 1
     for index in range(state.lanes):
         lane = sim.lanes[index]
-        harmless = lane.estimate <= time_left or lane.need <= extra
-        if lane.need <= state.free and (harmless or not protect_head):
+        in_time = lane.estimate <= time_left or not protect_head
+        if may_backfill(lane.need, in_time, state.free, extra):
             row, rows = rows, min(rows + 1, len(shown))
             while row > 1 and goes_before(lane, sim.lanes[shown[row - 1]]):
                 if row < len(shown):

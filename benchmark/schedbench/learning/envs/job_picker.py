@@ -22,7 +22,6 @@ from schedbench.kernels import draws
 from schedbench.kernels.jit import inlined, kernel
 from schedbench.kernels.layout import natural
 from schedbench.kernels.pinning import pinned
-from schedbench.learning.envs.adapters import BatchedEnv, SingleEnv
 from schedbench.learning.envs.episodes import (
     PLAYING,
     Episodes,
@@ -153,20 +152,6 @@ class JobPickerEpisodes(Episodes):
                 "it off."
             )
         return starts
-
-
-class JobPickerEnv(SingleEnv):
-    """The options are those of `JobPickerEpisodes`; docs/environments.md explains them."""
-
-    def __init__(
-        self, trace: TraceLike = "synthetic", *, render_mode: None = None, **options: Any
-    ) -> None:
-        super().__init__(JobPickerEpisodes, trace, options)
-
-
-class JobPickerVectorEnv(BatchedEnv):
-    def __init__(self, num_envs: int, trace: TraceLike = "synthetic", **options: Any) -> None:
-        super().__init__(JobPickerEpisodes, trace, options, num_envs)
 
 
 @kernel

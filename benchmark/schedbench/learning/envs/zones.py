@@ -21,7 +21,6 @@ from schedbench.errors import SchedbenchError, check_choice, check_count
 from schedbench.kernels import heap
 from schedbench.kernels.jit import inlined, kernel, piece
 from schedbench.kernels.layout import NONE
-from schedbench.learning.envs.adapters import BatchedEnv, SingleEnv
 from schedbench.learning.envs.episodes import (
     PLAYING,
     Episodes,
@@ -131,20 +130,6 @@ def _scorer(trace: Trace, rows: int, scales: Mapping[str, float] | None) -> Scor
         scales = {"run": largest([trace], ["estimate"])["estimate"]}
     values = scales_in_order(scales, zones_view.SCALES)
     return Scorer(ZONES_NETWORK, ARRIVAL_ORDER, rows=rows, scales=values)
-
-
-class ZonesEnv(SingleEnv):
-    """The options are those of `ZonesEpisodes`; docs/environments.md explains them."""
-
-    def __init__(
-        self, traces: Traces = "synthetic", *, render_mode: None = None, **options: Any
-    ) -> None:
-        super().__init__(ZonesEpisodes, traces, options)
-
-
-class ZonesVectorEnv(BatchedEnv):
-    def __init__(self, num_envs: int, traces: Traces = "synthetic", **options: Any) -> None:
-        super().__init__(ZonesEpisodes, traces, options, num_envs)
 
 
 # The objectives that are means over jobs, and so can be paid as each job finishes.

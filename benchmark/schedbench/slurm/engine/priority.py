@@ -124,19 +124,19 @@ def ask_policy(site: Site, policy: Policy, cpus: int) -> None:
     for number in site.queue[: state.waiting]:
         job = site.jobs[number]
         facts = Job(
-            int(max(1, job.eligible)),
-            int(state.now - job.eligible),
-            int(job.limit),
-            int(job.cpus),
-            job.user,
-            draws.draw(0, draws.TICKETS, number),
-            number,
-            job.id,
-            int(job.limit),
-            job.group,
-            -1,
-            job.cpu_memory + job.node_memory // job.least,  # for each CPU, as in SWF
-            job.partition,
+            submit=int(max(1, job.eligible)),
+            wait=int(state.now - job.eligible),
+            estimate=int(job.limit),
+            width=int(job.cpus),
+            user=job.user,
+            ticket=draws.draw(0, draws.TICKETS, number),
+            position=number,
+            id=job.id,
+            request=int(job.limit),
+            group=job.group,
+            executable=-1,
+            memory=job.cpu_memory + job.node_memory // job.least,  # for each CPU, as in SWF
+            queue=job.partition,
         )
         job.score = policy(facts, machine)
         if math.isnan(job.score):

@@ -11,7 +11,8 @@ from schedbench.arrays import Ints, Records
 from schedbench.errors import SchedbenchError
 from schedbench.traces import repeats
 from schedbench.traces.log import FIELDS, LIMITS, MAX_SECONDS, UNKNOWN, Log
-from schedbench.traces.source import OPENING_LINES, Collector, Source
+from schedbench.traces.source import Collector, Source
+from schedbench.traces.tables import OPENING_LINES
 from schedbench.traces.text import Block, excerpt, line_error
 from schedbench.traces.values import WHOLE_WIDTH
 

@@ -1,6 +1,5 @@
 """Read any CSV or Parquet table of jobs, given which of its columns is which."""
 
-import csv
 import re
 import zlib
 from collections.abc import Iterator, Sequence
@@ -15,6 +14,7 @@ from schedbench.traces.formats import swf
 from schedbench.traces.log import MAX_NUMBER, Log, check_job_count
 from schedbench.traces.short_limits import limits_look_short
 from schedbench.traces.source import COLUMNS_EXAMPLE, Source
+from schedbench.traces.tables import DELIMITERS, read_table, titles_in
 from schedbench.traces.text import excerpt
 from schedbench.traces.titles import misspelt
 from schedbench.traces.values import Column
@@ -24,7 +24,6 @@ _TIMES = ("submit", "start", "end")
 _LENGTHS = {"run": "run", "estimate": "requested_time", "wait": "wait", "recorded_wait": "wait"}
 NAMES = ("job_id", *_TIMES, *_LENGTHS, "width", "memory", *NAMED)
 _NUMBERS = (*_TIMES, *_LENGTHS, "width", "memory")
-_DELIMITERS = ",;\t|"
 _TOTAL = re.compile(r"((Grand|GRAND) )?(Totals?|TOTALS?|Subtotal|Sum|SUM):?\s*")
 _FIRST_DATE = 10**8  # Numbers of seconds below this count from the log's start, not from 1970.
 
@@ -35,7 +34,8 @@ def recognises(source: Source) -> bool:
     if source.reading.columns or _is_parquet(source):
         return True
     lines = [line.strip() for _, line in source.opening if line.lstrip()[0] not in ";#"]
-    return any(len(_words(line)) > 2 for line in lines[:3]) and not swf.has_jobs(source)
+    counts = (len(titles_in(line, each)) for line in lines[:3] for each in DELIMITERS)
+    return max(counts, default=0) > 2 and not swf.has_jobs(source)
 
 
 def read(source: Source) -> Log:
@@ -132,55 +132,17 @@ def _map(source: Source, titles: Sequence[str]) -> Map:
     return wanted
 
 
-def _delimiter(line: str) -> str:
-    return max(_DELIMITERS, key=line.count)
-
-
-def _words(line: str) -> list[str]:
-    """The cells that could be titles, in lower case."""
-    cells = (cell.strip(' "') for cell in line.lower().split(_delimiter(line)))
-    return [cell for cell in cells if re.match(r"\W*[^\W\d]", cell)]
-
-
-def header_among(lines: Sequence[tuple[int, str]], expected: set[str]) -> tuple[int, str]:
-    """The number of the line that is most like a header with these titles, and its delimiter."""
-
-    def likeness(entry: tuple[int, str]) -> tuple[int, int]:
-        titles = _words(entry[1])
-        return len(expected.intersection(titles)), len(titles)
-
-    number, header = max(lines, key=likeness, default=(0, ""))
-    return number, _delimiter(header)
-
-
 def _csv(source: Source, accounts: Accounts) -> tuple[Map, Iterator[Row]]:
     named = {text.partition(":")[0].lower() for text in source.reading.columns.values()}
-    number, delimiter = header_among(source.opening, named.union(NAMES))
-    accounts.counts["dropped_above_header"] = sum(n < number for n, _ in source.opening)
-    place = number
-
-    def lines() -> Iterator[str]:
-        nonlocal place
-        for place, line in source.lines(number):  # noqa: B007
-            yield f"{line}\n"
-
-    def records() -> Iterator[list[str]]:
-        try:
-            yield from csv.reader(lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
-        except csv.Error as error:
-            raise accounts.error(place, f"{error}. Repair its quotes.") from None
-
-    titles = next(table := records())
-    wanted = _map(source, titles)
-    positions = [titles.index(title) for title, _ in wanted.values()]
+    table = read_table(source.path, named.union(NAMES), source.lines())
+    accounts.counts["dropped_above_header"] = sum(n < table.line for n, _ in source.opening)
+    wanted = _map(source, table.titles)
+    positions = [table.titles.index(title) for title, _ in wanted.values()]
 
     def rows() -> Iterator[Row]:
-        for cells in table:
-            if cells == titles or not any(cells):
-                continue
-            if len(cells) < len(titles) or any(cells[len(titles) :]):
-                problem = f"expected {len(titles)} fields but found {len(cells)}. Repair the line."
-                raise accounts.error(place, problem)
+        for place, cells in table.rows:
+            if problem := table.misfit(cells):
+                raise accounts.error(place, f"{problem} Repair the line.")
             if _TOTAL.fullmatch(cells[0]):
                 raise accounts.error(place, "this is a row of totals, not a job. Remove it.")
             digest = zlib.crc32("\0".join(cells).encode())
@@ -189,7 +151,7 @@ def _csv(source: Source, accounts: Accounts) -> tuple[Map, Iterator[Row]]:
     numbers = {
         at: title for at, (name, (title, _)) in enumerate(wanted.items()) if name in _NUMBERS
     }
-    return wanted, _with_clear_points(rows(), numbers, delimiter, accounts)
+    return wanted, _with_clear_points(rows(), numbers, table.delimiter, accounts)
 
 
 def _with_clear_points(

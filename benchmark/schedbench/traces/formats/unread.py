@@ -6,19 +6,15 @@ from typing import NoReturn
 from schedbench.traces.source import Source
 from schedbench.traces.text import line_error
 
-_TITLES = "job_id,submit,start,end,width,user,partition"
-_AS_TABLE = "which is not read directly. This makes a table of it, without the time limits:"
+_AS_TABLE = "which is not read. Convert it to a CSV table, with the time limits if you can."
 _BINARY = {
     b"PK\x03\x04": "a zip archive or a workbook. Unpack it first, or save it as CSV.",
     b"PAR1": None,  # Parquet is read.
 }
 _KINDS = {
     r"<": "an HTML page or XML, not a log. Open the link in a browser and save the log.",
-    r'"JOB_\w+" "': f"""LSF's lsb.acct, {_AS_TABLE} awk -v OFS=, 'BEGIN {{print "{_TITLES}"}} """
-    """/^"JOB_FINISH"/ {print $4,$8,$11,$3,$7,$12,$13}' lsb.acct > jobs.csv""",
-    r"(#.*\n)*([^:;|\n]*:){8}(\d+:){3}([^:\n]*:){25}": f"Grid Engine's (SGE) accounting file, "
-    f"""{_AS_TABLE} awk -F: -v OFS=, 'BEGIN {{print "{_TITLES}"}} """
-    """!/^#/ && $42 == "NONE" {print $6,$9,$10,$11,$35,$4,$1}' accounting > jobs.csv""",
+    r'"JOB_\w+" "': f"LSF's lsb.acct, {_AS_TABLE}",
+    r"(#.*\n)*([^:;|\n]*:){8}(\d+:){3}([^:\n]*:){25}": f"Grid Engine's accounting, {_AS_TABLE}",
     r"(?!;)[^\n]*\0": "not text. Unpack it first: only gzip, bzip2 and xz are read directly.",
 }
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from schedbench.arrays import Ints, Records
 from schedbench.batch.pool.releases import expect, shadow_of
-from schedbench.batch.pool.state import RELEASE, STATE, Jobs
+from schedbench.batch.pool.state import RELEASE, STATE, Jobs, may_backfill
 from schedbench.kernels import heap
 from schedbench.kernels.jit import inlined, piece
 from schedbench.kernels.layout import NEVER, NONE, record
@@ -100,7 +100,7 @@ def _schedule(yardstick: Yardstick, jobs: Jobs) -> None:
     for _ in range(min(DEPTH, state.waiting - 1)):
         job = yardstick.jobs[ahead].behind
         need, in_time = jobs.need[job], state.now + jobs.request[job] <= shadow
-        if need <= state.free and (in_time or need <= extra):
+        if may_backfill(need, in_time, state.free, extra):
             extra -= 0 if in_time else need
             _start(yardstick, jobs, job)
             yardstick.jobs[ahead].behind = yardstick.jobs[job].behind
