@@ -37,7 +37,7 @@ def progress(description: str, total: float | None) -> Iterator[Callable[[float]
 def watching(
     description: str, total: float | None = None, done: Callable[[], float] = lambda: 1
 ) -> Iterator[None]:
-    """For work that is mostly over at once: a bar appears if it lasts, and no other is on show."""
+    """Show a bar if the block lasts for some seconds, and no other bar is on show."""
     if not _watching.is_set():
         yield
         return

@@ -115,7 +115,7 @@ def _remove_abandoned(path: Path) -> None:
 
 
 def _copy_permissions(old: Path, new: Path) -> None:
-    """So that nobody can read the new file who could not read the old one."""
+    """Make sure that nobody can read the new file who could not read the old one."""
     shutil.copystat(old, new)  # with any access control list
     os.utime(new)
     status = old.stat()
@@ -132,14 +132,14 @@ def write_file(path: Path, content: str | bytes) -> None:
 
 
 def remove_unfinished() -> None:
-    """For a process that is about to end without unwinding."""
+    """Delete the scratch files, in a process that is about to end without unwinding."""
     for scratch in _unfinished.copy():
         with suppress(OSError):
             scratch.unlink()
 
 
 def write_together(contents: Mapping[Path, bytes]) -> None:
-    """No file is replaced until all are ready."""
+    """Write several files. None is replaced until all are ready."""
     with ExitStack() as stack:
         for path, content in contents.items():
             stack.enter_context(replacing(path)).write_bytes(content)

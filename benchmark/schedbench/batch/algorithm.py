@@ -71,7 +71,7 @@ class View:
 
     @property
     def running(self) -> tuple[SeenJob, ...]:
-        """In the order that they started."""
+        """The running jobs, in the order that they started."""
         return tuple(self._running.values())
 
     def start(self, job: SeenJob) -> None:
@@ -132,7 +132,7 @@ class Deciding:
             ended = yield self._decision(now[0] - self._origin, arrived[0], ended)
 
     def _decision(self, now: int, arrived: int, ended: int) -> int:
-        """Returns how many jobs start."""
+        """Ask the scheduler to decide, and return how many jobs it starts."""
         view = self._view
         view.now = now
         self._catch_up(arrived, ended)

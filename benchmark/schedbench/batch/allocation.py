@@ -52,7 +52,7 @@ def _allocate(events: Ints, need: Ints, nodes: int) -> Ints:
 
 @kernel
 def _take(gaps: list[tuple[int, int]], wanted: int) -> tuple[int, int]:
-    """From the first gap that is long enough, or else the whole of the longest."""
+    """Take nodes from the first gap that is long enough, or else all of the longest."""
     best, length = 0, 0
     for index, (low, high) in enumerate(gaps):
         if high - low > length:

@@ -57,7 +57,7 @@ def assemble(
     order: Scorer | None = None,
     resumed_at: int = NONE,
 ) -> Sim:
-    """`config` must be `under` the trace's protocol. Untouched pages cost no memory."""
+    """Allocate a run's state. `config` must have its protocol's defaults filled in."""
     jobs, count = jobs_of(trace, config), len(trace)
     running = min(count, trace.nodes) + 1
     users = trace._whole._users + 1

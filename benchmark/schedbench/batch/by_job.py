@@ -41,7 +41,7 @@ class ByJob:
         return replace(self, job_id=trace.job_id)
 
     def of(self, trace: Trace) -> Floats:
-        """In the trace's order."""
+        """The number of each of the trace's jobs, in the trace's order."""
         ids = self.tied_to(trace).job_id
         assert ids is not None
         order = np.argsort(ids, kind="stable")

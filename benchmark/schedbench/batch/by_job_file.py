@@ -20,7 +20,7 @@ _IDS = ("job_id", "id")
 
 
 def read_by_job(path: Path, option: str) -> ByJob:
-    """From a CSV with a job_id, or for starts also from SWF."""
+    """Read a CSV that has a column job_id. Start times may also come from an SWF file."""
     if not path.is_file():
         raise SchedbenchError(f"There is no file {path}, which was given as {option}.")
     if option == "starts" and ".swf" in path.name.lower():

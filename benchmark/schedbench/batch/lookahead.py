@@ -69,7 +69,7 @@ class Lookahead:
 
 @lean_kernel
 def score(sim: Sim, memory: Plans) -> float:
-    """Each job has a lane to itself."""
+    """Score the queue by the best plan. Each job must have a lane to itself."""
     lanes, wanted, best = sim.state[0].lanes, 0, 0
     for index in range(lanes):
         job, machine = job_facts(sim, sim.lanes[index].job), machine_facts(sim)
@@ -159,6 +159,6 @@ def _plan(sim: Sim, memory: Plans, policy: int, count: int) -> float:
 
 @inlined
 def _cost(wait: int, estimate: int, patience: float) -> int:
-    """In thousandths."""
+    """What a job's wait adds to a plan's cost, in thousandths."""
     slowdown = max(1.0, (wait + estimate) / max(estimate, SLOWDOWN_BOUND))
     return int(1000 * min(slowdown + (wait / patience) * (wait / patience), 1e12))

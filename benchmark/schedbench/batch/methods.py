@@ -113,7 +113,7 @@ def check_fits(scheduler: Scheduler, traces: int, altered: bool) -> None:
 
 
 def learned_from(parts: Sequence[Trace], rules: Scheduler) -> dict[str, Any]:
-    """For a model's record of training: the jobs that it saw, and the options that it ran under.
+    """The jobs that a model saw and the options that it ran under, for the model's file.
 
     An oracle is left out of those, since a model must never be told true run times unasked.
     """
@@ -125,7 +125,7 @@ def learned_from(parts: Sequence[Trace], rules: Scheduler) -> dict[str, Any]:
 
 
 def scheduler_of(options: Mapping[str, Any], folder: Path = Path()) -> Scheduler:
-    """From the options that a user gave. A model supplies the others, as it was trained."""
+    """The scheduler with these options. A model supplies the others, as it was trained."""
     rules = {}
     if file := model_file_of(options.get("policy"), folder):
         with suppress(SchedbenchError):  # `loaded` reports it, and a study can still retrain it.

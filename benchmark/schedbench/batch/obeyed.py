@@ -12,7 +12,7 @@ _USUAL = Scheduler().under("standard")
 
 
 class Loop:
-    """`options` has words such as `depth`, for any value, and `estimates=exact`, for that one."""
+    """A loop, and the options that it obeys: `depth` is any value, `estimates=exact` that one."""
 
     def __init__(self, name: str, options: str) -> None:
         self.name, self.options = name, frozenset(options.split())

@@ -75,7 +75,7 @@ def model_file_of(policy: object, folder: Path = Path()) -> Path | None:
 
 
 def scorer_for(policy: PolicyLike, protocol: str) -> Scorer:
-    """For a loaded policy that is not a user's function."""
+    """The scorer of a loaded policy that is not a user's function."""
     if model := model_of(policy):
         return _for_model(model, "The model", protocol)
     if isinstance(policy, Multifactor):
@@ -92,14 +92,14 @@ def scorer_for(policy: PolicyLike, protocol: str) -> Scorer:
 
 
 def lookahead_scorer(algorithm: Any) -> Scorer | None:
-    """If that is what a loaded algorithm is. The engine follows the plan that it chooses."""
+    """The look-ahead's scorer, if a loaded algorithm is the look-ahead."""
     if getattr(algorithm, "func", algorithm) is not lookahead.Lookahead:
         return None
     return Scorer(state.LOOKAHEAD, state.SINGLE_JOBS, memory=algorithm().blank)
 
 
 def model_of(policy: PolicyLike) -> Model | None:
-    """Of a loaded policy."""
+    """The model that a loaded policy stands for, if it stands for one."""
     return _shipped() if policy == LEARNED else policy if isinstance(policy, Model) else None
 
 

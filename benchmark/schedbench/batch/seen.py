@@ -19,7 +19,7 @@ _AGREEING = 0.25  # of the samples. Protocols differ in the run time of a job th
 
 
 def seen_in(parts: Sequence[Trace]) -> list[Seen]:
-    """For a model's file: one entry for each log that these parts were cut from."""
+    """The jobs of these parts as a model's file records them, with an entry for each log."""
     logs = dict.fromkeys(part._whole for part in parts)
     return [_seen(log, [part for part in parts if part._whole is log]) for log in logs]
 

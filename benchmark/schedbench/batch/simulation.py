@@ -68,7 +68,7 @@ def simulate(trace: Trace, *arguments: Any, **options: Any) -> Schedule:
 
 
 def run_alone(trace: Trace, scheduler: Scheduler) -> Schedule:
-    """`run`, for a schedule that a user sees by itself and not in a comparison."""
+    """Run a scheduler outside a comparison, with a note if it was trained on these jobs."""
     scheduler.under(trace.protocol)  # It names a bad option before any file is read.
     ready = loaded(scheduler, trace)
     if unfair := unfair_test(seen_by(ready), trace):
@@ -88,7 +88,7 @@ _SIGNATURE = simulate.__signature__ = _signature()  # type: ignore[attr-defined]
 
 
 class _Present(NamedTuple):
-    """Where a rollout takes over."""
+    """The moment at which a rollout takes over."""
 
     running: int  # the trace's first jobs, with their starts as submit times
     now: int
@@ -97,7 +97,7 @@ class _Present(NamedTuple):
 def run(
     trace: Trace, scheduler: Scheduler, *, shortcuts: bool = True, present: _Present | None = None
 ) -> Schedule:
-    """Without `shortcuts`, users' functions run as Python, and are asked about every job."""
+    """Schedule a trace. Without `shortcuts`, users' functions run as Python on every job."""
     scheduler = loaded(scheduler.under(trace.protocol), trace)
     if scheduler.starts is not None:
         return _from_outside(trace, scheduler.starts)

@@ -65,7 +65,7 @@ class Option(NamedTuple):
     own: str = ""  # what else it takes, if it takes users' methods
 
     def text_type(self, name: str) -> Any:
-        """Its type in a flag or in params.yaml."""
+        """The option's type in a flag or in params.yaml."""
         if not self.own:
             return Scheduler.__annotations__[name]
         return str if getattr(Scheduler, name) else str | None
@@ -85,7 +85,7 @@ class Scheduler:
     policy: PolicyLike = "fcfs"
     backfill: Any = _option(
         None,
-        "What may start behind a blocked job. Under rlscheduler, none by default.",
+        "How later jobs may pass a blocked job. The default is easy, or none under rlscheduler.",
         Backfill,
         "easy",
         own="a rule, as FILE.py:FUNCTION",
@@ -99,26 +99,30 @@ class Scheduler:
     )
     estimates: Any = _option(
         "requested",
-        "What is known of run times; exact and noisy are oracles.",
+        "What the scheduler knows of run times. exact and noisy reveal the true ones.",
         Estimates,
         label="{}",
         own="a predictor, as FILE.py:CLASS, or a CSV of job_id and estimate",
     )
     selection: str | None = _option(
-        None, "commit keeps a blocked job first until it starts.", Selection, "rerank", label="{}"
+        None,
+        "With commit, a blocked job stays first until it starts.",
+        Selection,
+        "rerank",
+        label="{}",
     )
     reservations: int | Literal["all"] = _option(
-        1, "How many blocked jobs easy protects.", least=1, unlimited="all", label="{} reservations"
+        1, "How many blocked jobs EASY protects.", least=1, unlimited="all", label="{} reservations"
     )
-    depth: int | None = _option(None, "How many jobs after the blocked one easy looks at.")
+    depth: int | None = _option(None, "How many jobs after the blocked one EASY tries.")
     starvation_limit: int | None = _option(
-        None, "Jobs that have waited over these seconds go first."
+        None, "A job goes first once it has waited this many seconds."
     )
-    warm_start: bool = _option(False, "Load the machine with the jobs before the window.")
-    seed: int = _option(0, "For everything random.", most=MAX_SEED)
+    warm_start: bool = _option(False, "Begin with the jobs before the window running.")
+    seed: int = _option(0, "The seed of every random choice.", most=MAX_SEED)
     correction: str = _option(
         "incremental",
-        "What becomes of a prediction that is outlived.",
+        "How a prediction is raised once its job has run longer.",
         Correction,
         label="{} correction",
     )
@@ -126,16 +130,16 @@ class Scheduler:
         100, "How far noisy estimates may be off, in percent.", most=10**6, label="noise {}%"
     )
     over_loss: str = _option(
-        "square", "gaussier's loss for too long a prediction.", Loss, label="{} loss over"
+        "square", "How gaussier penalises too long a prediction.", Loss, label="{} loss over"
     )
     under_loss: str = _option(
-        "linear", "gaussier's loss for too short a prediction.", Loss, label="{} loss under"
+        "linear", "How gaussier penalises too short a prediction.", Loss, label="{} loss under"
     )
     loss_weight: str = _option(
         "large-area", "Which jobs gaussier learns most from.", LossWeight, label="{} weight"
     )
     horizon: int | None = _option(
-        None, "easy reserves no start that is over these seconds away.", label="horizon {} s"
+        None, "EASY reserves at most this many seconds ahead.", label="horizon {} s"
     )
     # Either of these two takes the place of the policy and the backfill.
     algorithm: Any = None
@@ -148,7 +152,7 @@ class Scheduler:
                 object.__setattr__(self, name, ByJob.from_array(value, name))
 
     def under(self, protocol: str) -> Self:
-        """With the protocol's defaults filled in. Refuses what has no meaning."""
+        """A copy with the protocol's defaults filled in. Options with no meaning are refused."""
         rules = protocol_named(protocol)
         unset = [name for name in OPTIONS if getattr(self, name) is None]
         defaults: dict[str, Any] = {n: rules.defaults.get(n, OPTIONS[n].usual) for n in unset}
@@ -167,7 +171,7 @@ class Scheduler:
 
     @property
     def options(self) -> "Options":
-        """As the engine takes them, once `under` has filled them in."""
+        """The options as the engine takes them, once `under` has filled them in."""
         return Options(*map(self._code, OPTIONS))
 
     @property
@@ -193,7 +197,7 @@ class Scheduler:
 
     @property
     def described(self) -> dict[str, Any]:
-        """As a record holds it."""
+        """The scheduler as a record describes it."""
         rest = {name: _spelt(value) for name, value in self.changes.items()}
         rest |= {"params": dict(self.params)} if self.params else {}
         if isinstance(self.policy, Multifactor):
@@ -210,13 +214,13 @@ class Scheduler:
 
     @property
     def id(self) -> str:
-        """Such as `fcfs/easy/estimates=history`."""
+        """A name for records, such as `fcfs/easy/estimates=history`."""
         policy, backfill, rest = self._parts()
         return "/".join(filter(None, [policy, backfill, *(f"{k}={v}" for k, v in rest.items())]))
 
     @property
     def label(self) -> str:
-        """Such as `fcfs + easy, sjf order`."""
+        """A name for readers, such as `fcfs + easy, sjf order`."""
         policy, backfill, rest = self._parts()
         if (policy, backfill, rest) == _EASY_PLUS_PLUS:
             return "EASY++"

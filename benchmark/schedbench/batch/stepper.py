@@ -56,7 +56,7 @@ def pass_next_instant(sim: Sim, policy: Policy) -> None:
 
 @inlined
 def blocked(sim: Sim) -> int:
-    """After a pass, the head's lane if any job behind it fits, or else NONE."""
+    """The blocked job's lane if any job behind it fits after a pass, or else NONE."""
     state = sim.state[0]
     for index in range(state.lanes):
         if sim.lanes[index].need <= state.free:

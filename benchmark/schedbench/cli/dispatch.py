@@ -62,7 +62,12 @@ def command(
         Option(help="Resources per cluster.", show_default="2", rich_help_panel=GENERATED),
     ] = None,
     load: Annotated[
-        float | None, Option(help="The target use.", show_default="0.7", rich_help_panel=GENERATED)
+        float | None,
+        Option(
+            help="The share of each resource to keep busy.",
+            show_default="0.7",
+            rich_help_panel=GENERATED,
+        ),
     ] = None,
     train: Annotated[
         Path | None,
@@ -76,7 +81,8 @@ def command(
         bool | None, Option(help="Double Q-learning.", show_default="on", rich_help_panel=LEARNING)
     ] = None,
     dueling: Annotated[
-        bool | None, Option(help="A dueling head.", show_default="on", rich_help_panel=LEARNING)
+        bool | None,
+        Option(help="Use a dueling network.", show_default="on", rich_help_panel=LEARNING),
     ] = None,
 ) -> None:
     """Dispatch jobs over clusters that each have several resources."""

@@ -68,7 +68,7 @@ def compare(
     split: Annotated[
         str | None,
         typer.Option(
-            help="all the jobs; train, the first 60%; validation; or test, the last 30%.",
+            help="The jobs to use: all, train (first 60%), validation (next 10%) or test (the rest).",
             show_default="all, or test if a method was trained on the earlier jobs",
         ),
     ] = None,
@@ -78,7 +78,7 @@ def compare(
     ] = None,
     resample: Annotated[
         int | None,
-        typer.Option(metavar="SEED", help="Draw each user's weeks afresh from that user's own."),
+        typer.Option(metavar="SEED", help="Build a new log from each user's own weeks."),
     ] = None,
     replicates: Replicates = None,
     as_json: options.JsonOption = False,
@@ -151,7 +151,7 @@ def check(
     window: Values,
     kind: Annotated[
         str | None,
-        typer.Option(help=f"One of: {', '.join(checking.KINDS)}. By default, what it looks like."),
+        typer.Option(help=f"One of: {', '.join(checking.KINDS)}. By default it is inferred."),
     ] = None,
     trace: Annotated[
         str,

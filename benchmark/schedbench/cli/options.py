@@ -72,7 +72,9 @@ LOG_FLAGS = [
     ),
     flag("until", str | None, None, "Keep jobs submitted before this date.", "Trace", "2025-04-01"),
     flag("cluster", str | None, None, "Keep this cluster, in a log of several.", "Trace"),
-    flag("timezone", str | None, None, "The log's clock, such as Europe/Berlin.", "Trace", "ZONE"),
+    flag(
+        "timezone", str | None, None, "The log's time zone, as in Europe/Berlin.", "Trace", "ZONE"
+    ),
     flag(
         "columns",
         str | None,
@@ -110,7 +112,7 @@ DaskOption = Annotated[
 ]
 ResumeOption = Annotated[
     Path | None,
-    _output("Keep finished simulations here, and skip those in it.", "FILE", "--resume"),
+    _output("Save finished simulations here, and reuse them on a rerun.", "FILE", "--resume"),
 ]
 
 

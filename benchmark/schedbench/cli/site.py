@@ -22,7 +22,7 @@ Phases = Annotated[
     typer.Option(
         min=1,
         max=1000,
-        help="On a site, how many phases of Slurm's timers to run.",
+        help="How many replays of a site to average. Each starts Slurm's timers at another offset.",
         show_default="64, or fewer for over 3,000 jobs",
     ),
 ]
@@ -41,7 +41,7 @@ def replay(
     policy: Annotated[str, typer.Option(help=_POLICY)] = SLURMS_OWN,
     phases: Phases = None,
     timezone: Annotated[
-        str | None, typer.Option(metavar="ZONE", help="The clock of times that name none.")
+        str | None, typer.Option(metavar="ZONE", help="The time zone, if the export names none.")
     ] = None,
     names: NamesOption = False,
     as_json: options.JsonOption = False,

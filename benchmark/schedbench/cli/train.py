@@ -133,7 +133,7 @@ def _print_test(test: Trace, scheduler: Scheduler, objective: str) -> None:
 
 
 def _simulate_command(source: str, reading: Values, start: int, scheduler: Scheduler) -> str:
-    """With only the flags that differ from their defaults."""
+    """The command that repeats a test, with only the flags that differ from their defaults."""
     given = {f.name: reading[f.name] for f in TRACE_FLAGS if reading[f.name] != f.default}
     given |= {"start": start, "policy": scheduler.policy}
     given |= {

@@ -26,7 +26,8 @@ def command(
         typer.Option(metavar="COPY", help="An edited copy of the site, to try. Repeatable."),
     ] = None,
     slurm_conf: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="For a log, the base setting.")
+        Path | None,
+        typer.Option(metavar="FILE", help="For a log, read the base setting from this file."),
     ] = None,
     fixed: Annotated[
         list[str] | None,

@@ -10,7 +10,7 @@ NOTICED_SHARE = 0.05  # of a mean wait
 
 @dataclass(frozen=True, slots=True)
 class Effect:
-    """On the mean wait of one group of jobs, in seconds."""
+    """The change in the mean wait of one group of jobs, in seconds."""
 
     group: str
     jobs: int

@@ -74,12 +74,12 @@ class Metrics:
 
     @property
     def makespan(self) -> int:
-        """From the first submission to the last end."""
+        """The time from the first submission to the last end."""
         return int((self._start + self._trace.run).max() - self._trace.submit[0])
 
     @property
     def utilization(self) -> float:
-        """Under protocol `rlscheduler` it ends at the last start, and so can pass 1."""
+        """The share of the machine in use. `rlscheduler` ends it at the last start."""
         trace, span = self._trace, self.makespan
         if protocol_named(trace.protocol).ends_at_last_start:
             span = int(self._start.max() - trace.submit[0]) or span
@@ -92,7 +92,7 @@ class Metrics:
 
     @property
     def jain_index(self) -> float:
-        """Over the users' mean bounded slowdowns: 1 when all are equal."""
+        """Jain's index of the users' mean bounded slowdowns, which is 1 when all are equal."""
         means = self._user_bsld
         return float(means.sum() ** 2 / (len(means) * np.sum(means * means)))
 

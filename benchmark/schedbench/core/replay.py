@@ -28,7 +28,7 @@ class Grouping(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Replay:
-    """Only the jobs that have a recorded wait."""
+    """Recorded and simulated waits, for the jobs that have a recorded wait."""
 
     submit: Ints
     recorded: Ints
@@ -65,7 +65,7 @@ class Replay:
 
     @property
     def is_far_off(self) -> bool:
-        """In the mean, or job by job no closer than saying that nobody waits."""
+        """Whether the mean is far off, or the jobs are no closer than if nobody waited."""
         no_closer = self.mean_error >= max(self.if_nobody_waits.mean_error, NOTICED_SECONDS)
         return self.misses_the_mean or no_closer
 
@@ -92,7 +92,7 @@ def replay_of(
     groupings: dict[str, Grouping],
     reasons: dict[str, float],
 ) -> Replay | None:
-    """None if no wait was recorded."""
+    """The replay of the jobs that have a recorded wait, or None if no job has."""
     known: Bools = recorded >= 0
     kept = {kind: Grouping(names, of_job[known]) for kind, (names, of_job) in groupings.items()}
     return (
@@ -103,7 +103,7 @@ def replay_of(
 
 
 def waits_by_reason(reasons: Grouping, recorded: Ints) -> dict[str, float]:
-    """Empty if the log has no reasons."""
+    """The total recorded wait for each of Slurm's reasons. Empty if the log has none."""
     totals = dict(zip(reasons.names, reasons.totals(np.maximum(recorded, 0)).tolist(), strict=True))
     return {} if totals.keys() <= {""} else {name: total for name, total in totals.items() if total}
 

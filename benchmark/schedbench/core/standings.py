@@ -29,7 +29,7 @@ class Standing:
 
     @cached_property
     def slowdown(self) -> Interval:
-        """Its mean bounded slowdown divided by the baseline's, with the 95% interval."""
+        """The method's mean bounded slowdown divided by the baseline's, with the 95% interval."""
         pairs = [(own["weeks"], self.baseline[log]["weeks"]) for log, own in self.own.items()]
         if any(len(own) != len(base) for own, base in pairs):  # They cannot be paired by week.
             return Interval(self.ratio("mean_bsld"))

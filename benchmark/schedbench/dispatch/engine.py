@@ -52,7 +52,7 @@ def act(state: State, cluster: int) -> None:
 
 @inlined
 def may_hold(state: State) -> bool:
-    """Once the measured steps are over and all is idle, nothing would ever end a hold."""
+    """Whether a job may be held. After the measured steps, an idle hold would never end."""
     return state.counts[CLOCK] < state.steps or state.counts[RUNNING] > 0
 
 

@@ -17,11 +17,11 @@ _uncompiled: dict[int, Callable[..., Any]] = {}
 
 
 class CallbackError(Exception):
-    """It ends the kernel, so that the callback's own exception can be raised."""
+    """Raised to end a kernel, so that the callback's own exception can be raised after it."""
 
 
 def address_of(function: Any, signature: Any) -> int:
-    """Of a compiled function of two arguments that returns a float. Keep it alive meanwhile."""
+    """The address of a compiled function, which the caller must keep alive."""
     if not JIT_ENABLED:
         _uncompiled[id(function)] = function
         return id(function)
@@ -30,7 +30,7 @@ def address_of(function: Any, signature: Any) -> int:
 
 
 def call_at(address: int, first: Any, second: Any) -> float:
-    """This body and the next run only with the JIT off."""
+    """Call the function at an address. This body and the next run only with the JIT off."""
     return float(_uncompiled[address](first, second))
 
 

@@ -262,7 +262,7 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
 
 
 def _checksum(code: Path, content: bytes) -> str:
-    """It covers the file's name and folder too, so that another build's files do not pass."""
+    """A checksum that covers the file's name too, so that another build's files fail it."""
     return _hash(f"{code.parent.name}/{code.name}".encode() + content)
 
 

@@ -72,7 +72,7 @@ def pinned_row(count: int) -> Any:
 
 
 def type_of(value: Any, constants: Constants = ()) -> Any:
-    """Of a tuple once it is pinned, or of those in a row.
+    """Numba's type for a tuple once it is pinned, or for those in a pinned row.
 
     A kernel that is compiled for some `constants` has no code for other values of those fields.
     """

@@ -24,9 +24,9 @@ _OF_TRAINING = ("trace", "traces", "jobs", "filtering", "references", "scales")
 
 
 class Agent:
-    """For `algorithm=`. `act` is a function `(observation, mask) -> action`, or a model with
-    `predict(observation, action_masks=, deterministic=)`, as MaskablePPO has. `env` is the
-    environment that it was trained in, whose options and scales it keeps."""
+    """A trained agent, to pass as `algorithm=`. `act` is a function `(observation, mask) ->
+    action`, or a model with MaskablePPO's `predict`. `env` is the environment that it was trained
+    in, whose options and scales it keeps."""
 
     def __init__(self, act: Any, env: Any) -> None:
         episodes, options = _episodes_of(env), env.unwrapped._options

@@ -37,12 +37,12 @@ class Learner:
     first_layers: Callable[[Model, bool], tuple[Layer, ...]] | None = None
 
     def is_untrained(self, model: Model) -> bool:
-        """By its weights, if they can tell."""
+        """Whether a model's weights are still those that its training began with."""
         starts = [self.first_layers(model, each) for each in (True, False) if self.first_layers]
         return any(np.array_equal(model.layers[0].weight, start[0].weight) for start in starts)
 
     def playing(self, rules: Scheduler) -> Scheduler:
-        """With this learner's defaults where `rules` leaves the choice open."""
+        """The rules, with this learner's defaults wherever they leave the choice open."""
         own: dict[str, Any] = {k: v for k, v in self.rules.items() if getattr(rules, k) is None}
         return replace(rules, **own)
 
@@ -65,7 +65,7 @@ def learner_named(name: str) -> Learner:
 
 
 def untrained(scheduler: Scheduler) -> Scheduler:
-    """With its model, which must be loaded, as that was before evolution."""
+    """The same scheduler, with its loaded model as that was before evolution."""
     model = model_of(scheduler.policy)
     learner = model and learners().get(model.training.get("learner", ""))
     if not (model and learner and learner.first_layers):

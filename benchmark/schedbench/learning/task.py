@@ -39,7 +39,7 @@ def held_out_task(traces: Sequence[Trace], config: Scheduler, objective: str, se
 def training_record(
     learner: str, task: Task, settings: BaseModel, curve: list[dict[str, Any]], chosen: int
 ) -> dict[str, Any]:
-    """For a model's file. `curve` has a step and a value for each validation, `chosen` the best."""
+    """What a model's file says of its training. `chosen` is the best point of `curve`."""
     return {
         "learner": learner,
         "objective": task.objective,

@@ -80,7 +80,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 
 
 def _from_version_2(description: dict[str, Any]) -> dict[str, Any]:
-    """Its record of training. Version 1 differs from 2 only in that it has no forecaster.
+    """Migrate the record of training. Version 1 differs from 2 only in having no forecaster.
 
     Neither holds job ids, but only how many jobs were seen, and from which position in the log.
     """

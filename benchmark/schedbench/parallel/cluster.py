@@ -69,7 +69,7 @@ class Cluster:
         note(f"Running on {len(threads):,} workers of {address}.")
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Any thread may call this. If a worker dies, another repeats its calls."""
+        """Call a function on a worker, from any thread. If the worker dies, another repeats it."""
         shipment = pack((function, arguments))
         with self._explaining():
             shared = {key: self._send_once(key, part) for key, part in shipment.shared.items()}
@@ -213,7 +213,7 @@ def _software() -> str:
 
 
 def _call(wanted: str, content: bytes, shared: dict[str, bytes]) -> Any:
-    """This runs on a worker."""
+    """Unpack a call on a worker, and make it."""
     if _software() != wanted:
         raise SchedbenchError(
             f"A worker on {socket.gethostname()} ({sys.executable}) has {_software()}, and this "
@@ -225,7 +225,7 @@ def _call(wanted: str, content: bytes, shared: dict[str, bytes]) -> Any:
 
 
 def _keep_dask_off_the_global_generator() -> None:
-    """Its threads draw while a case runs, to size results for one, and would move a policy's."""
+    """Dask's threads draw random numbers while a case runs, which would move a policy's draws."""
     for name, module in list(sys.modules.items()):
         if name.startswith(("dask.", "distributed.")) and vars(module).get("random") is random:
             vars(module)["random"] = _OWN_RANDOM

@@ -103,7 +103,7 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 def _own_fields(trace: Trace) -> dict[str, Any]:
-    """All but the columns that a window merely borrows."""
+    """A trace's fields, without the columns that a window only borrows from its source."""
     values = {field.name: getattr(trace, field.name) for field in fields(trace)}
     return {
         name: value

@@ -66,7 +66,7 @@ def _shape(problem: Problem, gpus: int) -> tuple[int, int]:
 
 
 def _work(problem: Problem, group: _Group) -> tuple[int, int]:
-    """At most how many additions `_solve` makes, and how many cells it keeps."""
+    """Upper bounds on the additions that `_solve` makes, and on the cells that it keeps."""
     steps, cells, gpus = 0, prod(_shape(problem, group.gpus)), 0
     for child in group.children:
         child_steps, child_cells = _work(problem, child)

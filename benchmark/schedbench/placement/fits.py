@@ -58,7 +58,7 @@ def _random_node(problem: Problem, layout: Layout, task: int, rng: Generator) ->
 
 @piece
 def cheapest_node(problem: Problem, layout: Layout, task: int) -> int:
-    """Where `task` adds least cost. Ties go nearest its own role, and then to the first node."""
+    """The node where `task` adds least cost. Ties go nearest its own role, then to the first."""
     chosen, least, nearest = NOWHERE, np.inf, np.inf
     for node in range(len(problem.free)):
         if has_room(problem, layout, task, node):

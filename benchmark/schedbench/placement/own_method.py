@@ -25,7 +25,7 @@ OwnMethod = Callable[..., Any]  # (instance) -> a node's id for each task, in or
 def own_placement(
     method: str | OwnMethod, instance: Instance, problem: Problem, seed: int
 ) -> tuple[str, Ints]:
-    """Its name, and each task's node. It is given the seed if it has a parameter of that name."""
+    """A user's method's name, and each task's node. A method with a `seed` is given the seed."""
     if isinstance(method, str):
         method = load_function(method, "place")
     name, seeded = name_of(method), {"seed": seed} if "seed" in parameters_of(method) else {}

@@ -39,7 +39,7 @@ class Problem(NamedTuple):
 
 
 def as_problem(instance: Instance) -> Problem:
-    """Raises SchedbenchError if the job plainly does not fit."""
+    """The instance as arrays. A job that plainly does not fit is refused."""
     job, nodes, costs = instance.job(), instance.nodes, instance.costs
     units = [_units_per_amount(instance, job, resource) for resource in RESOURCE_NAMES]
     scales = list(zip(RESOURCE_NAMES, units, strict=True))

@@ -21,7 +21,7 @@ _LARGEST = 2.0**53
 
 
 class CannotCompileError(Exception):
-    """Its text is the reason."""
+    """A function cannot be compiled. The message gives the reason."""
 
 
 class UnsureError(ArithmeticError):

@@ -102,7 +102,7 @@ def names_function(text: str) -> bool:
 
 
 def split_at_commas(text: str) -> list[str]:
-    """But not at those among a method's parameters."""
+    """Split at the commas that are not among a method's parameters."""
     return re.split(r",(?![^(]*\))", text)
 
 
@@ -132,7 +132,7 @@ def load_function(text: str, default_name: str, folder: Path = Path()) -> FileFu
 
 
 def parameters_of(method: Any) -> dict[str, Any]:
-    """Its keyword arguments that have defaults, and those defaults."""
+    """A method's arguments that have defaults, with those defaults."""
     method = method.function if isinstance(method, FileFunction) else method
     try:
         every = inspect.signature(getattr(method, "py_func", method)).parameters
@@ -175,7 +175,7 @@ def name_of(method: Any) -> str:
 
 @contextmanager
 def files_read() -> Iterator[Digests]:
-    """After the block, this holds the files that users' code read in it, on this thread."""
+    """Collect the files that users' code reads during the block, on this thread."""
     files: Digests = {}
     token = _noted.set(files)
     try:
@@ -199,7 +199,7 @@ def set_generators(state: tuple[Any, Any]) -> None:
 
 
 def describe_error(error: BaseException) -> str:
-    """With the last line of a user's own code that it passed."""
+    """An error's type and message, with the last line of a user's code that it passed."""
     frames = [at for at in traceback.extract_tb(error.__traceback__) if _is_own(at.filename)]
     kind = "" if isinstance(error, SchedbenchError) else f"{type(error).__name__}: "
     place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
@@ -210,7 +210,7 @@ def describe_error(error: BaseException) -> str:
 
 
 def place_of(method: Any) -> str:
-    """Where it is defined, to follow its name."""
+    """The file and line where a method is defined, to follow its name in a message."""
     code = getattr(getattr(method, "function", method), "__code__", None)
     return f" ({Path(code.co_filename).name}, line {code.co_firstlineno})" if code else ""
 
@@ -235,7 +235,7 @@ def _execute(path: Path, name: str, shown: str) -> Function:
 
 @contextmanager
 def _isolated(folder: Path | None) -> Iterator[None]:
-    """As in a script of its own, with seeded generators. Afterwards nothing of it is left."""
+    """Run the block as a script of its own, with seeded generators, and then undo all of it."""
     _listen_for_files()
     with _one_at_a_time:
         before = list(sys.path), sys.dont_write_bytecode, generators()

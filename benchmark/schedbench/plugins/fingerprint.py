@@ -76,7 +76,7 @@ class _Describer(pickle.Pickler):
 
 
 def _code_parts(value: Any) -> tuple[Any, ...] | None:
-    """None for plain data, and for a library's code, which its name stands for."""
+    """What identifies a user's code. None for plain data, and for a library's code."""
     match value:
         case types.CodeType():
             return value.co_code, value.co_consts, value.co_names, value.co_exceptiontable

@@ -106,7 +106,7 @@ def with_notes(draw: Drawing, notes: Sequence[str]) -> Drawing:
 
 
 def printable(text: str) -> str:
-    """On one line, and with nothing that a terminal would obey."""
+    """The text on one line, and with nothing that a terminal would obey."""
     return "".join(sign if sign.isprintable() else " " for sign in text)
 
 
@@ -160,7 +160,7 @@ def _inches(text: str) -> float:
 
 
 def legend_above(figure: Figure, axes: Axes) -> None:
-    """One entry for each different label in these axes."""
+    """Add a legend with one entry for each different label in these axes."""
     handles, labels = axes.get_legend_handles_labels()
     if entries := dict(zip(labels, handles, strict=True)):
         figure.legend(entries.values(), entries, loc="outside upper center", ncols=len(entries))

@@ -38,13 +38,13 @@ class Names:
 
     @property
     def key(self) -> dict[str, dict[str, str]]:
-        """For JSON: whom each number stands for, if names were asked for."""
+        """The JSON entry that says whom each number stands for, if names were asked for."""
         every = {f"{k} {n}": name for k, own in self.numbers.items() for name, n in own.items()}
         return {"names": every} if self.form == NAMES else {}
 
 
 def names_among(users: Mapping[int, str], others: Mapping[str, Iterable[str]]) -> Names:
-    """`others` are accounts and the like, by kind. Those named after a user are numbered too."""
+    """Number the users, and those `others`, such as accounts, that are named after a user."""
     people = {name: number for number, name in users.items() if name not in _NOBODY}
     known = {name.lower() for name in people if not name.isdecimal()}
 

@@ -21,9 +21,9 @@ def ratio_fields(ratio: Interval, is_baseline: bool, fair: bool = True) -> dict[
 
 
 METHOD = (
-    "Slowdown is mean bounded slowdown, and lower is better. Intervals are 95%, and compare the "
-    f"same weeks, or up to ten runs of jobs in a short log; under {MIN_BLOCKS} of those are too "
-    "little data."
+    "Slowdown is the mean bounded slowdown, and lower is better. A 95% interval compares the two "
+    "sides week by week, or in a short log over up to ten blocks of consecutive jobs. With fewer "
+    f"than {MIN_BLOCKS} blocks there is too little data for one."
 )
 
 

@@ -40,7 +40,7 @@ def marked(draw: Drawing, replay: Replay | None) -> Drawing:
 
 
 def void_blocks(reasons: Mapping[str, Sequence[str]]) -> Iterator[Block]:
-    """`reasons` are by setting."""
+    """A list of the settings that cannot be judged, from each one's `reasons`."""
     if texts := [f"{name} {VOID}. {' '.join(own)}" for name, own in reasons.items() if own]:
         yield Items(texts)
 
@@ -54,16 +54,15 @@ def trust_blocks(replay: Replay | None) -> Iterator[Block]:
         why = (
             f"Its mean wait is off by over {CLOSE_SHARE:.0%}."
             if replay.misses_the_mean
-            else "Job by job it is no closer than saying that nobody waits."
+            else "Job by job, it is no closer than predicting no waiting at all."
         )
         yield Alert(f"{bold(FAR_OFF)} {why}")
     yield (
         f"In the replay the mean wait is {duration(spreads['simulated']['mean'])}, where the log "
         f"recorded {duration(spreads['recorded']['mean'])}. A job's wait is off by "
-        f"{duration(replay.mean_error)} on average, where saying that nobody waits would be off by "
-        f"{duration(nobody.mean_error)}. That would get {nobody.close_share:.0%} of the waits "
-        f"right to within {CLOSE_SECONDS // 60} minutes or {CLOSE_SHARE:.0%}, and the replay gets "
-        f"{replay.close_share:.0%}."
+        f"{duration(replay.mean_error)} on average, and {replay.close_share:.0%} of the waits are "
+        f"right to within {CLOSE_SECONDS // 60} minutes or {CLOSE_SHARE:.0%}. For scale, predicting "
+        f"no waiting at all would give {duration(nobody.mean_error)} and {nobody.close_share:.0%}."
         + ("" if correlation is None else f" The two sets of waits correlate at {correlation:.2f}.")
     )
     yield Table(

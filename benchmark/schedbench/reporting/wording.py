@@ -11,7 +11,7 @@ UNFAIR = "no fair test"  # in place of a verdict on a method that was trained on
 
 
 def number(value: float | None, digits: int = 3) -> str:
-    """To `digits` significant digits, though never with whole digits hidden."""
+    """A number to `digits` significant digits, though never with whole digits hidden."""
     if value is None:
         return NOTHING
     if value == 0 or not math.isfinite(value) or isinstance(value, int):
@@ -32,7 +32,7 @@ def duration(seconds: float, sign: str = "") -> str:
 
 
 def interval(estimate: Interval, digits: int = 2, neutral: float = 1.0) -> str:
-    """Such as `0.61 (0.55 to 0.70)`, with as many more digits as show its side of `neutral`."""
+    """Text such as `0.61 (0.55 to 0.70)`, with enough digits to show its side of `neutral`."""
     if estimate.low is None or estimate.high is None:
         return f"{number(float(estimate.value), digits)} (no interval)"
     ends = (estimate.value, estimate.low, estimate.high)

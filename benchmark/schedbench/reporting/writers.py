@@ -116,7 +116,7 @@ def as_text(document: Document) -> str:
 
 
 def text_table(table: Table, box: rich.box.Box | None = None) -> str:
-    """Never wrapped or cut, however narrow the terminal."""
+    """A table as plain text, which is never wrapped or cut, however narrow the terminal."""
     gap = 1 if box else 2  # A box adds a space of its own.
     grid = rich.table.Table(box=box, show_edge=False, padding=(0, gap, 0, 0), pad_edge=False)
     for index, title in enumerate(table.header):
@@ -132,7 +132,7 @@ def text_table(table: Table, box: rich.box.Box | None = None) -> str:
 
 
 def as_latex(document: Document) -> str:
-    """Its main table or else every one, ready for \\input. It needs no package."""
+    """A document's main table, or else every table, as LaTeX that needs no package."""
     every = [block for block in document if isinstance(block, Table)]
     first, *others = [document.table] if document.table else every
     return "\n".join([_latex_table(first, document.caveats), *map(_latex_table, others)])

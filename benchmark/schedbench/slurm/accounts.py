@@ -35,7 +35,7 @@ _share = whole(0, UNLIMITED, {"parent": _PARENT})
 
 
 def limits_in(row: Row, key: str) -> dict[str, int]:
-    """By resource. Those that run for minutes come in seconds."""
+    """The limit on each resource under one key. Limits given in minutes come in seconds."""
     if "tres" not in key:
         return {"jobs": value_in(row, key, count, 0)} if key in row and row[key].value else {}
     seconds = 60 if "mins" in key else 1
@@ -49,7 +49,7 @@ def resource_named(name: str) -> Resource | None:
 
 
 class Tree:
-    """It grows to hold the association of any job."""
+    """The tree of accounts and users, which grows to hold the association of any job."""
 
     def __init__(self, config: Config) -> None:
         self.rows: dict[Association, Row] = {ROOT: {}} | config.associations
@@ -85,7 +85,7 @@ class Tree:
         return next((row for row in rows if name in row and row[name].value), {})
 
     def arrays(self) -> tuple[dict[Association, int], Records]:
-        """Each one's number, and their records."""
+        """The number of each association, and their records for the engine."""
         every = {each: None for key in self.rows for each in self.lineage(key)}
         self.added += [key for key in every if key not in self.rows]
         shares = {key: value_in(self.rows.get(key, {}), "share", _share, 1) for key in every}
@@ -160,7 +160,7 @@ class Limits:
         return self._causes[name]
 
     def _levels(self, kind: Kind) -> Iterator[tuple[str, str, object, str, Row]]:
-        """In order of precedence: each level, its owner, whose jobs it counts, a key and a row."""
+        """The levels of limits, by precedence: name, owner, whose jobs count, key and row."""
         account, user, _ = kind.association
         names = [kind.partition_qos, kind.qos]
         if "overpartqos" in words_in(self._qos.get(kind.qos, {}), "flags"):

@@ -32,7 +32,7 @@ _NOT_ENFORCED = (
 
 
 def changed(config: Config, name: str, text: str) -> Config:
-    """`name` is one of Slurm's settings, KIND.NAME.KEY, or `limits`. A + in `text` is a comma."""
+    """The configuration with one setting changed. A + in `text` stands for a comma."""
     flag = f"{name}={text}"
     entry = Entry(flag, 0, _SPELT.get(name.lower(), name), re.sub(r"(?<=.)\+", ",", text))
     if entry.key in PARAMETERS:
@@ -89,7 +89,7 @@ def _parts_of(config: Config, name: str) -> tuple[str, str, str]:
 
 
 def _with(row: Row, entry: Entry) -> Row:
-    """As in sacctmgr, -1 clears a limit, and other resources keep theirs."""
+    """The row with one entry changed. As in sacctmgr, -1 clears only the limit that it names."""
     key = key_of(entry.key)
     value = "" if entry.value.lower() in ("-1", "none") and key in _LIMITS else entry.value
     if value and key in _LIMITS and "tres" in key:
@@ -134,7 +134,7 @@ def _kind_of(row: Row) -> tuple[str, ...]:
 
 
 def _resized(config: Config, partition: str, entry: Entry) -> Config:
-    """It gains or loses nodes of its commonest kind, as does each partition that shares them."""
+    """Add or remove nodes of a partition's commonest kind, in every partition that has them."""
     own = nodes_of(config, partition)
     if not (found := re.fullmatch(r"([+-]?)([0-9]{1,6})(%?)", entry.value)) or not own:
         raise entry.error("must be a number of nodes such as 12, +3, -2 or 125%")

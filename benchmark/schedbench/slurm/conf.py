@@ -49,7 +49,7 @@ class Entry(NamedTuple):
         return self.fault(f"{self.key} {fix}{typed}.")
 
     def parsed(self, parse: Callable[[str], T]) -> T:
-        """`parse` raises ValueError with the fix."""
+        """The value as `parse` reads it, which raises ValueError with the fix."""
         try:
             return parse(self.value)
         except ValueError as error:
@@ -93,7 +93,7 @@ def hosts(text: str) -> list[str]:
 
 
 def split_host(name: str) -> tuple[str, str]:
-    """Its stem, and the digits at its end."""
+    """A node's name as its stem and the digits at its end."""
     stem = name.rstrip("0123456789")
     return stem, name[len(stem) :]
 
@@ -140,7 +140,7 @@ class Conf(NamedTuple):
 
 
 def read_conf(path: Path, *, strict: bool = False) -> Conf:
-    """Unless `strict`, it passes over most lines that it cannot read, as scontrol prints some."""
+    """Read a slurm.conf. Unless `strict`, skip unreadable lines, as scontrol prints some."""
     conf = Conf([], [], [])
     _read(path, conf, strict)
     return conf

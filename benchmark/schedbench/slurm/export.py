@@ -45,7 +45,7 @@ _CAUSES = re.compile(
 
 
 def export_site(folder: Path, since: datetime, until: datetime) -> list[Path]:
-    """Nothing is written unless every command succeeds."""
+    """Write a site's folder. Nothing is written unless every command succeeds."""
     files = [folder / name for name in ("jobs.txt", "slurm.conf", *_TABLES)]
     if present := [path for path in files if path.exists()]:
         raise SchedbenchError(f"{present[0]} is there already. Export to a new folder.")
@@ -93,7 +93,7 @@ def _output(command: list[str]) -> bytes:
 
 
 def _table(command: list[str], columns: str) -> bytes:
-    """Only the columns that were asked for, even if a site's wrapper of the command adds others."""
+    """A command's table, without any columns that a site's wrapper of the command adds."""
     text, wanted = _output(command), {*map(key_of, columns.split(","))}
     titles = text.partition(b"\n")[0].decode(errors="replace").strip().split("|")
     if all(kept := [not title or key_of(title) in wanted for title in titles]):
@@ -108,7 +108,7 @@ def _table(command: list[str], columns: str) -> bytes:
 
 
 def _flattened(path: Path) -> bytes:
-    """With its Includes spelt out, and only the keys that are used or listed."""
+    """A slurm.conf with its Includes spelt out, and only the keys that are used or listed."""
     entries = [
         entry
         for entry in read_conf(path).entries

@@ -121,7 +121,7 @@ class Hardware:
         return numbers[self.usable[numbers]]
 
     def suiting(self, nodes: Ints, features: str, gpu_type: str) -> Ints:
-        """`gpu_type` is `any` for a job that needs GPUs of whatever type."""
+        """The nodes that suit a job. `gpu_type` is `any` for a job that takes any type of GPU."""
         meets = cache(constraint(features))
         kept = (
             node

@@ -43,7 +43,7 @@ _NEEDED = {
 
 @dataclass(frozen=True, eq=False)
 class SiteJobs:
-    """In the order that they became eligible. Times are Unix times, and memory is in KB.
+    """A site's jobs, as they became eligible. Times are Unix times, and memory is in KB.
 
     Names are codes of `texts`. `nodes` is 0 for a job that may spread, and `gpus` is for each node.
     """
@@ -65,12 +65,12 @@ class SiteJobs:
         return self["started"] > 0
 
     def only_first(self) -> "SiteJobs":
-        """Its first job, as one that fits anywhere: for trying a configuration."""
+        """The first job alone, made to fit anywhere, for trying a configuration."""
         columns = {name: column[:1] for name, column in self.columns.items()}
         return SiteJobs(self.path, columns | {"started": np.zeros(1, np.int64)}, self.texts)
 
     def shaken(self, seed: int) -> "SiteJobs":
-        """With a tenth of the arrivals up to a minute later. The jobs keep their order."""
+        """The same jobs in the same order, with a tenth of the arrivals up to a minute later."""
         random = np.random.RandomState(seed)
         moved = random.permutation(len(self)) < round(SHARE * len(self))
         submit = np.sort(self["submit"] + moved * random.randint(1, SECONDS + 1, len(self)))
@@ -124,7 +124,7 @@ def read_jobs(path: Path, reading: Reading, sizes: Sizes) -> SiteJobs:
 
 
 def _in_queue(every: SiteJobs, cluster: str | None) -> SiteJobs:
-    """Without copies, other clusters' jobs, and those that were held and so delayed nobody."""
+    """The jobs that queued, without copies, other clusters' jobs and those that were held."""
     jobs = Log("", every.columns)
     clusters = [every.texts[code] for code in np.unique(jobs["cluster"]).tolist()]
     if len(clusters) > 1:
@@ -208,7 +208,7 @@ def _shapes(jobs: SiteJobs, sizes: Sizes) -> dict[str, Ints]:
 def _memories(
     jobs: SiteJobs, sizes: Sizes, asked: tuple[Ints, ...], given: tuple[Ints, ...]
 ) -> dict[str, Ints]:
-    """From the total memory, the CPUs and the nodes, as asked for and as given."""
+    """Each job's memory for each CPU or node, from the totals that it asked for and got."""
     old, unit = jobs.numbers("ReqMem", _memory).T  # Before 21.08 it said what it was for.
     total = np.where(asked[0] > 0, asked[0], old)
     each_cpu, each_node = (np.where(unit > 0, old, total // count) for count in asked[1:])
@@ -254,7 +254,7 @@ def _gpus(text: str) -> int:
 
 
 def _cpus_of_nodes(jobs: SiteJobs, sizes: Sizes) -> Ints:
-    """Of the nodes that each job ran on; 0 where those are not known."""
+    """The CPUs of the nodes that each job ran on, or 0 where those are not known."""
     strangers: dict[str, str] = {}
 
     def cpus(text: str) -> int:

@@ -32,7 +32,7 @@ def distinct(*columns: Any) -> tuple[Ints, Ints]:
 
 
 class SiteModel:
-    """`load` is how many times as fast the jobs arrive."""
+    """A site's settings and jobs as the engine's arrays. Jobs arrive `load` times as fast."""
 
     def __init__(self, config: Config, jobs: SiteJobs, load: float = 1) -> None:
         self.config, self.source, self.hardware = config, jobs, Hardware(config)
@@ -145,7 +145,7 @@ class SiteModel:
         return [list(zip(kinds.tolist(), counts.tolist(), strict=True)) for kinds, counts in found]
 
     def _fits(self, job: Any, nodes: int) -> bool:
-        """On an empty machine."""
+        """Whether a job fits these nodes when they are empty."""
         least, total, each = (
             -(-int(job["cpus"]) // nodes) if nodes else 1,
             0,

@@ -13,7 +13,7 @@ from schedbench.slurm.jobs import SiteJobs
 
 
 class SiteNames(Names):
-    """It also finds names inside sentences, settings and Slurm's commands."""
+    """Numbered names that are also found inside sentences, settings and Slurm's commands."""
 
     def within(self, text: str) -> str:
         """Our sentences and the names of settings put its kind before a name, unless it is a

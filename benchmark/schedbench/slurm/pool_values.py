@@ -58,7 +58,7 @@ def _pool_values(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def read_slurm_conf(path: Path) -> SlurmConf:
-    """As in Slurm, case does not matter, the last value of a key counts, and weights start at 0."""
+    """The pool's settings from a slurm.conf, and those of its settings that are not modelled."""
     every, files, notes = read_conf(path)
     entries = {entry.key.lower(): entry for entry in every if not entry.part}
     of_parts = [(entry.key.lower(), entry) for entry in every if entry.part]

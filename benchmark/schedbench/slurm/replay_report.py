@@ -53,9 +53,9 @@ def replay_document(replayed: Replayed, names: SiteNames) -> Document:
     )
     moved = " and of runs with slightly moved arrivals" if result.shaken else ""
     phases = (
-        f"Each figure is a mean over {len(result.phases)} phases of Slurm's timers. In the middle "
-        f"{MIDDLE[1] - MIDDLE[0]}% of those{moved}, the mean wait is from {duration(low)} to "
-        f"{duration(high)}."
+        f"Each figure is a mean over {len(result.phases)} replays, each with Slurm's timers at "
+        f"another offset. In the middle {MIDDLE[1] - MIDDLE[0]}% of those{moved}, the mean wait is "
+        f"from {duration(low)} to {duration(high)}."
     )
     blocks: list[Block] = [
         f"{counted(ran, 'job')} on {counted(len(site.config.nodes), 'node')} in "

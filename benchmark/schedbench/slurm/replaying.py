@@ -59,13 +59,13 @@ class Result:
 
     @property
     def causes(self) -> dict[str, float]:
-        """Each one's share of the waiting, the largest first."""
+        """Each cause's share of the waiting, the largest first."""
         totals = sum((Counter(phase["causes"]) for phase in self.phases), Counter[str]())
         return {name: seconds / totals.total() for name, seconds in totals.most_common()}
 
 
 def phases_for(jobs: SiteJobs, asked: int | None, least: int) -> int:
-    """By default a long log gets fewer, since it averages its own luck out and takes longer."""
+    """How many phases to run. A long log gets fewer, since it averages its own luck out."""
     phases = max(least, min(MAX_PHASES, _JOBS_IN_ALL // len(jobs))) if asked is None else asked
     check_count("phases", phases, least, 1000)
     return phases
@@ -163,7 +163,7 @@ class Replayed:
         ]
 
     def nodes(self) -> list[str]:
-        """In the first phase."""
+        """The nodes that each job ran on in the first phase."""
         first = self.result.phases[0]
         names = [first["node_names"][node] for node in first["nodes"].tolist()]
         spans = zip(first["first_share"].tolist(), first["shares"].tolist(), strict=True)

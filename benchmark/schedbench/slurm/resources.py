@@ -17,7 +17,7 @@ def _amount(text: str) -> tuple[float, int]:
 
 
 def kilobytes(text: str) -> int:
-    """With no unit it is in megabytes."""
+    """An amount of memory in kilobytes. With no unit, the text is in megabytes."""
     if not _AMOUNT.fullmatch(text):
         raise ValueError("must be an amount of memory such as 4000M or 16G")
     number, unit = _amount(text)
@@ -50,7 +50,7 @@ def prices_in(text: str) -> dict[str, float]:
 
 
 def gpus_in(text: str) -> dict[str, int]:
-    """By type, from a node's Gres such as gpu:a100:4(S:0-1),shard:8. No type is the empty one."""
+    """A node's GPUs by type, from a Gres such as gpu:a100:4(S:0-1). No type is the empty one."""
     found: dict[str, int] = {}
     for item in re.sub(r"\([^)]*\)", "", text.lower()).split(","):
         name, *rest = (part for part in item.split(":") if part != "no_consume")

@@ -83,8 +83,7 @@ def values_of(settings: Row, parameters: Row) -> dict[str, Any]:
 
 
 def ignored_weights(settings: Row) -> list[str]:
-    """Without slurmdbd, Slurm ignores these. A file that names neither a controller nor any
-    accounting is an excerpt, and is taken to have it."""
+    """The weights that Slurm ignores for lack of slurmdbd. An excerpt is taken to have it."""
     storage = value_in(settings, "accountingstoragetype", str.lower, "")
     is_whole = storage or settings.keys() & {"slurmctldhost", "controlmachine"}
     return ["Age", "Fairshare"] if is_whole and not re.search("slurmdbd|mysql", storage) else []

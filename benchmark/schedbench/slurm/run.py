@@ -29,7 +29,7 @@ _OPEN_ENDED = 30 * DAY  # after the log, until which an outage with no end lasts
 
 
 class Run(NamedTuple):
-    """Of the jobs that really ran. The others only stand in their way."""
+    """One replay. Its schedule has the jobs that really ran; the others only stood in the way."""
 
     schedule: Schedule
     site: Site  # as the engine left it, with every job

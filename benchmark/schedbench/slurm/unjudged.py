@@ -67,7 +67,7 @@ def _spelt(entry: Entry) -> str:
 
 
 def _unmodelled(config: Config) -> dict[str, dict[tuple[str, str], Entry]]:
-    """By place, and then by what is the same in two spellings of one setting."""
+    """The settings that are not modelled, by place and by a spelling-free key."""
     settings = {name.lower() for name in SETTINGS}
     partition = {*PARTITION_KEYS} - {"default"}  # Each job stays in its recorded partition.
     if config.qos is None:

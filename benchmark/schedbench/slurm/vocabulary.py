@@ -104,7 +104,7 @@ def _form(part: str, key: str) -> str | None:
 
 
 def is_known(part: str, key: str) -> bool:
-    """`part` is the key that starts a line of nodes or of a partition, in lower case, or empty."""
+    """Whether a key is used or listed. `part` is its line's first key for nodes or a partition."""
     return _form(part, key) is not None
 
 

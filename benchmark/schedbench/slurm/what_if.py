@@ -164,7 +164,7 @@ def _is_narrow(result: Result) -> bool:
 
 
 def _effect(group: str, jobs: int, before: Floats, after: Floats) -> Effect:
-    """Its interval leaves out 0 only if the two spreads are apart."""
+    """The change between two spreads. Its interval leaves out 0 only if they are apart."""
     (old_low, base, old_high), (new_low, mean, new_high) = before.tolist(), after.tolist()
     change = mean - base
     least = max(LEAST_SECONDS, NOTICED_SHARE * base)

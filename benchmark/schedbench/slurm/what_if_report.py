@@ -27,7 +27,7 @@ from schedbench.slurm.what_if import LEAST_SECONDS, MIDDLE, Change, SiteWhatIf, 
 
 
 def site_what_if_document(answer: SiteWhatIf, fixed: Sequence[str], names: SiteNames) -> Document:
-    """`fixed` are the changes that make the base."""
+    """The report of a what-if on a site. `fixed` are the changes that make the base."""
     answer = replace(answer, changes=[_renamed(change, names) for change in answer.changes])
     base, replay = replay_document(answer.base, names), answer.base.replay
     said = [names.within(f"The base is the site with {' '.join(fixed)}.")] if fixed else []

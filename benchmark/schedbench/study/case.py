@@ -67,7 +67,7 @@ Results = dict[tuple[str, str], Result]
 
 
 def mismatches(asked: dict[str, Any], named: dict[str, Any]) -> dict[str, list[Any]]:
-    """For OTHER_TRAINING: what was asked for and what a model's file names, where they differ."""
+    """What was asked for and what a model's file names, wherever the two differ."""
     asked, named = json.loads(json.dumps([asked, named]))
     return {key: [value, named.get(key)] for key, value in asked.items() if named.get(key) != value}
 

@@ -47,7 +47,7 @@ def _mapping(section: Any) -> dict[Any, Any]:
 
 
 def without_standard_twins(results: list[Result]) -> list[Result]:
-    """For one file. `also_standard` ran each batch case a second time, under `standard`."""
+    """One file's records, without the second runs that `also_standard` made."""
     blind = [r for r in results if r.suite == "batch" and r.id.endswith(_BESIDE_STANDARD)]
     return [replace(r, id=r.id.removesuffix(_BESIDE_STANDARD)) for r in blind] or results
 

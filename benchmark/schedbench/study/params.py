@@ -135,7 +135,7 @@ else:  # Pydantic reads the scheduler's own fields, and hands back a Scheduler.
 
 
 def load_params(path: Path, sections: Mapping[str, Any]) -> Any:
-    """`sections` holds their types. One that the file leaves out is None."""
+    """Read params.yaml. `sections` holds each section's type, and one that is left out is None."""
     if not path.is_file():
         raise SchedbenchError(
             f"There is no {path}. Run this in a study's folder, or make one with `schedbench init`."
@@ -163,7 +163,7 @@ def load_params(path: Path, sections: Mapping[str, Any]) -> Any:
 
 
 def read_yaml(text: bytes | str) -> Any:
-    """As YAML 1.2, which is what DVC reads and writes."""
+    """Parse YAML 1.2, which is what DVC reads and writes."""
     return YAML(typ="safe", pure=True).load(text)
 
 

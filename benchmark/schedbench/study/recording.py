@@ -45,7 +45,7 @@ def record(study: Study, match: str = "", prune: bool = False) -> Counter[str]:
 
 
 def _measure(cases: list[Case]) -> dict[Case, Result]:
-    """All but the cases whose trace is missing."""
+    """Measure all the cases but those whose trace is missing."""
     measured = {}
     with measuring(cases) as futures, progress("Measuring", len(cases)) as advance:
         for case, future in futures.items():

@@ -28,7 +28,7 @@ RECORDS, DRIFT, UNRECORDED = "suites/recorded", "reports/drift", "unrecorded/res
 
 
 def result_of(case: Case, values: Values) -> Result:
-    """As it will read back from disk."""
+    """A case's result as it will read back from disk."""
     return Result(case.suite, case.group, case.id, plain(case.config), plain(values))
 
 

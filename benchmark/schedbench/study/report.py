@@ -19,7 +19,7 @@ Chapters = list[tuple[Experiment, Part]]
 
 
 def write_reports(root: Path, drawn: Results | None = None) -> None:
-    """`drawn` is what the reports show now. Given that, only figures that move are drawn again."""
+    """Write reports/. Given the results that it shows now, only figures that move are `drawn`."""
     results = latest_results(root)
     files = _files(results)
     old = {} if drawn is None else files if drawn == results else _files(drawn)

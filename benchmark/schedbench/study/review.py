@@ -95,7 +95,7 @@ def _name(change: Change) -> str:
 
 
 def _pair(move: Difference) -> tuple[str, str]:
-    """With as many digits as it takes to tell the two apart."""
+    """A value before and after, with as many digits as it takes to tell the two apart."""
     for digits in range(3, 11):
         old, new = (_value(value, digits) for value in (move.recorded, move.measured))
         if old != new:
@@ -132,7 +132,7 @@ Timings = dict[tuple[str, str], float]  # median seconds, by group and name
 
 
 def compare_timings(before_file: Path, after_file: Path) -> str:
-    """From two files of pytest-benchmark's JSON. Timings never fail anything."""
+    """A table of changed timings, from two files of pytest-benchmark's JSON."""
     timings = []
     for path in (before_file, after_file):
         try:

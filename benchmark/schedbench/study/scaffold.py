@@ -26,7 +26,7 @@ _PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", 
 
 
 def write_study(root: Path) -> None:
-    """Nothing is ever overwritten. Settings of git and DVC that are there already are kept."""
+    """Write a new study. Nothing is overwritten, and settings of git and DVC are kept."""
     if taken := [name for name in _STUDY if _exists(root / name)]:
         raise SchedbenchError(
             f"{root} already has {', '.join(taken)}, so nothing was written. Give another folder."

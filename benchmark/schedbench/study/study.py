@@ -50,7 +50,7 @@ class Study:
 
     @cached_property
     def cases(self) -> dict[str, list[Case]]:
-        """By suite. A case that params.yaml asks for twice is given once."""
+        """The cases of each suite. A case that params.yaml asks for twice is given once."""
         suites = {}
         for experiment, section in self._sections:
             for suite, cases_of in experiment.suites.items():
@@ -68,7 +68,7 @@ class Study:
 
     @property
     def trace_names(self) -> list[str]:
-        """Those listed under `traces`, and then any others that an experiment names."""
+        """The traces listed under `traces`, and then any others that an experiment names."""
         more = [
             name for each, section in self._sections if section for name in each.traces(section)
         ]
@@ -80,7 +80,7 @@ class Study:
         stages[name](self, *arguments)
 
     def in_turn(self) -> AbstractContextManager[None]:
-        """For a block that reads and rewrites results, which two runs must not do at once."""
+        """A lock for reading and rewriting results, which two runs must not do at once."""
         return in_turn(self.root / "data/lock")
 
     def save_trained(self, model: Model, file: Path) -> None:
@@ -105,7 +105,7 @@ class Study:
         return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
 
     def expected_if_any(self, file: str) -> list[dict[str, str]]:
-        """For a table that the first studies lack."""
+        """The rows of a table of outside values that a study need not have."""
         return self.expected(file) if (self.root / EXPECTED / file).exists() else []
 
     def is_pinned(self, name: str) -> bool:
@@ -126,12 +126,12 @@ class Study:
         return self._once(self._load, name, protocol)
 
     def test_part(self, name: str, protocol: str) -> Trace:
-        """Always the same object, so that cases share its replicates."""
+        """A log's test part. It is always the same object, so that cases share its replicates."""
         trace = self.trace(name, protocol)
         return self._once(lambda *_: trace.part("test"), name, protocol, "test")
 
     def log(self, name: str) -> Log:
-        """As `trace`, but as its file has it, before any cleaning."""
+        """A trace's log as its file has it, before any cleaning."""
         return self._once(load_log, self.source(name))
 
     def _once(self, load: Callable[..., T], *key: str) -> T:

@@ -32,7 +32,7 @@ Row = tuple[int, Sequence[str]]  # its place in the file, and its fields
 
 
 class Accounts:
-    """`count_jobs` is as for a Collector, and `unit` is what a row's place counts."""
+    """Turns accounting records into a log. `unit` is what a row's place counts, such as lines."""
 
     def __init__(
         self, source: Source, count_jobs: Callable[[str], int] | None, unit: str = "line"
@@ -48,7 +48,7 @@ class Accounts:
         return SchedbenchError(f"{self._source.path}, {self._unit} {place}: {problem}")
 
     def untorn(self, line: str, start: re.Pattern[str]) -> str:
-        """After a crash or a full disk, the next record follows the torn one on its line."""
+        """The last record on a line. After a crash, the next record follows a torn one there."""
         starts = [found.start() for found in start.finditer(line)] or [0]
         if torn := len(starts) - (not line[: starts[0]].strip()):
             self.counts["dropped_torn"] += torn
@@ -68,7 +68,7 @@ class Accounts:
             self._jobs.add(self._timed(records.keeping(keep, "")))
 
     def records(self, columns: Mapping[str, Column], rows: Iterable[Row]) -> dict[str, Ints]:
-        """In place of `read` and `log`: the unfinished too, and each one's `place`."""
+        """Every record with its `place` in the file, the unfinished ones too."""
         rows = iter(rows)
         while batch := list(islice(rows, ROWS_AT_ONCE)):
             arrays = self._arrays(columns, batch)
@@ -83,7 +83,7 @@ class Accounts:
         return self._jobs.columns()
 
     def log(self, advice: str = "", *, ids_are_jobs: bool = True) -> Log:
-        """With `ids_are_jobs`, records of one id and user are the runs of one job."""
+        """The log of what was read. With `ids_are_jobs`, records of one id are one job's runs."""
         source, counts = self._source, self.counts
         if not len(self._jobs):
             sentences = f"{source.path} has no jobs that have finished.", advice
@@ -163,7 +163,7 @@ class Accounts:
 
 
 def id_columns(accounts: Accounts, title: str, position: int) -> dict[str, Column]:
-    """For ids that may be any text. Those that are no number are numbered as tasks are."""
+    """The columns for ids that may be any text. Ids that are no number get numbers."""
 
     def number(text: str) -> int:
         found = _WHOLE.fullmatch(text)

@@ -14,7 +14,7 @@ _RAISED = ("changed_estimate_missing", "changed_estimate_raised")
 
 
 def caveat_figures(trace: Trace) -> dict[str, Any]:
-    """Of the whole log, even for a window, since cleaning comes first."""
+    """The figures of what cleaning did. They are of the whole log, even for a window."""
     whole, counts = trace._whole, trace.cleaning
     return {
         "dropped_jobs": sum(n for rule, n in counts.items() if rule.startswith("dropped")),
@@ -113,7 +113,7 @@ def unranked(name: str) -> str:
 
 
 def percent(share: float) -> str:
-    """Never 0% or 100% unless it is."""
+    """A share in percent, which is never shown as 0% or 100% unless it is."""
     if 0 < share < 0.001:
         return "under 0.1%"
     if 0.999 < share < 1:

@@ -111,7 +111,7 @@ class Clock:
 
 
 def _unix_times(wall: Any, zone: ZoneInfo, first: bool) -> Ints:
-    """In the hour that comes twice, a wall clock's time is taken as the `first` or the second."""
+    """Wall-clock times as Unix times. In the hour that comes twice, `first` picks which."""
     import pandas as pd
 
     which, skipped = np.full(len(wall), first), timedelta(hours=1)

@@ -20,7 +20,7 @@ CHUNK_SIZE = 2**16
 
 
 def download(url: str, path: Path, label: str) -> bool:
-    """Returns whether the server marked the file's end. If not, a cut looks like the end."""
+    """Download a file. Returns whether the server marked its end, without which a cut is unseen."""
     retry = Retry(
         total=TRIES - 1,
         connect=0,  # So a dead host costs each log one timeout.

@@ -102,7 +102,7 @@ def chosen_labels(log: Log, kind: str, names: dict[int, str], wanted: str) -> Bo
 
 
 def nears_job_limit(jobs: int) -> bool:
-    """From here on, counting a file's jobs costs little beside parsing them."""
+    """Whether there are so many jobs that counting the file's rest costs little more."""
     return jobs > MAX_JOBS // 20
 
 

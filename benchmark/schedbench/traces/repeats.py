@@ -58,7 +58,7 @@ def give_ids(columns: Columns, highest: int) -> int:
 
 
 def _sharing_an_id(columns: Columns, *then_by: str) -> Ints:
-    """Those rows, in an order that does not depend on the file's."""
+    """The rows that share an id with another, in an order that does not depend on the file's."""
     job = columns["job_id"]
     if (job[1:] > job[:-1]).all():
         return np.zeros(0, np.int64)

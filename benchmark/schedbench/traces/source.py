@@ -75,7 +75,7 @@ class Source:
         return read_blocks(self.path, self.chunks)
 
     def lines(self, first: int = 1) -> Iterator[tuple[int, str]]:
-        """Those that are not blank, with their numbers."""
+        """The lines that are not blank, with their numbers."""
         for block in self.blocks():
             yield from ((n, line) for n, line in block.numbered() if n >= first and line.strip())
 

@@ -36,7 +36,7 @@ class Copy(NamedTuple):
 
 
 def fetch_trace(source: str | os.PathLike[str]) -> Copy:
-    """Where a trace is and what its text hashes to, after downloading it if need be."""
+    """A trace's file and the hash of its text, after downloading it if need be."""
     if source == SYNTHETIC:
         jobs = b"".join(c.astype("<i8").tobytes() for c in synthetic_log().columns.values())
         return Copy(None, hashlib.sha256(jobs).hexdigest())
@@ -177,7 +177,7 @@ def _origin(path: Path) -> Path:
 
 
 def _is_vouched_for(entry: Entry, path: Path) -> bool:
-    """With no checksum, a download counts only while the catalogue lists where it came from."""
+    """Whether a download with no checksum came from an address that the catalogue still lists."""
     origin = _origin(path)
     url = origin.read_text("ascii", "replace") if origin.is_file() else ""
     return bool(entry.text_sha256) or url in entry.urls

@@ -80,7 +80,7 @@ class Trace:
         return float(np.mean(self.estimate == self.run))
 
     def window(self, start: int = 0, jobs: int | None = None) -> "Trace":
-        """`jobs` consecutive jobs from 0-based `start`, or all from there on."""
+        """The `jobs` consecutive jobs from position `start`, or all from there. The first is 0."""
         stop = len(self) if jobs is None else start + jobs
         if not 0 <= start < stop <= len(self):
             size = "" if jobs is None else f" of {jobs} jobs"
@@ -96,7 +96,7 @@ class Trace:
         return window
 
     def part(self, name: str) -> "Trace":
-        """`train`, `validation` or `test`: the first 60% of the jobs, the next 10%, or the rest."""
+        """The first 60% of the jobs (`train`), the next 10% (`validation`) or the rest (`test`)."""
         check_choice("part", name, PARTS)
         if len(self) < 10:
             raise SchedbenchError(f"{self.name} has {len(self)} jobs, too few to split.")

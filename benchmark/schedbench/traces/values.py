@@ -87,7 +87,7 @@ def length(text: str, unit: float = 1) -> int:
 
 
 def ungrouped(parse: Parser) -> Parser:
-    """For a column that its writer gives no decimals, so that 3.600 is a spreadsheet's doing."""
+    """Wrap a parser of whole numbers to refuse 3.600, which a spreadsheet makes of 3600."""
 
     def parse_plain(text: str) -> int:
         if GROUPED.fullmatch(text):

@@ -32,7 +32,7 @@ _NEIGHBOURS = 2  # on either side
 
 
 def cells(row: Row) -> list[str]:
-    """Under HEADER."""
+    """An entry's row of the leaderboard, in the order of HEADER."""
     score, (worst, log) = row.interval(), row.worst("max_wait")
     return [
         interval(score) if score else NOTHING,
@@ -46,7 +46,7 @@ def cells(row: Row) -> list[str]:
 
 
 def wait_ratio(ratio: float) -> str:
-    """With enough digits to show which side of the limit it is on."""
+    """A ratio of waits, with enough digits to show which side of the limit it is on."""
     texts = (number(ratio, digits) for digits in range(2, 18))
     limit = rules.STARVATION
     return next(text for text in texts if (float(text.replace(",", "")) > limit) == (ratio > limit))

@@ -135,7 +135,7 @@ def _has_own_code(scheduler: Scheduler) -> bool:
 
 
 def play(test: Trace, scheduler: Scheduler, seed: int) -> Outcome:
-    """One replicate of a log's test part."""
+    """Run one replicate of a log's test part, and return its outcome."""
     schedule = run(replicate_of(test, seed), scheduler)
     check_schedule(schedule.trace, schedule.start)
     return (
@@ -178,7 +178,7 @@ class Row(Standing):
 
     @property
     def figures(self) -> dict[str, Any]:
-        """For JSON."""
+        """The entry's figures, as its JSON holds them."""
 
         def of(logs: Iterable[str], name: str) -> dict[str, Any]:
             _, low, high = self.interval(logs) or (None, None, None)

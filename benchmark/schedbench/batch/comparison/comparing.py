@@ -118,7 +118,7 @@ def rows_of(
 
 
 def by_name(traces: Iterable[tuple[str, Trace]]) -> dict[str, Trace]:
-    """Each under its own name, or where two share one, under the text that it came with."""
+    """The traces by name. Two that share a name are keyed by the text that they came with."""
     pairs = list(traces)
     uses = Counter(trace.name for _, trace in pairs)
     return {trace.name if uses[trace.name] == 1 else text: trace for text, trace in pairs}

@@ -68,7 +68,7 @@ def contest(
     dask: str | None = None,
     resume: Path | None = None,
 ) -> Contest:
-    """`traces` are by label, and share one protocol. `resample` is a seed."""
+    """Run every row on every trace, and rank the rows. `resample` is a seed."""
     replicates = usual_replicates(rows.values()) if replicates is None else replicates
     check_choice("split", split or "all", ("all", *PARTS))
     check_count("replicates", replicates, 0, MAX_REPLICATES)
@@ -131,7 +131,7 @@ class _Test(NamedTuple):
 def _jobs_to_test(
     traces: Mapping[str, Trace], rows: Mapping[str, Scheduler], split: str | None
 ) -> _Test:
-    """Unless a split is given: all the jobs, or the test part if more rows can be judged on it."""
+    """Choose all the jobs, or the test part if more rows can be judged on that."""
     seen = {label: seen_by(row) for label, row in rows.items()}
 
     def test_on(split: str) -> _Test:

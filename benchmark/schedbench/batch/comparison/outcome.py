@@ -35,7 +35,7 @@ def outcome_of(
     replicates: int,
     simulate: Callable[[Trace, Scheduler], Schedule] = run,
 ) -> Outcome:
-    """On the jobs as recorded, or else the means over so many shaken replicates."""
+    """A scheduler's means over shaken replicates, or with none, its results on the trace."""
     variants = (replicate_of(trace, seed) for seed in range(replicates)) if replicates else [trace]
     return outcome_from(trace, [simulate(variant, config) for variant in variants])
 
@@ -59,7 +59,7 @@ def outcome_from(trace: Trace, schedules: Sequence[Schedule]) -> Outcome:
 
 
 def recordable(outcome: Outcome) -> Outcome:
-    """With the weeks short enough to record."""
+    """The same outcome, with its weekly totals rounded for a record."""
     return outcome | {"weeks": [float(f"{total:.6g}") for total in outcome["weeks"]]}
 
 

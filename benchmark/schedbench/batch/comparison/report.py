@@ -207,7 +207,7 @@ def _records(ranking: list[Ranked], baseline: str) -> list[dict[str, Any]]:
 
 
 def tuning_document(found: Tuning, barred: str) -> Document:
-    """`barred` is a sentence, if the leaderboard forbids tuning on these jobs."""
+    """The report of `tune`. `barred` says if the leaderboard forbids tuning on these jobs."""
     rows = [
         [
             name,

@@ -37,10 +37,8 @@ def tune(
     baseline: tuple[str, Scheduler],
     **how: Any,
 ) -> Tuning:
-    """`asked` is as `--param` takes it; with none, each number is tried around its default.
-
-    `how` is for `contest`.
-    """
+    """Choose a method's parameters and test the choice. `asked` is as `--param` takes it. Without
+    it, each number is tried around its default. `how` is for `contest`."""
     defaults = _defaults(loaded(method, next(iter(traces.values()))))
     values = _parse(asked, defaults) or _around(defaults)
     if (count := math.prod(map(len, values.values()))) > MAX_CANDIDATES:

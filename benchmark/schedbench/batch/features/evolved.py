@@ -65,7 +65,7 @@ def _describe_machine(sim: Sim, need: int, out: Floats32) -> None:
 
 @inlined
 def first_step_with(sim: Sim, need: int) -> int:
-    """With only running jobs in the profile, each step has more free than the one before."""
+    """The profile's first step with `need` processors free. It must hold only running jobs."""
     low, count = 0, sim.state[0].steps
     while count > 1:
         half = count >> 1

@@ -40,7 +40,7 @@ def _share(value: int, largest: float) -> float:
 
 @inlined
 def _choose_visible(sim: Sim) -> int:
-    """All in arrival order, or else the shortest and the narrowest in turn."""
+    """Fill the rows with all jobs in arrival order, or the shortest and narrowest in turn."""
     count, room = sim.state[0].lanes, len(sim.visible)
     if count <= room:
         for index in range(count):

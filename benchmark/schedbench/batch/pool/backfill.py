@@ -58,7 +58,7 @@ def fill(sim: Sim, policy: Policy, deadline: int, extra: int) -> None:
 
 @inlined
 def _first_that_fits(sim: Sim, time_left: int, extra: int) -> int:
-    """It also tightens `state.narrowest`, while every lane is at hand."""
+    """The first lane that may backfill, or NONE. It updates `state.narrowest` on the way."""
     state, first, narrowest = sim.state[0], NONE, NEVER
     free = state.free
     for index in range(state.lanes):

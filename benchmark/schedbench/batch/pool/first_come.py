@@ -18,7 +18,7 @@ STEPS_FOR_EACH_JOB, LEAST_STEPS = 300, 2_000_000
 
 @lean_kernel
 def run_first_come(sim: Sim, _policy: Policy) -> bool:
-    """False if it gave up."""
+    """Schedule every job, or return False on giving up."""
     jobs, state, ends, releases = sim.jobs, sim.state[0], sim.endings, sim.overruns
     queue, needs, estimates = sim.started, sim.turns, sim.follower  # from `front` to `back`
     count, free = len(jobs.submit), sim.rules.size
@@ -98,7 +98,7 @@ def _ask(sim: Sim, job: int, head: int, time_left: int, extra: int, free: int) -
 
 @inlined
 def _start(sim: Sim, job: int, now: int, running: int) -> int:
-    """This and the two that change a list return how many entries they moved."""
+    """Start a job. Like `_insert` and `_remove`, it returns how many entries it moved."""
     job = natural(job)
     sim.start[job] = now
     sim.state[0].started += 1

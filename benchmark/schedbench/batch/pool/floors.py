@@ -31,7 +31,7 @@ def note_opening(sim: Sim, start: int, end: int, most_free: int, step: int) -> N
 
 @inlined
 def earliest_slot(sim: Sim, need: int, length: int, held: int) -> int:
-    """From now on, for a job that has a slot from `held`."""
+    """The earliest time from now on at which a job fits, which already has a slot at `held`."""
     state, floors, steps = sim.state[0], sim.floors[0], sim.profile
     if state.steps < _SHORT_PROFILE:
         return profile.earliest_slot(steps, state, need, length, state.now, held, held, 0)

@@ -39,7 +39,7 @@ def blank(users: int, jobs: int) -> tuple[Records, Floats]:
 
 @lean_kernel
 def predict(sim: Sim, job: int) -> float:
-    """It first catches up with the starts and ends since the last arrival."""
+    """Learn from the starts and ends since the last arrival, and predict this job's run time."""
     state, learner = sim.state[0], sim.learner[0]
     for order in range(learner.seen_starts, state.started):
         started = sim.started[order]
@@ -141,7 +141,7 @@ def _importance(sim: Sim, job: int) -> float:
 
 @piece
 def _learn(sim: Sim, job: int) -> None:
-    """`np.divide` makes no test for zero, which would keep a loop from being vectorised."""
+    """Learn from a finished job. `np.divide` skips a test for zero, so the loops vectorise."""
     _expand(sim, job)
     learner, run = sim.learner[0], sim.jobs.run[job]
     x, weights, scales, squares = learner.terms, learner.weights, learner.scales, learner.squares

@@ -75,7 +75,7 @@ def take(profile: Records, state: Any, start: int, end: int, procs: int) -> None
 
 @inlined
 def add_step(profile: Records, state: Any, time: int, procs: int) -> None:
-    """From `time` on, `procs` more are free."""
+    """Record that `procs` more processors are free from `time` on."""
     state.steps += 1
     profile[at(state.steps)].time = NEVER
     bring_forward(profile, state.steps - 1, time, procs)

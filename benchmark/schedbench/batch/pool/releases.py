@@ -56,7 +56,7 @@ def _later_than(sim: Timeline, time: int) -> int:
 
 @inlined
 def shadow_of(sim: Timeline, need: int) -> tuple[int, int]:
-    """When `need`, which is more than is free now, will be free; and how many extra will be."""
+    """The time at which `need` processors will be free, and how many more will be free then."""
     state, releases = sim.state[0], sim.releases
     lacking, due, index = need - state.free, state.due, state.beyond
     while due < lacking:

@@ -90,7 +90,7 @@ def _can_start(sim: Sim, lane: Any) -> bool:
 
 @inlined
 def _first_that_can_start(sim: Sim, first: int, count: int) -> int:
-    """In backfill order, given that lane `first` can."""
+    """The lane that backfill tries first among those that can start, of which `first` is one."""
     unseen, free = sim.spare_lanes, sim.state[0].free
     for index in range(first + 1, count):
         lane = unseen[at(index)]
@@ -101,7 +101,7 @@ def _first_that_can_start(sim: Sim, first: int, count: int) -> int:
 
 @inlined
 def _pass_over_those_before(sim: Sim, policy: Policy, chosen: Any, count: int, limit: int) -> int:
-    """Returns how many jobs that was, though it stops counting once past `limit`."""
+    """Skip the jobs that backfill tries before `chosen`, and count them, up to `limit` + 1."""
     passed = 0
     for index in range(count):
         lane = sim.spare_lanes[at(index)]

@@ -86,7 +86,7 @@ def usage_now(sim: Sim, user: Any) -> float:
 
 @inlined
 def priority(sim: Sim, job: int) -> float:
-    """From age, size and classic fair-share. Higher goes first, and it is whole, as in Slurm."""
+    """A job's priority from age, size and fair-share. As in Slurm, higher goes first."""
     state, weights = sim.state[0], sim.weights
     wait = state.now - sim.jobs.submit[job]
     age = min(1.0, wait / weights.max_age) if weights.max_age else 1.0

@@ -81,7 +81,7 @@ def measure_settings(
     dask: str | None = None,
     resume: Path | None = None,
 ) -> Trials:
-    """`log` is what the trace was made from, and `ignored` are weights that Slurm would ignore."""
+    """Run every setting. `log` is the trace's source, and Slurm ignores the `ignored` weights."""
     cohorts = _by_widest_job(trace, base, settings)
     replay = _replay(trace, log, run(trace, base.config).wait)
     keys = [(widest, each) for widest, others in cohorts.items() for each in (base, *others)]
@@ -211,7 +211,7 @@ def _outcome(
 
 
 def _effect(group: str, jobs: int, after: Ints, before: Ints) -> Effect:
-    """`after` and `before` are the group's total waits, by run and block."""
+    """The change in a group's mean wait, from its total waits by run and by block."""
     base, changes = float(before[0].sum() / jobs), (after - before) / jobs
     each = changes.sum(axis=1).tolist()
     if (blocks := changes.shape[1]) >= MIN_BLOCKS:

@@ -48,7 +48,7 @@ USE_A_SITE = (
 def what_if_document(
     result: Trials, not_modelled: list[str] | None, notes: Sequence[str], names: Names
 ) -> Document:
-    """`not_modelled` and `notes` are about the slurm.conf. The first is None if none was given."""
+    """The report of a what-if on a log. `not_modelled` is None if there was no slurm.conf."""
     result = replace(result, cohorts=[_renamed(cohort, names) for cohort in result.cohorts])
     trace, replay = result.trace, names.in_replay(result.replay)
     far_off = is_far_off(replay)

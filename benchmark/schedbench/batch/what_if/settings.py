@@ -73,7 +73,7 @@ class Setting:
         }
 
     def describe(self, base: "Setting | None" = None) -> str:
-        """Its values, or those that differ from `base`, as they would be typed."""
+        """The setting's values as they would be typed, or only those that differ from `base`."""
         return " ".join(
             f"{name}={_SPELLERS.get(name, str)(value)}"
             for name, value in self.differences(base).items()

@@ -66,7 +66,7 @@ def _fields(results: list[Result]) -> Fields:
 
 
 def _means(fields: Fields, measure: str = "reward") -> dict[str, float]:
-    """Of the dispatchers that ran in every setting."""
+    """The mean of a measure for each dispatcher that ran in every setting."""
     return {
         name: fmean(field[name].values[f"mean_{measure}"] for field in fields.values())
         for name in next(iter(fields.values()))

@@ -30,7 +30,7 @@ class Placed(NamedTuple):
 
 
 def standings(results: list[Result]) -> tuple[list[Placed], list[Placed]]:
-    """Those that rank, best first, and the others. Only logs with a baseline count."""
+    """The ranked entries, best first, and the unranked. Only logs with a baseline count."""
     grouped: dict[str, dict[str, Result]] = defaultdict(dict)
     for result in results:
         grouped[result.config["name"]][result.config["trace"]] = result
@@ -154,7 +154,7 @@ def _by_log(shown: list[Placed]) -> list[Block]:
 
 
 def news(before: list[Result], after: list[Result]) -> list[Block]:
-    """For a review: the entries that are new or have moved, and their places."""
+    """The part of a review that lists new entries and those that moved, with their places."""
 
     def places(results: list[Result]) -> dict[str, list[str]]:
         ranked, others = standings(results)

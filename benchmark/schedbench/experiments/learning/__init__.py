@@ -125,7 +125,7 @@ def _with_model(asked: dict[str, Any], replicates: int, trace: Trace, config: Sc
 
 
 def _on_test_part(replicates: int, trace: Trace, config: Scheduler) -> Values:
-    """With replicates, all but the hash of the starts is a mean over them."""
+    """A scheduler's values on the test part. All but the hash are means over any replicates."""
     schedule = checked(test := _part(trace, "test"), config)
     outcome = recordable(
         outcome_of(test, config, replicates, checked)

@@ -74,7 +74,7 @@ class Heuristics(Section):
 
 
 class Testing(Section):
-    """Under blind, an evolved model is also tested as it was before training."""
+    """How models are tested. Under blind, an evolved model's untrained network is tested too."""
 
     protocol: Literal["blind", "standard"] = "blind"
     replicates: int = Field(default=REPLICATES, ge=0, le=1000)  # shaken ones, of the test jobs

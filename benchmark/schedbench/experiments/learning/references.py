@@ -78,7 +78,7 @@ def _summarise(study: Study, name: str) -> dict[str, Any]:
 
 
 def _window_kinds(study: Study, name: str) -> list[tuple[str, int]]:
-    """Both backfills, whichever are trained with, so that dropping one retrains nothing."""
+    """The windows to compute. Both backfills are included, so dropping one retrains nothing."""
     sizes = {
         window(training.section.settings)
         if (window := learners()[training.learner].window)

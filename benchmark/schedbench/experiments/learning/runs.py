@@ -37,7 +37,7 @@ class Run:
 
     @property
     def title(self) -> str:
-        """Such as `evolved`. A record can outlast its learner."""
+        """The learner's name for readers, such as `evolved`. A record can outlast its learner."""
         name = str(self.scheduler.policy)
         return learners()[name].title if name in learners() else name
 

@@ -85,7 +85,7 @@ class Trial:
         return "no gain" if self.recorded >= 1 else "unsteady" if share > 0.5 else "luck"
 
     def ratio(self, name: str) -> Interval:
-        """To the strongest rival, over the blocks."""
+        """A method's slowdown divided by the strongest rival's, paired by block."""
         return paired_ratio(*(self.methods[each]["samples"] for each in (name, self.pair[1])))
 
     @property
@@ -115,7 +115,7 @@ def complete(found: dict[str, dict[str, Values]], cast: Cast) -> list[Trial]:
 
 
 def tally(verdicts: dict[str, str], unit: str) -> str:
-    """From each workload's verdict. Logs are named, and a log's settings are counted."""
+    """A sentence that sums up the workloads' verdicts. It names logs, and counts settings."""
     groups = {word: [name for name in verdicts if verdicts[name] == word] for word in _VERDICTS}
     found = {word: names for word, names in groups.items() if names}
     if any("," in name for name in verdicts):

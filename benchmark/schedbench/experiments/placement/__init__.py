@@ -48,7 +48,7 @@ def cases(study: Study, params: PlacementParams) -> Iterator[Case]:
 
 
 def _references(study: Study) -> dict[str, dict[str, float]]:
-    """By instance, the known optimum and what the original program reached."""
+    """The known optimum of each instance, and the cost that the original program reached."""
     known = (study.root / EXPECTED / "placement.csv").exists()
     rows = study.expected("placement.csv") if known else []
     return {row.pop("instance"): {name: float(row[name]) for name in row} for row in rows}

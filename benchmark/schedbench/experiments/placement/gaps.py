@@ -50,11 +50,11 @@ class Contest:
         return ", ".join(remarks)
 
     def gap(self, cost: float) -> float:
-        """In percent. A least cost of 0 has no percentages, so there the gap is taken over 1."""
+        """How far a cost is above the least, in percent. A least cost of 0 is taken as 1."""
         return round(100 * (cost - self.best) / (self.best or 1), GAP_DIGITS) + 0.0
 
     def gaps(self, method: str, settings: str = "") -> list[float]:
-        """One for each seed; none if that was not run."""
+        """The gap that a method reached with each seed. Empty if the method was not run."""
         return [self.gap(cost) for cost in self.runs.get((method, settings), {}).get("costs", ())]
 
     def curves(self) -> dict[str, list[tuple[int, float]]]:

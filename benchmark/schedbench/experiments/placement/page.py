@@ -50,7 +50,7 @@ def _percent(gap: float | None) -> str:
 
 
 def _mean_gaps(contests: list[Contest]) -> dict[str, float]:
-    """By method, the best first."""
+    """Each method's mean gap, the best first."""
     gaps = {m: [fmean(c.gaps(m)) for c in contests if c.gaps(m)] for m in HEURISTICS}
     means = {method: fmean(each) for method, each in gaps.items() if each}
     return dict(sorted(means.items(), key=lambda item: item[1]))

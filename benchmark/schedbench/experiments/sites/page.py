@@ -18,9 +18,9 @@ def chapter(results: list[Result]) -> Part:
     )
     answers: list[str] = []
     blocks: list[Block] = [
-        "Every site has the same rules, and nothing is fitted to one. A replayed wait is a mean "
-        "over phases of Slurm's timers, and a spread is the middle 80% of those. Times are in "
-        "seconds."
+        "Every site is replayed by the same rules, with nothing fitted to it. A replayed wait is "
+        "a mean over many replays, each with Slurm's timers at another offset. Its spread is the "
+        "middle 80% of those replays. Times are in seconds."
     ]
     metrics = {}
     if replays:
@@ -30,18 +30,11 @@ def chapter(results: list[Result]) -> Part:
             f"On {counted(len(replays), 'site')} the mean wait is within {worst:.0%} of Slurm's, "
             f"and the jobs' waits correlate at {lowest:.2f} or more."
         )
-        header = (
-            "site",
-            "waits most for",
-            "jobs",
-            "Slurm",
-            "replay (spread)",
-            "error",
-            "correlation",
-        )
+        header = ["site", "waits most for", "jobs", "Slurm", "replay (spread)", "error"]
+        header += ["correlation", "error for each job"]
         blocks += [
             Heading("Replays"),
-            Table((*header, "error for each job"), [*map(_replay_row, replays)], 2, _NOBODY),
+            Table(header, [*map(_replay_row, replays)], 2, _NOBODY),
             Picture("sites", "Recorded against replayed waits", partial(_draw, replays)),
         ]
     if predictions:
@@ -54,22 +47,16 @@ def chapter(results: list[Result]) -> Part:
             [*result.config.values(), number(result.values["recorded_before"]), *_waits(result)]
             for result in predictions
         ]
-        caption = (
-            "Mean waits. A prediction has the base's jobs, and only the other site's settings."
-        )
-        titles = (
-            "base",
-            "changed to",
-            "Slurm before",
-            "Slurm after",
-            "predicted (spread)",
-            "error",
-        )
-        blocks += [Heading("Predictions"), Table(titles, rows, 2, caption)]
+        caption = "Each prediction replays the base site's jobs under the other site's settings."
+        titles = ("base", "changed to", "Slurm before", "Slurm after", "predicted (spread)")
+        blocks += [Heading("Predictions"), Table((*titles, "error"), rows, 2, caption)]
     return Part(answer=" ".join(answers), blocks=blocks, metrics=metrics)
 
 
-_NOBODY = "Mean waits. Saying that nobody waits would be off for each job by Slurm's own mean."
+_NOBODY = (
+    "The table gives mean waits. For scale, predicting no waiting at all would give an error for "
+    "each job equal to the mean wait in the Slurm column."
+)
 
 
 def _error(result: Result) -> float:

@@ -26,7 +26,7 @@ EXPLORING_SHARE = 0.2  # of the budget, over which random actions fall from all 
 
 
 class QNetwork(nn.Module):
-    """When dueling, a last output holds the state's value, and the others become advantages."""
+    """The DQN's network. When dueling, its outputs are advantages and then the state's value."""
 
     def __init__(self, settings: DqnSettings) -> None:
         super().__init__()

@@ -9,7 +9,7 @@ from schedbench.arrays import Bools
 
 
 class Row(spaces.Discrete):
-    """One row. `masks` has a line for each episode, and a sample suits them all."""
+    """The choice of one row. `masks` has a line for each episode, and a sample suits them all."""
 
     def __init__(self, masks: Bools) -> None:
         super().__init__(masks.shape[1])

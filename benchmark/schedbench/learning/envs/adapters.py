@@ -23,7 +23,7 @@ _OF_MAKE = ("render_mode", "max_episode_steps", "disable_env_checker")
 
 
 class OverEpisodes:
-    """It keeps its options, so that an agent can be given the same view of another trace."""
+    """An environment's episodes and its options, with which an agent can view another trace."""
 
     def __init__(self, episodes: str, count: int, options: Info) -> None:
         """`episodes` names the class that takes the options, which docs/learning.md explains."""
@@ -44,7 +44,7 @@ class SingleEnv(OverEpisodes, gymnasium.Env[Any, Any]):
         self.action_space = self._episodes.action_space
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
-        """`options` may fix the window's `start`, its `trace` and its `seed`."""
+        """Begin an episode. `options` may fix the window's `start`, its `trace` and its `seed`."""
         super().reset(seed=seed)
         window = self._episodes.draw(self.np_random, options)
         self._episodes.begin(0, window)
@@ -75,7 +75,7 @@ class SingleEnv(OverEpisodes, gymnasium.Env[Any, Any]):
 
 
 class BatchedEnv(OverEpisodes, VectorEnv[Any, Any, Any]):
-    """All episodes advance in one compiled call. One that ends is replaced in the next step."""
+    """Many episodes that advance in one compiled call. One that ends is replaced a step later."""
 
     def __init__(self, episodes: str, num_envs: int, **options: Any) -> None:
         super().__init__(episodes, num_envs, options)
@@ -97,7 +97,7 @@ class BatchedEnv(OverEpisodes, VectorEnv[Any, Any, Any]):
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Any, Info]:
-        """One seed serves all the episodes in turn. In a list, each seeds one, as if alone."""
+        """Begin new episodes. One seed serves them all in turn, and a list gives each its own."""
         episodes, options = self._episodes, dict(options or {})
         chosen = np.asarray(options.pop("reset_mask", np.ones(self.num_envs, bool)))
         if chosen.shape != (self.num_envs,) or chosen.dtype != bool or not chosen.any():

@@ -150,7 +150,7 @@ def step_all(
     scale: float,
     protect_head: bool,
 ) -> None:
-    """`observations` and `masks` come zeroed. An episode with no choice at all still has a step."""
+    """Advance every episode. `observations` and `masks` come zeroed."""
     for index in range(len(slots)):
         sim, slot, own = sims[index], slots[index], shown[index]
         fresh, chose = slot.phase == FRESH, actions[index] > 0

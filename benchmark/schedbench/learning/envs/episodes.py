@@ -43,7 +43,7 @@ class Window(NamedTuple):
 
 
 class Episodes(ABC):
-    """`begin` an episode in each slot, then `step` them all. The first step ignores its action."""
+    """A batch of episodes. `begin` one in each slot, then `step` them all, once with no action."""
 
     observation_space: spaces.Space[Any]
     action_space: spaces.Space[Any]

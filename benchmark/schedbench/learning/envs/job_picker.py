@@ -165,7 +165,7 @@ def step_all(
     skip: bool,
     shuffle: bool,
 ) -> None:
-    """`masks` comes filled with False."""
+    """Advance every episode. `masks` comes filled with False."""
     for index in range(len(slots)):
         sim, slot = sims[index], slots[index]
         if skip and slot.phase == PLAYING and actions[index] == slot.rows and _can_skip(sim, slot):

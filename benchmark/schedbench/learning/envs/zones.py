@@ -149,7 +149,7 @@ def step_all(
     objective: int,
     references: Floats,
 ) -> None:
-    """`observations` and `masks` come zeroed. `objective` indexes PAID_BY_JOB, or is NONE."""
+    """Advance every episode. The outputs come zeroed, and `objective` indexes PAID_BY_JOB."""
     for index in range(len(slots)):
         sim, slot = sims[index], slots[index]
         paid = objective != NONE and slot.phase == PLAYING
@@ -164,7 +164,7 @@ def step_all(
 
 @piece
 def _reward(sim: Sim, objective: int, reference: float, owed: float, started: int) -> float:
-    """For the jobs that have finished since `owed` was due and `started` jobs had started."""
+    """The reward for the jobs that finished since `owed` was due and `started` had started."""
     for order in range(started, sim.state[0].started):
         owed += _gain(sim, objective, reference, sim.started[order])
     return owed - _owed(sim, objective, reference) if events.has_work(sim) else owed

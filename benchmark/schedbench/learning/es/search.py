@@ -53,7 +53,7 @@ class Search(ABC):
 
     @abstractmethod
     def window(self, trace: Trace, rng: np.random.Generator, centre: Floats, pool: Executor) -> Any:
-        """For one generation, whose candidates all share it."""
+        """The window of jobs that all of one generation's candidates are tried on."""
 
     @abstractmethod
     def validation(self) -> Sequence[Any]: ...

@@ -26,7 +26,7 @@ _END, _ARRIVAL, _START = range(3)  # in the order that they are taken within an 
 
 
 def fit(traces: Sequence[Trace], hidden: Sequence[int], steps: int, seed: int) -> tuple[Layer, ...]:
-    """Each log counts alike, however many jobs it has."""
+    """Train the forecaster. Each log counts alike, however many jobs it has."""
     logs = [tuple(map(torch.from_numpy, examples(trace))) for trace in traces]
     with seeded_torch(seed), progress("Fitting the forecaster", steps) as advance:
         network = mlp([habits.FEATURES, *hidden, OUTPUTS])
@@ -49,7 +49,7 @@ def fit(traces: Sequence[Trace], hidden: Sequence[int], steps: int, seed: int) -
 
 
 def losses(outputs: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
-    """For each output. Poisson's loss is least at the mean, which is what slowdown is made of."""
+    """Each output's loss. Poisson's loss is least at the mean, which slowdown is made of."""
     means = outputs[:, [URGENCY, USED]] * math.log(2)
     poisson = (means.clamp(max=5).exp() - truth[:, [URGENCY, USED]] * means).mean(0)
     squares = (outputs[:, LOG_RUN] - truth[:, LOG_RUN]).square().mean(0, keepdim=True)

@@ -22,7 +22,7 @@ _TINY = 1e-9
 
 
 class Credit(NamedTuple):
-    """By decision."""
+    """What each decision of a rollout is credited with."""
 
     rewards: Floats
     critic_inputs: Floats
@@ -46,7 +46,7 @@ def waiting_rates(objective: str, run: Ints) -> Floats | None:
 def assign_credit(
     episodes: Episodes, rollout: Rollout, plays: int, references: Floats | None
 ) -> Credit:
-    """Each `plays` episodes in a row share a window. `references` is indexed by its start."""
+    """Judge each decision against the other `plays` episodes that share its window."""
     count = len(rollout.time)
     credit = Credit(np.zeros(count), np.zeros((count, CRITIC_INPUTS)), np.full(count, -1))
     for first in range(0, episodes.count, plays):

@@ -74,7 +74,7 @@ def _knees(sample: Rollout, units: int) -> list[tuple[int, float]]:
 
 
 def log_chance_and_entropy(scores: Tensor, choices: Ints, pick: Ints) -> tuple[Tensor, Tensor]:
-    """For each decision, under the softmax over its own rows.
+    """Each decision's log-probability and entropy, under the softmax over its own rows.
 
     Sums go by segment, which unlike a scatter adds in one order on CUDA too.
     """

@@ -87,7 +87,7 @@ def _can_start(site: Site, job: Any) -> bool:
 
 @piece
 def _claim(site: Site, job: Any, slices: int) -> int:
-    """Returns how many slices of time the plan then has."""
+    """Reserve a job's nodes in the plan, and return how many slices of time the plan has."""
     state, rules = site.state[0], site.rules
     if not job.reserves or site.counts[job.partition] >= rules.bf_job_part_count_reserve:
         return slices
@@ -121,7 +121,7 @@ def _claim(site: Site, job: Any, slices: int) -> int:
 
 @piece
 def _earliest(site: Site, job: Any, time: int) -> tuple[int, int]:
-    """When it fits from `time` on, or NEVER; and how many shares it has then."""
+    """The first time from `time` on at which a job fits, or NEVER, and its count of shares."""
     while True:
         time = _lower_bound(site, job, time, site.state[0].now + site.rules.bf_window)
         shares = 0 if time == NEVER else nodes.choose(site, job, time)
@@ -172,7 +172,7 @@ def _rounded(site: Site, time: int) -> int:
 
 @inlined
 def _lower_bound(site: Site, job: Any, time: int, horizon: int) -> int:
-    """When it would fit, if each node stayed open once it has opened. NEVER past the horizon.
+    """A time before which a job cannot fit, or NEVER if that is past the horizon.
 
     The heap has the offers that come soonest, the latest on top, and no more than are wanted.
     """

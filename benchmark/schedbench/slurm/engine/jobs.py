@@ -17,7 +17,7 @@ GONE = NOT_STARTED + 1  # in place of the start of a job that never ran
 
 @piece
 def start(site: Site, number: int, shares: int) -> None:
-    """On the shares just chosen, once `limit_on` has passed them. `tidy` takes it off the queue."""
+    """Start a job on the shares just chosen. `tidy` later takes it off the queue."""
     state, job = site.state[0], site.jobs[number]
     state.left -= 1
     if job.cancel != NEVER:  # It never ran, so its turn is the end of it.
@@ -107,7 +107,7 @@ def _cause(site: Site, job: Any) -> int:
 
 @piece
 def _put_down(site: Site, job: Any, next_cause: int) -> None:
-    """Its main cause is the one that held it longest at a stretch."""
+    """Note why a job waits. Its main cause is the one that held it longest at a stretch."""
     seconds, job.since = site.state[0].now - job.since, site.state[0].now
     site.waited[job.cause] += seconds * (job.cancel == NEVER)
     job.stretch += seconds

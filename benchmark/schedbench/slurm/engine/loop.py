@@ -72,7 +72,7 @@ def _recalculate(site: Site) -> None:
 
 @inlined
 def _take_events(site: Site) -> bool:
-    """Returns whether they call for a pass at once."""
+    """Apply the events that are due, and return whether they call for a pass at once."""
     state, rules, ended, arrived = site.state[0], site.rules, False, False
     while state.endings and heap.time_of(site.endings[0]) <= state.now:
         jobs.end_next(site)
@@ -97,7 +97,7 @@ def _take_events(site: Site) -> bool:
 
 @piece
 def _main_pass(site: Site, depth: int) -> None:
-    """In order, start what fits. A job that has to wait for nodes blocks its partition."""
+    """Start the jobs that fit, in order. A job that must wait for nodes blocks its partition."""
     state, refused, started = site.state[0], NONE, False
     state.passes += 1
     for number in site.queue[: state.waiting]:
@@ -127,7 +127,7 @@ def _main_pass(site: Site, depth: int) -> None:
 
 @inlined
 def _blocks(site: Site, job: Any) -> bool:
-    """Not if the nodes that would suit it are down or reserved, unless too few are left at all."""
+    """Whether a job blocks others. It does not if down or reserved nodes are all that it lacks."""
     if not may_hold_back(site, job):
         return False
     if nodes.has_room(site, job, nodes.RUNNING_JOBS):

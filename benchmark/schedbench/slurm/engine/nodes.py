@@ -14,7 +14,7 @@ RUNNING_JOBS, ABSENCES, GPUS, MEMORY, SHAPE = (1 << bit for bit in range(5))
 
 @inlined
 def wanted(job: Any) -> int:
-    """In nodes, or in CPUs for a job that may spread."""
+    """What a job needs: nodes, or CPUs for a job that may spread."""
     return job.nodes if job.nodes else job.cpus
 
 

@@ -31,7 +31,7 @@ def pack(layers: tuple[Layer, ...]) -> Forecaster:
 
 @piece
 def forward(forecaster: Forecaster) -> None:
-    """From the first units to the last. Each sum keeps its order, so every CPU gives its bits."""
+    """Evaluate the network. Each sum keeps its order, so every CPU gives the same bits."""
     weights, sizes, units = forecaster.weights, forecaster.sizes, forecaster.units
     cursor = first = 0
     for layer in range(1, len(sizes)):

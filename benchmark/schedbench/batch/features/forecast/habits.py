@@ -115,7 +115,7 @@ def rough_run(habits: Habits, jobs: Jobs, job: int) -> int:
 
 @piece
 def describe(habits: Habits, jobs: Jobs, procs: int, job: int, now: int, out: Floats32) -> None:
-    """Each feature lies mostly between -2 and 2, and is 0 where nothing is known."""
+    """Write a job's features to `out`. Most lie between -2 and 2, and 0 means unknown."""
     note, width = habits.notes[job], jobs.width[job]
     shape, user = kin_at(habits, job, SHAPE), kin_at(habits, job, USER)
     out[0], out[1] = _time(jobs.request[job]), (rough_log2(procs) - rough_log2(width) - 4) * 0.3

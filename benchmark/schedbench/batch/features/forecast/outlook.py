@@ -32,7 +32,7 @@ def survey(sim: Sim, forecasts: Records, free: Ints) -> None:
 
 @inlined
 def log_delay(free: Ints, need: int) -> float:
-    """Of a job that does not fit now."""
+    """The logarithm of the time until a job that does not fit now would fit."""
     span = 0
     for earlier in range(SPANS - 1):
         span += free[earlier] < need

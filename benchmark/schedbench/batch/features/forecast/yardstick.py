@@ -56,7 +56,7 @@ def await_end(yardstick: Yardstick, job: int, request: int) -> None:
 
 @piece
 def longest_wait(yardstick: Yardstick, jobs: Jobs, arrived: int, now: int) -> int:
-    """It first plays every instant before `now`."""
+    """The longest wait so far under FCFS with EASY, which is first played up to `now`."""
     state, queue, endings = yardstick.state[0], yardstick.queue[0], yardstick.endings
     while True:
         arrival = jobs.submit[state.arrived] if state.arrived < arrived else NEVER

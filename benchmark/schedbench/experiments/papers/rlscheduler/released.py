@@ -52,7 +52,7 @@ def read_model(checkpoint: str, trace: str) -> Model:
 
 
 def uniforms(seed: int, first: int, count: int) -> Floats:
-    """For those decisions, by Philox4x32-10 (Salmon et al., SC11). NumPy has only the 4x64 kind."""
+    """A draw for each decision, by Philox4x32-10 (Salmon et al., SC11), which NumPy lacks."""
     low, position = 2**32 - 1, _STRIDE * np.arange(first, first + count, dtype=np.uint64)
     words: tuple[Any, ...] = position & low, position >> 32, np.uint64(_OPERATION_SEED), 0
     for turn in range(10):
@@ -113,7 +113,7 @@ def _reorder_ties(sim: Sim) -> None:
 
 @piece
 def _forward(network: Network, units: Floats, rows: int) -> None:
-    """In 64 bits, as the rounding of the engine's 32 is enough to turn one of the draws."""
+    """Evaluate the network in 64 bits, as rounding to 32 can change one of the draws."""
     cursor = first = 0
     for layer in range(1, len(network.sizes)):
         inputs, floor = network.sizes[layer - 1], 0 if layer < len(network.sizes) - 1 else -math.inf
@@ -133,7 +133,7 @@ def _forward(network: Network, units: Floats, rows: int) -> None:
 
 @inlined
 def _sample(logits: Floats, draw: float) -> int:
-    """It turns the logits into running sums."""
+    """Pick a row by its softmax. The logits are overwritten with running sums."""
     best, total = 0, 0.0
     for row in range(len(logits)):
         best = row if logits[row] > logits[best] else best

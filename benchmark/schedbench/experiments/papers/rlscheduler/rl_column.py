@@ -99,7 +99,7 @@ def _released(
 def _schedules(
     trace: Trace, config: Scheduler, seed: int | None, starts: Sequence[int] = PAPER_STARTS
 ) -> list[Schedule]:
-    """Only a released model has a seed here."""
+    """The schedule of each window. Only a released model is given a seed."""
     windows = [trace.window(start, PAPER_WINDOW) for start in starts]
     if seed is None:
         return [checked(window, config) for window in windows]

@@ -30,7 +30,7 @@ def waits(
     backfills: bool,
     window: int,
 ) -> Floats:
-    """`told` is the run time that the scheduler sees. Submit times rise from 0."""
+    """Each job's wait. `told` is the run time that the scheduler sees, and submit times rise."""
     count = len(submit)
     queue, begin = np.arange(count), np.zeros(count, np.int64)  # Started jobs stay at its front.
     fixed = np.array([_fixed_score(policy, told[j], width[j], submit[j]) for j in range(count)])
@@ -120,7 +120,7 @@ def _insertion_sort(jobs: Ints, scores: Floats) -> None:
 
 @piece
 def _exchange_sort(jobs: Ints, told: Ints) -> None:
-    """It shuffles ties afresh each time."""
+    """Sort as the original does, which shuffles ties afresh each time."""
     for a in range(len(jobs)):
         held = jobs[a]
         # After the first round the longest job is just before `a`, so nothing beyond it can move.

@@ -40,7 +40,7 @@ class _Event(NamedTuple):
 
 
 def runs(source: Source, accounts: Accounts) -> Iterator[tuple[int, Run]]:
-    """Each with the number of the line that ends it."""
+    """Each run of a job, with the number of the line that ends it."""
     seen: dict[str, set[str]] = {"Q": set(), "S": set(), "E": set()}
     running: dict[str, _Event] = {}
     cut_short: dict[str, tuple[int, Run]] = {}  # held back, as some builds add an E record for it

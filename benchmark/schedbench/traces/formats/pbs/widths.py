@@ -40,7 +40,7 @@ class Hosts:
         self._untold: dict[tuple[str, ...], int] = {}
 
     def measure(self, run: Run) -> tuple[int, int]:
-        """Its width, and a code for its hosts if it held them whole and does not say how much.
+        """A run's width, and a code for its hosts if it held them whole and gives no size.
 
         The width is the largest of the ways to say it, as those that a job leaves out default to 1.
         """

@@ -22,7 +22,7 @@ _STEP_OR_HEADER = re.compile(r"\.(?:batch|extern|interactive|[0-9])|\n(?=[^\n\d]
 
 
 def recognises(source: Source) -> bool:
-    """Also an export with the wrong options, so that the error can name them."""
+    """Whether this is sacct's output, even with wrong options, which the error can then name."""
     lines = [line for _, line in source.opening]
     found = layout_of(source) is not None or any(map(MESSAGE.match, lines)) or is_row(lines[0])
     return found and not swf.has_jobs(source)

@@ -26,7 +26,7 @@ _REQUIRED = (("submit",), ("start",), ("end", "run"), ("allocated", "requested")
 
 
 def columns_of(titles: Sequence[str], accounts: Accounts, line: int = 1) -> dict[str, Column]:
-    """`titles` are in lower case."""
+    """The columns to read, from `titles` in lower case."""
     choices, columns = _choices(accounts), {}
     in_bulk: dict[Parser, Callable[[Sequence[str]], Ints]] = {
         **dict.fromkeys((job_number, _seconds), values.whole_numbers),
@@ -99,7 +99,7 @@ def status(text: str) -> int:
 
 
 def cpus(text: str) -> int:
-    """From a list such as billing=4,cpu=4,mem=8G."""
+    """The CPUs in a list such as billing=4,cpu=4,mem=8G."""
     if found := re.search(r"(?:^|,)cpu=([^,+]*)(?:,|$)", text):
         return values.count(found[1])
     if text.endswith("+"):

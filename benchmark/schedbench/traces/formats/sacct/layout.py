@@ -70,5 +70,5 @@ def _has_id(titles: list[str]) -> bool:
 
 
 def _is_slurms(titles: list[str]) -> bool:
-    """And not some other table with a JobID, or a comment on one."""
+    """Whether these are sacct's titles, and not those of another table with a JobID."""
     return not _OTHER_TITLES.isdisjoint(titles) and "width" not in titles and titles[0] != "#"
