@@ -1,4 +1,4 @@
-"""FCFS with EASY, beside the fastest other simulator. docs/performance.md says how to get it."""
+"""FCFS with EASY, beside the fastest other simulator. docs/developing.md says how to get it."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""The two guides, followed from top to bottom in an empty folder."""
+"""The docs' pages, each followed from top to bottom in an empty folder."""
 
 import re
 import shlex
@@ -11,8 +11,11 @@ import pytest
 
 from schedbench.traces.catalogue import catalogue
 from tests.slurm.fake_slurm import put_on_path
+from tests.traces.samples import SLURM_QUIRKS
 
 ROOT = Path(__file__).parents[1]
+FILES = {"yaml": "params.yaml", "json": "job.json", "csv": "jobs.csv"}
+BRIEFLY = {"train": "--set=generations=2", "--train": "--train-steps=500"}
 PYTEST = [sys.executable, "-m", "pytest", "suites/", "--benchmark-only"]
 
 
@@ -25,8 +28,10 @@ def follow(cli, tmp_path, monkeypatch):
         if program.startswith("LOGS="):
             assert set(program.removeprefix("LOGS=").split()) <= set(catalogue())
         elif program == "schedbench":
-            result = cli(*arguments)
+            result = cli(*arguments, *(flag for word, flag in BRIEFLY.items() if word in arguments))
             assert result.code == 0, (line, result.err)
+        elif "sacct" in arguments:
+            shutil.copy(SLURM_QUIRKS, arguments[-1])
         elif program in ("cp", "sed"):
             subprocess.run([program, *arguments], check=True)
         elif program == "pytest":
@@ -37,23 +42,23 @@ def follow(cli, tmp_path, monkeypatch):
             Path(target).write_bytes(subprocess.check_output([sys.executable, script]))
 
     def follow(page):
-        text = (ROOT / "docs" / page).read_text("utf-8")
+        text, names = (ROOT / page).read_text("utf-8"), {}
         for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
             if language == "sh":
                 for line in code.replace("\\\n", "").splitlines():
                     run(line)
-            elif language == "yaml":
-                Path("params.yaml").write_text(code)
+            elif language in FILES and not code.startswith("- "):
+                Path(FILES[language]).write_text(code)
             elif code.startswith("def score"):
                 Path("my.py").write_text(code)
-            else:
-                exec(code, {})
+            elif language == "python":
+                exec(code, names)
 
     return follow
 
 
 def test_a_researchers_policy_ends_up_recorded_reported_and_tested(follow):
-    follow("your-policy.md")
+    follow("docs/your-policy.md")
     policy = Path("my.py")
     assert policy.read_text() == (ROOT / "examples" / "my.py").read_text()
     assert all(Path(name).stat().st_size for name in ("ranking.pdf", "gantt.svg", "mine.swf"))
@@ -69,10 +74,17 @@ def test_a_researchers_policy_ends_up_recorded_reported_and_tested(follow):
 def test_an_administrators_site_and_log_end_up_in_reports(follow, tmp_path, monkeypatch):
     put_on_path(tmp_path / "bin", monkeypatch)
     shutil.copytree(ROOT / "examples", ".", dirs_exist_ok=True)
-    follow("your-log.md")
+    follow("docs/your-cluster.md")
     assert "sacctmgr modify qos normal" in Path("limits.md").read_text("utf-8")
     page = Path("what-if.md").read_text("utf-8")
     assert page.index("where the log recorded") < page.index("fair_share=1000 procs=160 load=120%")
     figures = re.findall(r"!\[.*\]\((.*)\)", page)
     assert len(figures) == 3
     assert all(Path(name).is_file() for name in figures)
+
+
+@pytest.mark.parametrize("page", ["learning", "placement", "dispatch", "logs", "python"])
+def test_the_examples_of_a_reference_page_run(follow, page, tmp_path, monkeypatch):
+    monkeypatch.setenv("SCHEDBENCH_TRACE_DIR", str(tmp_path))
+    Path("jobs.csv").write_text("queued,runtime,nodes,limit,owner\n0,60,1,5,ann")
+    follow(f"docs/{page}.md")

@@ -1,4 +1,4 @@
-"""An option that is added as docs/extending.md says, to a copy of the package, is never ignored."""
+"""An option that is added to a copy of the package, as docs/developing.md says, is obeyed."""
 
 import json
 import os

@@ -24,7 +24,7 @@ BY_PATH = (
 
 
 def public_paths():
-    paths = [f"schedbench.{name}" for name in dir(schedbench) if not name.startswith("_")]
+    paths = [f"schedbench.{name}" for name in schedbench.__all__]
     for module in (schedbench.dispatch, schedbench.placement):
         paths += [f"{module.__name__}.{name}" for name in module.__all__]
     return [*paths, *BY_PATH]
@@ -50,15 +50,13 @@ def test_an_environment_keeps_its_options(name, options):
     assert env.step(int(env.unwrapped.action_masks().argmax()))[0] in env.observation_space
 
 
-def test_every_name_in_the_docs_tables_exists():
-    tables = (ROOT / "docs/python.md").read_text("utf-8").split("\n|", 1)[1]
-    rows = [line.split("|")[1:3] for line in tables.splitlines() if line.startswith("| `")]
-    assert len(rows) > 15
-    for first, second in rows:
-        for name in re.findall(r"`([\w.]+)`", first):
-            found = pkgutil.resolve_name(name if "." in name else f"schedbench.{name}")
-            if hasattr(found, "__all__"):
-                assert set(re.findall(r"`(\w+)`", second)) <= set(found.__all__)
+def test_the_names_of_the_last_release_are_still_there():
+    released = (
+        "Agent Comparison Gap Job Machine Multifactor SchedbenchError Schedule Trace check_schedule"
+        " compare load_trace place save_network save_schedule simulate trace_from_frame"
+    )
+    assert {f"schedbench.{name}" for name in released.split()} <= {*public_paths()}
+    assert all(pkgutil.resolve_name(path) is not None for path in public_paths())
 
 
 def test_the_docs_list_every_public_name_and_show_no_other_path():

@@ -1,6 +1,7 @@
 """`schedbench bench` and the leaderboard's records, on made-up logs under the real names."""
 
 import json
+import shutil
 import subprocess
 from dataclasses import replace
 from functools import cache
@@ -19,11 +20,11 @@ from schedbench.nets.model_file import save_model
 from schedbench.study import study
 from schedbench.study.gate import faults
 from schedbench.study.records import RECORDS, read_results, result_of
+from schedbench.study.report import write_reports
 from schedbench.traces.sources import MissingTraceError
 from schedbench.traces.synthetic import synthetic_trace
 
 ROOT = Path(__file__).parents[2]
-RANKS = ("| 1", "| 2", "| 3")
 PARAMS = """
 format_version: 2
 leaderboard:
@@ -218,12 +219,12 @@ def test_an_edit_of_any_replicate_or_of_the_weeks_fails(cli):
         assert all(faults(case, measured, replace(record, values=values | each)) for each in edits)
 
 
-def test_the_readme_leads_with_the_top_rows():
-    page = (ROOT / "reports/leaderboard.md").read_text().splitlines()
-    rows = [line for line in (ROOT / "README.md").read_text().splitlines() if line[:3] in RANKS]
-    cells = [line.strip("| ").split(" | ") for line in page if line[:4] in {f"{r} " for r in RANKS}]
-    assert rows == [f"| {' | '.join(each[n] for n in (0, 1, 2, 6, 9))} |" for each in cells]
-    assert len(rows) == len(RANKS)
+def test_the_readme_quotes_the_top_rows(tmp_path):
+    shutil.copytree(ROOT / "suites/recorded/leaderboard", tmp_path / RECORDS / "leaderboard")
+    readme = (ROOT / "README.md").read_text("utf-8")
+    (tmp_path / "README.md").write_text(readme.replace("| 1 | ", "| 1 | edited "), "utf-8")
+    write_reports(tmp_path)
+    assert "| 3 | " in (tmp_path / "README.md").read_text("utf-8") == readme
 
 
 def test_the_python_call_gives_what_the_command_gives(cli):

@@ -1,4 +1,4 @@
-"""The recipes of docs/extending.md, followed from outside the package, which is not edited."""
+"""The recipes of docs/developing.md, followed from outside the package, which is not edited."""
 
 import json
 import subprocess

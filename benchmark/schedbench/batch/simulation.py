@@ -58,7 +58,7 @@ def simulate(trace: Trace, *arguments: Any, **options: Any) -> Schedule:
 
     `policy` is a name, `FILE.py:FUNCTION`, a model file, `Multifactor` weights, or a function
     `(job, machine) -> score`. The lowest score goes first. docs/scheduling.md explains the
-    other options, and docs/methods.md which of them take methods of your own.
+    other options, and docs/your-policy.md which of them take your own methods.
     """
     given = _SIGNATURE.bind(trace, *arguments, **options).arguments
     trace, scheduler = given.pop("trace"), scheduler_of(given)

@@ -68,7 +68,7 @@ def compare(
     split: Annotated[
         str | None,
         typer.Option(
-            help="The jobs to use: all, train (first 60%), validation (next 10%) or test (the rest).",
+            help="Use all jobs, or train (first 60%), validation (next 10%) or test (the rest).",
             show_default="all, or test if a method was trained on the earlier jobs",
         ),
     ] = None,

@@ -30,7 +30,7 @@ class Model:
     protocol: str
     seed: int
     scales: dict[str, float] = field(default_factory=dict)  # frozen from the training jobs
-    training: dict[str, Any] = field(default_factory=dict)  # docs/learning.md lists its keys
+    training: dict[str, Any] = field(default_factory=dict)  # docs/formats.md lists its keys
     forecaster: tuple[Layer, ...] = ()  # a second network, whose outputs are among the features
 
     @property

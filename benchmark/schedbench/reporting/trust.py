@@ -61,8 +61,9 @@ def trust_blocks(replay: Replay | None) -> Iterator[Block]:
         f"In the replay the mean wait is {duration(spreads['simulated']['mean'])}, where the log "
         f"recorded {duration(spreads['recorded']['mean'])}. A job's wait is off by "
         f"{duration(replay.mean_error)} on average, and {replay.close_share:.0%} of the waits are "
-        f"right to within {CLOSE_SECONDS // 60} minutes or {CLOSE_SHARE:.0%}. For scale, predicting "
-        f"no waiting at all would give {duration(nobody.mean_error)} and {nobody.close_share:.0%}."
+        f"right to within {CLOSE_SECONDS // 60} minutes or {CLOSE_SHARE:.0%}. For scale, "
+        f"predicting no waiting at all would give {duration(nobody.mean_error)} and "
+        f"{nobody.close_share:.0%}."
         + ("" if correlation is None else f" The two sets of waits correlate at {correlation:.2f}.")
     )
     yield Table(

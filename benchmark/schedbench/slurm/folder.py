@@ -1,4 +1,4 @@
-"""A site is a folder of exports. docs/sites.md says what is in each."""
+"""A site is a folder of exports. docs/your-cluster.md says what is in each."""
 
 import os
 from dataclasses import dataclass, field

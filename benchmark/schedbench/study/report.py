@@ -1,6 +1,7 @@
 """Writing reports/ from the committed results, and unrecorded/ from the rest."""
 
 import json
+import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from schedbench.study.gate import departures
 from schedbench.study.records import latest_results
 
 Chapters = list[tuple[Experiment, Part]]
+# A README quotes a report between <!-- reports/NAME --> and <!-- end -->.
+_QUOTED = re.compile(r"(<!-- reports/(\S+) -->\n)(.*?)(?=<!-- end -->)", re.DOTALL)
 
 
 def write_reports(root: Path, drawn: Results | None = None) -> None:
@@ -29,6 +32,11 @@ def write_reports(root: Path, drawn: Results | None = None) -> None:
             write_file(path, content)
         elif not (path.exists() and name in old and _same(content, old[name])):
             write_file(path, render(content))
+    if (readme := root / "README.md").is_file():
+        text = readme.read_text("utf-8", "surrogateescape")
+        filled = _QUOTED.sub(lambda found: f"{found[1]}{files.get(found[2], found[3])}", text)
+        if filled != text:
+            write_file(readme, filled.encode("utf-8", "surrogateescape"))
 
 
 def write_unrecorded(root: Path, new: Collection[Result], current: Iterable[Result]) -> None:

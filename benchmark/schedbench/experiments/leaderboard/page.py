@@ -10,7 +10,7 @@ from schedbench.batch.bench import rules
 from schedbench.batch.bench.report import HEADER, METHOD, cells, wait_ratio
 from schedbench.batch.bench.rules import Row
 from schedbench.batch.spec import Scheduler
-from schedbench.reporting.document import Block, Heading, Picture, Table, bold, code
+from schedbench.reporting.document import Block, Document, Heading, Picture, Table, bold, code
 from schedbench.reporting.figures import COLOURS, GREY, Figure, label, log_scale
 from schedbench.reporting.wording import NOTHING, interval, short_name, verdict
 from schedbench.study.case import Result
@@ -18,6 +18,7 @@ from schedbench.study.experiment import Part
 from schedbench.traces.catalogue import catalogue
 
 HINDSIGHT = "best heuristic in hindsight"
+_TOP = ("rank", "entry", "slowdown (95% interval)", "on modern logs", "worst longest wait")
 _BY_LOG = 2  # leaders that are shown log by log
 
 
@@ -93,6 +94,7 @@ def chapter(results: list[Result]) -> Part | None:
         + "; ".join(f"{short_name(log)}, {catalogue()[log].credit}" for log in rules.LOGS)
         + ".",
     ]
+    top = [[row[n] for n in (0, 1, 2, 6, 9)] for row in [*rows.values()][:3]]
     figures = {each.name: each.row.figures for each in ranked}
     entries = [
         {"name": name, "score": rules.merit(each)[1], "starvation_free": each["starvation_free"]}
@@ -103,7 +105,10 @@ def chapter(results: list[Result]) -> Part | None:
         answer=_answer(ranked, others),
         blocks=blocks,
         metrics={f"leaderboard.{name}.score": each["score"] for name, each in figures.items()},
-        files={"leaderboard.json": json.dumps(listed, indent=1) + "\n"},
+        files={
+            "leaderboard.json": json.dumps(listed, indent=1) + "\n",
+            "leaderboard-top.md": Document("", [Table(_TOP, top, 2)]),
+        },
     )
 
 
