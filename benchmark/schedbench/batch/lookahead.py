@@ -51,7 +51,7 @@ class Lookahead:
         for name in ("patience", "guard"):
             if not (isinstance(value := getattr(self, name), Real) and float(value) >= 1):
                 raise SchedbenchError(
-                    f"The look-ahead's {name} is 1 second or more, not {value!r}."
+                    f"The look-ahead's {name} must be 1 second or more, not {value!r}."
                 )
 
     def blank(self, trace: Trace) -> Plans:

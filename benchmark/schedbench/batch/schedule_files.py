@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from schedbench.arrays import frame_of
 from schedbench.batch.allocation import allocate
 from schedbench.batch.schedule_figures import draw_gantt, draw_timeline
 from schedbench.core.schedule import Schedule
@@ -60,8 +61,6 @@ def save_schedule(
 
 
 def _write_evalys(schedule: Schedule, path: Path) -> None:
-    import pandas as pd
-
     trace, spans = schedule.trace, allocate(schedule)
     bounds = zip(spans.low.tolist(), (spans.high - 1).tolist(), strict=True)
     texts = [f"{first}-{last}" if first < last else str(first) for first, last in bounds]
@@ -82,4 +81,4 @@ def _write_evalys(schedule: Schedule, path: Path) -> None:
         "stretch": turnaround / trace.run,
         "allocated_resources": [" ".join(texts[a:b]) for a, b in pairwise([0, *ends])],
     }
-    pd.DataFrame(columns).to_csv(path, index=False)
+    frame_of(columns).to_csv(path, index=False)

@@ -114,7 +114,7 @@ def command(
     elif len(metrics) > 1:
         rows = [[key, *(number(each[key], 4) for each in metrics.values())] for key in last]
         print(text_table(Table(["", *metrics], rows)))
-        note("That is one workload. The dispatch experiment of a study gives intervals over many.")
+        note("These figures are of one workload. A study gives intervals over many.")
     else:
         print_metrics(last, decimals=4)
 

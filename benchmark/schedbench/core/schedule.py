@@ -4,18 +4,14 @@ import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from schedbench.arrays import Floats, Ints
+from schedbench.arrays import Floats, Frame, Ints, frame_of
 from schedbench.core.metrics import Metrics, bounded_slowdown
 from schedbench.errors import SchedbenchError
 from schedbench.traces.trace import Trace
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,14 +51,12 @@ class Schedule:
             "short_prediction_share": float(np.mean(self.predictions < self.trace.run)),
         }
 
-    def to_frame(self) -> "pd.DataFrame":
-        import pandas as pd
-
+    def to_frame(self) -> Frame:
         facts = ("job_id", "user", "width", "estimate", "run", "submit")
         columns = {name: getattr(self.trace, name) for name in facts}
         outcomes = {name: getattr(self, name) for name in ("start", "end", "wait", "bsld")}
         predicted = {} if self.predictions is None else {"prediction": self.predictions}
-        return pd.DataFrame(columns | outcomes | predicted)
+        return frame_of(columns | outcomes | predicted)
 
 
 def starts_digest(start: Ints) -> str:

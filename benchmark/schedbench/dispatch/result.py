@@ -2,16 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from schedbench.arrays import Floats, Ints
+from schedbench.arrays import Floats, Frame, Ints, frame_of
 from schedbench.dispatch.state import IMBALANCE, REWARD, SPREAD, USE, State, arrival_order
 from schedbench.dispatch.workload import Workload
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -44,13 +40,11 @@ class Histories:
         """(steps, clusters)"""
         return self.use.mean(axis=2)
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> Frame:
         """One row for each step and cluster. Resources are numbered, in the workload's order."""
-        import pandas as pd
-
         step, cluster = np.indices(self.imbalance.shape).reshape(2, -1)
         resources = enumerate(self.use.reshape(len(step), -1).T, start=1)
-        return pd.DataFrame(
+        return frame_of(
             {"step": step, "cluster": cluster}
             | {f"use_{number}": use for number, use in resources}
             | {"mean_use": self.mean_use.ravel(), "imbalance": self.imbalance.ravel()}
@@ -74,12 +68,10 @@ class DispatchResult:
     def finish(self) -> Ints:
         return self.start + self.workload.duration
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> Frame:
         """One row for each job."""
-        import pandas as pd
-
         arrival = self.workload.arrival
-        return pd.DataFrame(
+        return frame_of(
             {
                 "job": np.arange(len(arrival)),
                 "arrival": arrival,

@@ -123,7 +123,9 @@ def _episodes_of(env: Any) -> Episodes:
             "and make the same change in the agent."
         )
     if any(each != inner._episodes.scales[0] for each in inner._episodes.scales):
-        raise SchedbenchError("Its traces have different scales. Make it with one set: scales=...")
+        raise SchedbenchError(
+            "This environment has several sets of scales. Give it one as scales=."
+        )
     return inner._episodes
 
 

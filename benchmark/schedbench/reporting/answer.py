@@ -5,16 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from schedbench.arrays import Frame, frame_of
 from schedbench.errors import check_choice
 from schedbench.reporting.document import Document
 from schedbench.reporting.names import BOTH, NAMES, NUMBERS
 from schedbench.reporting.writers import as_json, as_text, check_formats, contents_of
 from schedbench.storage import check_outputs, write_together
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -27,11 +25,9 @@ class Answer:
     def __repr__(self) -> str:
         return as_text(self._report(BOTH))
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> Frame:
         """The rows that `save` writes as CSV, with users' names."""
-        import pandas as pd
-
-        return pd.DataFrame(self._report(NAMES).records())
+        return frame_of(self._report(NAMES).records())
 
     def to_json(self, *, names: bool = False) -> str:
         """What the command prints with --json. Users get numbers, unless `names` is set."""
@@ -69,13 +65,11 @@ class WhatIf(Answer):
         every = self._report(NAMES).data["settings"]
         return [Prediction(*(each.get(name, "") for name in Prediction._fields)) for each in every]
 
-    def to_frame(self, by: str = "all") -> "pd.DataFrame":
+    def to_frame(self, by: str = "all") -> Frame:
         """A row for each setting, or for each setting and group of jobs.
 
         `by` may be `user`. On a site it may be `partition`, and on a log `width` or `length`.
         """
-        import pandas as pd
-
         records = [*self._report(NAMES).records()]
         check_choice("grouping", by, dict.fromkeys(each["by"] for each in records))
-        return pd.DataFrame(each for each in records if each["by"] == by)
+        return frame_of(each for each in records if each["by"] == by)

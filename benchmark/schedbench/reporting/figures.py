@@ -159,8 +159,16 @@ def _inches(text: str) -> float:
     return text_to_path.get_text_width_height_descent(text, FontProperties(size=10), False)[0] / 72
 
 
-def legend_above(figure: Figure, axes: Axes) -> None:
-    """Add a legend with one entry for each different label in these axes."""
-    handles, labels = axes.get_legend_handles_labels()
-    if entries := dict(zip(labels, handles, strict=True)):
-        figure.legend(entries.values(), entries, loc="outside upper center", ncols=len(entries))
+def legend_above(figure: Figure) -> None:
+    """Add a legend with one entry for each different label in the figure."""
+    every = (zip(*axes.get_legend_handles_labels()[::-1], strict=True) for axes in figure.axes)
+    if entries := {name: handle for pairs in every for name, handle in pairs}:
+        tight = {"ncols": min(6, len(entries)), "columnspacing": 1, "handletextpad": 0.3}
+        figure.legend(entries.values(), entries, loc="outside upper center", **tight)
+
+
+def panels(figure: Figure, count: int, across: int, height: float) -> list[Axes]:
+    """A grid of `count` panels, each `height` inches high, with room for a legend."""
+    rows = -(-count // across)
+    figure.set_figheight(0.8 + height * max(1, rows))
+    return [figure.add_subplot(rows, min(across, count), n + 1) for n in range(count)]

@@ -56,10 +56,16 @@ def draw_rows(
             axes.plot([estimate.low, estimate.high], [place + shift] * 2, color=own["color"])
     if reference is not None:
         axes.axvline(reference, color=GREY, linestyle="--", linewidth=1)
-    axes.set_yticks(range(len(rows)), [label(name, lines=2) for name, _ in rows])
-    axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=title)
+    name_rows(axes, [name for name, _ in rows])
+    axes.set_xlabel(title)
     if scale == "log":
         log_scale(axes.xaxis)
+
+
+def name_rows(axes: Axes, names: Sequence[str]) -> None:
+    """Give a plot one row for each name, from the top."""
+    axes.set_yticks(range(len(names)), [label(name, lines=2) for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.5)
 
 
 def side_colour(side: int) -> str:

@@ -3,17 +3,14 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from schedbench.arrays import Frame, frame_of
 from schedbench.errors import SchedbenchError
 from schedbench.slurm.conf import value_in
 from schedbench.slurm.config import Config, read_config
 from schedbench.slurm.hardware import cpus_of, memory_of
 from schedbench.slurm.jobs import SiteJobs, read_jobs
 from schedbench.traces.source import Reading
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +26,12 @@ class SiteFolder:
     def files(self) -> list[Path]:
         return [self.jobs.path, *self.config.files]
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> Frame:
         """A row for each job that ran. Times are in seconds, and `submit` is a Unix time."""
-        import pandas as pd
-
         jobs, texts = self.jobs, {"job": "JobID", "account": "group"}
         names = {n: jobs.names(texts.get(n, n)) for n in ("job", "user", "account", "partition")}
         numbers = {name: jobs[name] for name in ("submit", "wait", "run")}
-        return pd.DataFrame(names | numbers)[jobs.ran].reset_index(drop=True)
+        return frame_of(names | numbers)[jobs.ran].reset_index(drop=True)
 
 
 def load_site(folder: str | os.PathLike[str], timezone: str | None = None) -> SiteFolder:

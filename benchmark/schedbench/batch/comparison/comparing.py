@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from schedbench.arrays import Frame, frame_of
 from schedbench.batch.comparison.contest import Contest, contest
 from schedbench.batch.comparison.report import comparison_document
 from schedbench.batch.methods import files_of, scheduler_of
@@ -19,9 +20,6 @@ from schedbench.traces.loading import load_trace
 from schedbench.traces.protocols import DEFAULT_PROTOCOL
 from schedbench.traces.trace import Trace
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 TraceLike = Trace | str | os.PathLike[str]
 _FIELDS = [each.name for each in fields(Scheduler)]
 
@@ -32,12 +30,10 @@ class Comparison(Answer):
 
     _contest: Contest
 
-    def to_frame(self, by_trace: bool = False) -> "pd.DataFrame":
+    def to_frame(self, by_trace: bool = False) -> Frame:
         """A row for each label and load, best first; with `by_trace`, for each trace too."""
-        import pandas as pd
-
         baseline = self._contest.baseline
-        return pd.DataFrame(
+        return frame_of(
             {"label": each.label, "load": load}
             | ({"trace": name} if by_trace else {})
             | dict(zip(("ratio", "low", "high"), each.ratio, strict=True))
@@ -76,7 +72,7 @@ def compare(
         dask, resume: The address of a dask scheduler, and the path of a journal.
     """
     if not (isinstance(methods, Mapping) and methods and len(loads)):
-        raise SchedbenchError('Give a load, and methods by label: {"mine": {"policy": score}}.')
+        raise SchedbenchError('Give methods by label, as {"mine": score}, and at least one load.')
     given = {
         str(label): row if isinstance(row, Mapping) else {"policy": row}
         for label, row in methods.items()

@@ -73,7 +73,7 @@ def contest(
     check_choice("split", split or "all", ("all", *PARTS))
     check_count("replicates", replicates, 0, MAX_REPLICATES)
     if resample is not None and (split := split or "all") != "all":
-        raise SchedbenchError("--resample mixes the weeks, so it leaves no --split unseen.")
+        raise SchedbenchError("--resample mixes early and late weeks, so leave out --split.")
     loads, first = list(dict.fromkeys(loads)), next(iter(traces))
     for row in rows.values():
         check_fits(row, len(traces), altered=replicates > 0 or {*loads} != {1})

@@ -59,7 +59,7 @@ def draw_panels(contest: Contest, figure: Figure) -> None:
             axes.set_visible(False)
     grid[0, 0].set_yticks(range(len(labels)), [label(each, 1.5, lines=2) for each in labels])
     if len(rounds) > 1:
-        legend_above(figure, grid[0, 0])
+        legend_above(figure)
 
 
 def _tails(ranking: list[Ranked]) -> list[tuple[str, Interval]]:

@@ -194,4 +194,4 @@ def _draw(standings: list[Standing], questions: dict[str, str], figure: Figure) 
     waits = [(each.name, Interval(each.ratio("max_wait"))) for each in standings]
     draw_rows(left, slowdowns, "Mean bounded slowdown\n÷ that of FCFS with EASY", styles=styles)
     draw_rows(right, waits, "Longest wait\n÷ that of FCFS with EASY", styles=styles)
-    legend_above(figure, left)
+    legend_above(figure)

@@ -12,7 +12,7 @@ import numpy as np
 from schedbench.core.statistics import Interval, mean_interval
 from schedbench.dispatch.engine import DISPATCHERS
 from schedbench.reporting.document import Block, Heading, Picture, Table, bold
-from schedbench.reporting.figures import Figure, label
+from schedbench.reporting.figures import Figure, label, legend_above, panels
 from schedbench.reporting.wording import NOTHING, interval, number, verdict
 from schedbench.study.case import Result
 from schedbench.study.experiment import Part
@@ -127,7 +127,7 @@ def _learned(fields: Fields, models: list[Result]) -> Iterator[Block]:
         return
     yield Heading("The learned dispatcher")
     yield (
-        "How much more reward a step the DQN earns than each rule; clear losses are in bold. "
+        "The table shows the DQN's reward for each step less each rule's. Clear losses are bold. "
         "One model for each shape serves all loads. It was trained, and its checkpoint chosen, on "
         "other workloads. The intervals cover the workloads, not the luck of its one training seed."
     )
@@ -162,9 +162,9 @@ def _histories(drawn: list[Result]) -> Iterator[Block]:
 def _tables(fields: Fields) -> Iterator[Block]:
     yield Heading("Every setting")
     yield (
-        f"The lead is how much more reward a step a dispatcher earns than {YARDSTICK}. Less of the "
-        f"other three is better, and an arrow marks what is clearly above or below {YARDSTICK}'s. "
-        "Waits are in steps, and count every job."
+        f"The lead is a dispatcher's reward for each step less that of {YARDSTICK}. For imbalance, "
+        "wait and slowdown, less is better, and an arrow marks a clear difference from "
+        f"{YARDSTICK}. Waits are in steps, and count every job."
     )
     for shape, settings in groupby(fields, key=lambda setting: setting.shape):
         rows = [
@@ -182,7 +182,7 @@ def _cells(field: Field, name: str) -> list[str]:
     if name == YARDSTICK or YARDSTICK not in field:
         return [means[0], NOTHING, *means[1:]]
     lead, *others = (_difference(own, field[YARDSTICK], measure) for measure in MEASURES)
-    arrows = [("", " ↑", " ↓")[each.side(0)] * (abs(each.value) > NEGLIGIBLE) for each in others]
+    arrows = [("", " ↑", " ↓")[e.side(0)] if abs(e.value) > NEGLIGIBLE else "" for e in others]
     return [means[0], interval(lead, neutral=0), *map(str.__add__, means[1:], arrows)]
 
 
@@ -202,7 +202,8 @@ def draw_histories(results: Sequence[Result], figure: Figure) -> None:
     for result, (use, imbalance) in zip(results, rows, strict=True):
         history = result.values["history"]
         steps = history["every"] * np.arange(len(history["use"][0]))
-        use.plot(steps, np.transpose(history["use"]), linewidth=1)
+        names = [f"cluster {cluster}" for cluster in range(len(history["use"]))]
+        use.plot(steps, np.transpose(history["use"]), linewidth=1, label=names)
         imbalance.plot(steps, np.transpose(history["imbalance"]), linewidth=1)
         use.set(ylim=(0, 1), ylabel="mean use")
         imbalance.set(ylabel="imbalance")
@@ -214,16 +215,12 @@ def draw_histories(results: Sequence[Result], figure: Figure) -> None:
     imbalance.set_yticks(ticks, map(str, ticks))
     for axes in rows[-1]:
         axes.set(xlabel="step")
-    labels = [f"cluster {cluster}" for cluster in range(len(use.lines))]
-    figure.legend(use.lines, labels, loc="outside upper center", ncols=min(6, len(labels)))
+    legend_above(figure)
 
 
 def draw_curves(results: Sequence[Result], figure: Figure) -> None:
     """A panel for each model, with a dot on the checkpoint that was kept."""
-    figure.set_figheight(2.6)
-    for result, axes in zip(
-        results, figure.subplots(1, len(results), squeeze=False)[0], strict=True
-    ):
+    for axes, result in zip(panels(figure, len(results), len(results), 1.8), results, strict=True):
         steps, values = np.transpose([(p["step"], p["value"]) for p in result.values["curve"]])
         axes.plot(steps / 1000, values, marker="o", markevery=[int(values.argmax())])
         axes.set(title=f"dqn, {result.group}", xlabel="thousands of decisions")

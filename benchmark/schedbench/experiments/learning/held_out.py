@@ -12,7 +12,15 @@ from schedbench.core.standings import Standing
 from schedbench.core.statistics import geometric_mean, paired_ratio
 from schedbench.experiments.learning.runs import Run, has_learned, rules_of_test
 from schedbench.reporting.document import Block, Heading, Picture, Table
-from schedbench.reporting.figures import COLOURS, GREY, Figure, label, log_scale
+from schedbench.reporting.figures import (
+    COLOURS,
+    GREY,
+    Figure,
+    label,
+    legend_above,
+    log_scale,
+    panels,
+)
 from schedbench.reporting.wording import (
     NOTHING,
     counted,
@@ -155,10 +163,7 @@ def _rows(contest: Contest) -> list[list[str]]:
 
 
 def _draw(contests: list[Contest], figure: Figure) -> None:
-    rows = -(-len(contests) // 3)
-    figure.set_figheight(0.9 + 2.5 * rows)
-    for index, contest in enumerate(contests):
-        axes = figure.add_subplot(rows, min(3, len(contests)), index + 1)
+    for axes, contest in zip(panels(figure, len(contests), 3, 2.5), contests, strict=True):
         groups = (
             ("heuristics", contest.heuristics, GREY, "."),
             ("picked on validation", [contest.chosen], COLOURS[1], "s"),
@@ -167,16 +172,12 @@ def _draw(contests: list[Contest], figure: Figure) -> None:
             (f"{contest.seeds[0].title}, each seed", contest.seeds, COLOURS[0], "^"),
         )
         for name, runs, colour, marker in (group for group in groups if group[1]):
-            axes.scatter(
-                [max(1, run.values["max_wait"]) / 3600 for run in runs],
-                [run.values["mean_bsld"] for run in runs],
-                color=colour,
-                marker=marker,
-                label=None if index else name,
-            )
+            waits = [max(1, run.values["max_wait"]) / 3600 for run in runs]
+            slowdowns = [run.values["mean_bsld"] for run in runs]
+            axes.scatter(waits, slowdowns, color=colour, marker=marker, label=name)
         axes.set_title(label(short_name(contest.trace), 2))
         log_scale(axes.xaxis)
         log_scale(axes.yaxis)
     figure.supxlabel("Longest wait (hours)", fontsize=10)
     figure.supylabel("Mean bounded slowdown", fontsize=10)
-    figure.legend(loc="outside upper center", ncols=5, columnspacing=1, handletextpad=0.2)
+    legend_above(figure)

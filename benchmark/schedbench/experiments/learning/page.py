@@ -10,7 +10,7 @@ from schedbench.experiments.learning import held_out, paper, transfer
 from schedbench.experiments.learning.runs import Run
 from schedbench.learning.learners import learners
 from schedbench.reporting.document import Heading, Picture, code
-from schedbench.reporting.figures import COLOURS, TICKS_NEAR_ONE, Figure, label
+from schedbench.reporting.figures import COLOURS, TICKS_NEAR_ONE, Figure, label, panels
 from schedbench.reporting.wording import short_name
 from schedbench.study.case import Result
 from schedbench.study.experiment import Part, joined
@@ -26,7 +26,7 @@ class _Trained(NamedTuple):
 
 
 Curves = dict[_Trained, list[tuple[int, float]]]
-Panels = dict[tuple[str, str], Curves]  # by trial and learner
+Trials = dict[tuple[str, str], Curves]  # by trial and learner
 
 
 def chapter(results: list[Result]) -> Part | None:
@@ -36,12 +36,12 @@ def chapter(results: list[Result]) -> Part | None:
     ]
     if not parts:
         return None
-    panels: Panels = {}
+    trials: Trials = {}
     for run in runs:
         if run.learner and run.values["curve"]:
             traces, rules, seed = (run.training[key] for key in ("traces", "rules", "seed"))
             model = _Trained(tuple(map(short_name, traces)), rules["backfill"], seed)
-            panels.setdefault((run.trial, run.learner), {})[model] = run.values["curve"]
+            trials.setdefault((run.trial, run.learner), {})[model] = run.values["curve"]
     whole = joined(parts)
     leak = (
         f" Held-out and unseen jobs ran under protocol {code('standard')}, which tells every "
@@ -53,7 +53,7 @@ def chapter(results: list[Result]) -> Part | None:
         "than the network that it began as, and so still is that network.",
         *whole.blocks,
         Heading("Learning curves"),
-        Picture("learning-curves", "The objective during training", partial(_draw, panels)),
+        Picture("learning-curves", "The objective during training", partial(_draw, trials)),
         "The objective on validation jobs, as a share of its value before training. PPO starts "
         "from random weights, and evolution from a linear score that is already a fair policy. The "
         "model tested is the best point of its curve, with evolution's tail term counted in.",
@@ -62,7 +62,7 @@ def chapter(results: list[Result]) -> Part | None:
         whole,
         answer=whole.answer + (leak if any(run.raised for run in runs) else ""),
         blocks=blocks,
-        files={f"curves/{'-'.join(key)}.csv": _csv(curves) for key, curves in panels.items()},
+        files={f"curves/{'-'.join(key)}.csv": _csv(curves) for key, curves in trials.items()},
     )
 
 
@@ -77,15 +77,14 @@ def _csv(curves: Curves) -> str:
     return text.getvalue()
 
 
-def _draw(panels: Panels, figure: Figure) -> None:
+def _draw(trials: Trials, figure: Figure) -> None:
     from matplotlib.ticker import EngFormatter
 
-    rows = max(1, -(-len(panels) // 3))
-    figure.set_figheight(0.7 + 2.4 * rows)
-    logs = sorted({model.traces for curves in panels.values() for model in curves})
+    logs = sorted({model.traces for curves in trials.values() for model in curves})
     handles = {}
-    for index, ((trial, learner), curves) in enumerate(panels.items()):
-        axes = figure.add_subplot(rows, min(3, len(panels)), index + 1, yscale="log")
+    grid = panels(figure, len(trials), 3, 2.4)
+    for axes, ((trial, learner), curves) in zip(grid, trials.items(), strict=True):
+        axes.set_yscale("log")
         for (traces, backfill, _), curve in curves.items():
             colour, name = logs.index(traces), "several logs" if traces[1:] else traces[0]
             (handles[label(name, 1.1)],) = axes.plot(

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 from schedbench.core.statistics import Interval, paired_ratio
 from schedbench.reporting.document import Block, Document, Heading, Picture, Table, link
-from schedbench.reporting.figures import COLOURS, Figure, log_scale
+from schedbench.reporting.figures import COLOURS, Figure, legend_above
+from schedbench.reporting.ratios import draw_rows
 from schedbench.reporting.wording import hours, interval, number, verdict
 from schedbench.study.case import Result, Values
 from schedbench.study.experiment import Part
@@ -227,15 +228,10 @@ class Paper:
 def _draw(every: list[Trial], figure: Figure) -> None:
     figure.set_figheight(1.2 + 0.3 * len(every))
     axes = figure.add_subplot()
-    for row, trial in enumerate(every):
-        ratios, named = trial.replicates, row == 0
-        style: dict[str, Any] = {"color": COLOURS[0], "alpha": 0.45, "linewidths": 0}
-        axes.scatter(ratios, [row] * len(ratios), label="a replicate" if named else "", **style)
-        style = {"color": COLOURS[1], "marker": "|", "s": 170, "linewidths": 2}
-        axes.scatter(trial.recorded, row, label="as recorded" if named else "", **style)
-    axes.axvline(1, color="black", linewidth=0.8)
-    axes.set_yticks(range(len(every)), [trial.workload for trial in every])
-    axes.set_ylim(len(every) - 0.5, -0.5)
-    axes.set_xlabel("Slowdown over that of the strongest rival; below 1 is a gain")
-    log_scale(axes.xaxis)
-    figure.legend(loc="outside upper center", ncols=2)
+    shaken = [(ratio, row) for row, trial in enumerate(every) for ratio in trial.replicates]
+    axes.plot(*zip(*shaken, strict=True), "o", alpha=0.45, markeredgewidth=0, label="a replicate")
+    style = {"color": COLOURS[1], "marker": "|", "ms": 13, "mew": 2, "label": "as recorded"}
+    rows = [(trial.workload, Interval(trial.recorded)) for trial in every]
+    title = "Slowdown ÷ that of the strongest rival; below 1 is a gain"
+    draw_rows(axes, rows, title, styles=[style] * len(rows))
+    legend_above(figure)

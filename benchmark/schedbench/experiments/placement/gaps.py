@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from schedbench.placement.methods import GENETIC_METHODS, METHODS
-from schedbench.reporting.figures import COLOURS, MARKERS, WIDTH, Axis, Figure, label
+from schedbench.reporting.figures import COLOURS, MARKERS, Axis, Figure, label, legend_above, panels
+from schedbench.reporting.ratios import name_rows
 from schedbench.study.case import Result, Values
 
 MAX_PANELS, COLUMNS = 6, 3
@@ -81,26 +82,19 @@ def contests_of(results: list[Result]) -> list[Contest]:
 
 
 def draw_spread(contests: list[Contest], methods: list[str], figure: Figure) -> None:
-    figure.set_size_inches(WIDTH, 1.4 + 0.36 * len(contests))
-    axes = figure.subplots()
+    figure.set_figheight(1.4 + 0.36 * len(contests))
+    name_rows(axes := figure.subplots(), [each.name for each in contests])
     for index, method in enumerate(methods):
         shift = 0.15 * (index - len(methods) // 2)
-        marks = [(gap, row + shift) for row, c in enumerate(contests) for gap in c.gaps(method)]
-        if marks:
-            style: dict[str, Any] = {
-                "color": COLOUR[method],
-                "marker": MARKERS[index],
-                "markersize": 4,
-            }
-            axes.plot(*zip(*marks, strict=True), linestyle="", alpha=0.7, label=method, **style)
+        if marks := [(g, row + shift) for row, c in enumerate(contests) for g in c.gaps(method)]:
+            x, y = zip(*marks, strict=True)
+            axes.plot(x, y, MARKERS[index], label=method, color=COLOUR[method], ms=4, alpha=0.7)
     for row in range(0, len(contests), 2):
         axes.axhspan(row - 0.5, row + 0.5, color="0.96", zorder=0)
-    axes.set_yticks(range(len(contests)), [label(contest.name) for contest in contests])
-    axes.set(ylim=(len(contests) - 0.5, -0.5), xlabel="gap to the optimum, or the best found (%)")
+    axes.set_xlabel("gap to the optimum, or the best found (%)")
     axes.grid(False, axis="y")
     _from_zero(axes.xaxis)
-    if axes.lines:
-        figure.legend(loc="outside upper center", ncols=len(methods))
+    legend_above(figure)
 
 
 def draw_convergence(contests: list[Contest], figure: Figure) -> None:
@@ -108,17 +102,14 @@ def draw_convergence(contests: list[Contest], figure: Figure) -> None:
         return max(curve[-1][0] for curve in contest.curves().values())
 
     shown = sorted(contests, key=last_generation)[-MAX_PANELS:]
-    rows = -(-len(shown) // COLUMNS)
-    figure.set_size_inches(WIDTH, 0.8 + 2.1 * rows)
-    lines = {}
-    for index, contest in enumerate(shown):
-        axes = figure.add_subplot(rows, COLUMNS, index + 1, title=label(contest.name, 2))
+    for axes, contest in zip(panels(figure, len(shown), COLUMNS, 2.1), shown, strict=True):
         for method, curve in contest.curves().items():
-            [lines[method]] = axes.plot(*zip(*curve, strict=True), ".-", color=COLOUR[method])
+            axes.plot(*zip(*curve, strict=True), ".-", color=COLOUR[method], label=method)
         _from_zero(axes.xaxis)
         _from_zero(axes.yaxis)
-        axes.set(xlabel="generation", ylabel="" if index % COLUMNS else "gap (%)")
-    figure.legend(lines.values(), lines, loc="outside upper center", ncols=len(lines))
+        axes.set(title=label(contest.name, 2), xlabel="generation")
+    figure.supylabel("gap (%)", fontsize=10)
+    legend_above(figure)
 
 
 def _from_zero(axis: Axis) -> None:

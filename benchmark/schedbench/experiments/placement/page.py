@@ -18,7 +18,7 @@ from schedbench.study.case import Result
 from schedbench.study.experiment import Part
 
 HEURISTICS = [method for method in METHODS if method != "exact"]
-TARGET = 1.0  # percent above the optimum
+CLOSE = 1.0  # percent above the optimum
 CLEAR = ("better", "worse")
 
 
@@ -69,9 +69,9 @@ def _answer(contests: list[Contest]) -> str:
     answer = f"Mean gap to the {yardstick} over {len(contests)} instances: {_ranking(contests)}."
     gaps = [gap for contest in contests if contest.proven for gap in contest.gaps("ga")]
     if gaps:
-        close = sum(gap <= TARGET for gap in gaps)
+        close = sum(gap <= CLOSE for gap in gaps)
         answer += (
-            f" {code('ga')} is within {TARGET:g}% in {close} of {len(gaps)} "
+            f" {code('ga')} is within {CLOSE:g}% in {close} of {len(gaps)} "
             f"runs, and its worst is {_percent(max(gaps))} above."
         )
     return answer

@@ -2,8 +2,10 @@
 
 from functools import partial
 
+import numpy as np
+
 from schedbench.reporting.document import Block, Heading, Picture, Table
-from schedbench.reporting.figures import COLOURS, GREY, Figure, label
+from schedbench.reporting.figures import COLOURS, GREY, Figure, label, panels
 from schedbench.reporting.wording import NOTHING, counted, number
 from schedbench.slurm.replay_report import CAUSES
 from schedbench.study.case import Result
@@ -80,13 +82,8 @@ def _replay_row(result: Result) -> list[str]:
 
 
 def _draw(replays: list[Result], figure: Figure) -> None:
-    rows = -(-len(replays) // ACROSS)
-    figure.set_figheight(0.6 + 1.5 * rows)
-    for index, result in enumerate(replays):
-        axes = figure.add_subplot(rows, min(ACROSS, len(replays)), index + 1)
-        recorded, replayed = (
-            [wait / 60 for wait in side] for side in zip(*result.values["points"], strict=True)
-        )
+    for axes, result in zip(panels(figure, len(replays), ACROSS, 1.5), replays, strict=True):
+        recorded, replayed = np.transpose(result.values["points"]) / 60
         top = 1.05 * max(1, *recorded, *replayed)
         axes.plot([0, top], [0, top], color=GREY, linewidth=0.8)
         axes.plot(recorded, replayed, ".", color=COLOURS[0], markersize=3.5, alpha=0.7)

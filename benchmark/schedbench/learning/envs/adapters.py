@@ -101,7 +101,9 @@ class BatchedEnv(OverEpisodes, VectorEnv[Any, Any, Any]):
         episodes, options = self._episodes, dict(options or {})
         chosen = np.asarray(options.pop("reset_mask", np.ones(self.num_envs, bool)))
         if chosen.shape != (self.num_envs,) or chosen.dtype != bool or not chosen.any():
-            raise SchedbenchError(f"reset_mask is {self.num_envs} booleans, with one or more true.")
+            raise SchedbenchError(
+                f"reset_mask needs {self.num_envs} booleans, with one or more true."
+            )
         if not chosen.all():
             episodes.check_begun()
         indices = np.flatnonzero(chosen).tolist()
