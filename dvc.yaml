@@ -44,7 +44,6 @@ stages:
       - benchmark/schedbench/batch/stepper.py
       - benchmark/schedbench/batch/features/picker.py
       - benchmark/schedbench/learning/task.py
-      - benchmark/schedbench/learning/objectives.py
       - benchmark/schedbench/experiments/learning/training.py
     params:
       - learning.paper_ppo.objective
@@ -64,7 +63,6 @@ stages:
       - benchmark/schedbench/learning/es
       - benchmark/schedbench/batch/features/evolved.py
       - benchmark/schedbench/learning/task.py
-      - benchmark/schedbench/learning/objectives.py
       - benchmark/schedbench/experiments/learning/training.py
     params:
       - learning.paper_es.objective
@@ -83,7 +81,6 @@ stages:
       - benchmark/schedbench/learning/es
       - benchmark/schedbench/batch/features/evolved.py
       - benchmark/schedbench/learning/task.py
-      - benchmark/schedbench/learning/objectives.py
       - benchmark/schedbench/experiments/learning/training.py
     params:
       - learning.held_out.objective
@@ -102,7 +99,6 @@ stages:
       - benchmark/schedbench/learning/es
       - benchmark/schedbench/batch/features/evolved.py
       - benchmark/schedbench/learning/task.py
-      - benchmark/schedbench/learning/objectives.py
       - benchmark/schedbench/experiments/learning/training.py
     params:
       - learning.transfer.protocol
@@ -124,7 +120,6 @@ stages:
       - benchmark/schedbench/learning/torch_networks.py
       - benchmark/schedbench/batch/features/forecast
       - benchmark/schedbench/learning/task.py
-      - benchmark/schedbench/learning/objectives.py
       - benchmark/schedbench/experiments/learning/training.py
     params:
       - learning.transfer.protocol
@@ -148,7 +143,6 @@ stages:
       - benchmark/schedbench/batch/stepper.py
       - benchmark/schedbench/batch/features/zones.py
       - benchmark/schedbench/learning/task.py
-      - benchmark/schedbench/learning/objectives.py
       - benchmark/schedbench/experiments/learning/training.py
     params:
       - learning.transfer.protocol

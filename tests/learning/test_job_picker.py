@@ -9,7 +9,7 @@ import schedbench.learning  # noqa: F401
 from schedbench import SchedbenchError, check_schedule, load_trace, simulate
 from schedbench.batch.features import picker
 from schedbench.core.metrics import HIGHER_IS_BETTER
-from schedbench.learning.objectives import OBJECTIVES
+from schedbench.learning.task import OBJECTIVES
 from tests.learning.playing import best_row, crowded, play, random_model, scores_of, trace_of
 from tests.traces.samples import real_trace
 

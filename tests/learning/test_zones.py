@@ -7,7 +7,7 @@ from schedbench import SchedbenchError, simulate
 from schedbench.batch.features.zones import NAME
 from schedbench.core.metrics import HIGHER_IS_BETTER
 from schedbench.learning.envs.zones import PAID_BY_JOB
-from schedbench.learning.objectives import OBJECTIVES
+from schedbench.learning.task import OBJECTIVES
 from tests.learning.playing import best_row, crowded, play, random_model, scores_of, trace_of
 
 RULES = {"backfill": "next-release", "backfill_order": "fcfs", "selection": "commit"}

@@ -35,7 +35,7 @@ def test_names_are_plain_and_aligned_in_the_terminal():
 
 
 def test_names_are_no_formulas_in_csv_and_numbers_stay_numbers():
-    rows = list(csv.DictReader(as_csv(document(NAMES)).splitlines()))
+    rows = list(csv.DictReader(as_csv([*document(NAMES).records()]).splitlines()))
     assert [row["user"] for row in rows] == ["'" * (name[0] in "=-@") + name for name in NAMES]
     assert {row["change"] for row in rows} == {"-1"}
 

@@ -8,15 +8,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from schedbench.cli.options import print_metrics
+from schedbench.cli.options import Values, flag, print_metrics, with_flags
 from schedbench.console import note
-from schedbench.dispatch import (
-    RewardWeights,
-    Workload,
-    generate_workload,
-    read_workload,
-    run_dispatch,
-)
+from schedbench.dispatch import RewardWeights, generate_workload, read_workload, run_dispatch
 from schedbench.errors import SchedbenchError
 from schedbench.plugins.files import split_at_commas
 from schedbench.reporting.document import Table
@@ -27,7 +21,19 @@ from schedbench.storage import check_outputs, write_file
 GENERATED, LEARNING = "Generated workload", "Training a DQN"
 
 
+@with_flags(
+    shape=[
+        flag("resources", int, 2, "Resources per cluster.", GENERATED),
+        flag("load", float, 0.7, "The share of each resource to keep busy.", GENERATED),
+    ],
+    learner=[
+        flag("train_steps", int, 200_000, "Decisions to learn from.", LEARNING),
+        flag("double", bool, True, "Use double Q-learning.", LEARNING),
+        flag("dueling", bool, True, "Use a dueling network.", LEARNING),
+    ],
+)
 def command(
+    *,
     jobs: Annotated[
         Path | None,
         Argument(help="A CSV with Arrival, Duration and a column per resource. Default: generate."),
@@ -57,36 +63,14 @@ def command(
     histories: Annotated[
         Path | None, Option(help="Write use and imbalance by step and cluster as CSV.")
     ] = None,
-    resources: Annotated[
-        int | None,
-        Option(help="Resources per cluster.", show_default="2", rich_help_panel=GENERATED),
-    ] = None,
-    load: Annotated[
-        float | None,
-        Option(
-            help="The share of each resource to keep busy.",
-            show_default="0.7",
-            rich_help_panel=GENERATED,
-        ),
-    ] = None,
+    shape: Values,
     train: Annotated[
         Path | None,
         Option(help="Train a DQN, save it here and dispatch with it.", rich_help_panel=LEARNING),
     ] = None,
-    train_steps: Annotated[
-        int | None,
-        Option(help="Decisions to learn from.", show_default="200000", rich_help_panel=LEARNING),
-    ] = None,
-    double: Annotated[
-        bool | None, Option(help="Double Q-learning.", show_default="on", rich_help_panel=LEARNING)
-    ] = None,
-    dueling: Annotated[
-        bool | None,
-        Option(help="Use a dueling network.", show_default="on", rich_help_panel=LEARNING),
-    ] = None,
+    learner: Values,
 ) -> None:
     """Dispatch jobs over clusters that each have several resources."""
-    learner = _given(steps=train_steps, double=double, dueling=dueling)
     if learner and not train:
         raise SchedbenchError("--train-steps, --double and --dueling need --train FILE. Add it.")
     if train and dispatcher:
@@ -95,9 +79,19 @@ def command(
     if len(names) > 1 and (out or histories):
         raise SchedbenchError("--out and --histories describe one run. Give one --dispatcher.")
     check_outputs([out, histories, train], [jobs] if jobs else [])
-    workload = _workload(jobs, clusters, seed, _given(steps=steps, resources=resources, load=load))
-    rules = _given(clusters=clusters, weights=RewardWeights(*weights), exact_fit=exact_fit)
+    if jobs and shape:
+        raise SchedbenchError(
+            "--resources and --load shape a generated workload. Drop them, or the CSV."
+        )
+    shape |= {} if steps is None else {"steps": steps}
+    if jobs:
+        workload = read_workload(jobs, **shape)
+    else:
+        workload = generate_workload(clusters=clusters, seed=seed, **shape)
+    rules: Values = {"clusters": clusters, "weights": RewardWeights(*weights)}
+    rules["exact_fit"] = exact_fit
     if train:
+        learner = {name.removeprefix("train_"): value for name, value in learner.items()}
         _train(train, seed, resources=workload.resources, **rules, **learner)
     metrics = {}
     for name in [train] if train else names or ["least-load"]:
@@ -124,20 +118,6 @@ def _listed(text: str) -> list[str]:
     file, _, rest = text.partition(":")
     is_one = os.path.isfile(file) and "," not in rest  # noqa: PTH113 (never raises)
     return [text] if is_one else [each.strip() for each in split_at_commas(text)]
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
-
-
-def _workload(jobs: Path | None, clusters: int, seed: int, options: dict[str, Any]) -> Workload:
-    if jobs is None:
-        return generate_workload(clusters=clusters, seed=seed, **options)
-    if options.keys() - {"steps"}:
-        raise SchedbenchError(
-            "--resources and --load shape a generated workload. Drop them, or the CSV."
-        )
-    return read_workload(jobs, **options)
 
 
 def _train(path: Path, seed: int, **settings: Any) -> None:

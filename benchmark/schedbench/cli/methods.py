@@ -160,7 +160,7 @@ def check(
 ) -> None:
     """Say whether a method is deterministic, compiled and sound."""
     jobs = open_trace(trace, **window)
-    jobs = jobs.window(0, window["jobs"] or min(CHECKED_JOBS, len(jobs)))
+    jobs = jobs.window(0, window.get("jobs") or min(CHECKED_JOBS, len(jobs)))
     kind, findings = checking.check_method(method, kind, jobs)
     rows = [(each.question, "yes" if each.holds else "no", each.remark) for each in findings]
     print(text_table(Table([f"{method}, as {kind}, on {len(jobs):,} jobs", "", ""], rows, 3)))

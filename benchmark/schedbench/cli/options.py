@@ -22,26 +22,25 @@ Values = dict[str, Any]  # of a group of flags, by name
 def flag(
     name: str, kind: Any, default: Any, text: str, panel: str, metavar: str | None = None
 ) -> inspect.Parameter:
-    option = typer.Option(
-        f"--{name.replace('_', '-')}", help=text, metavar=metavar, rich_help_panel=panel
-    )
+    word = name.replace("_", "-")
+    spelt = f"--{word}/--no-{word}" if default is True else f"--{word}"
+    option = typer.Option(spelt, help=text, metavar=metavar, rich_help_panel=panel)
     keyword = inspect.Parameter.KEYWORD_ONLY
     return inspect.Parameter(name, keyword, default=default, annotation=Annotated[kind, option])
 
 
 def with_flags(**groups: Sequence[inspect.Parameter]) -> Callable[[Command], Command]:
-    """Offer each group's flags, and hand the command their values under the group's name.
-
-    The group `rules` holds only the flags that were typed, as a model may supply the others.
-    """
+    """Offer each group's flags, and hand the command those that were typed, by group."""
+    group_of = {each.name: group for group, flags in groups.items() for each in flags}
 
     def decorate(command: Command) -> Command:
         @wraps(command)
         def flagged(context: typer.Context, **values: Any) -> None:
-            taken = {name: {f.name: values.pop(f.name) for f in groups[name]} for name in groups}
-            for name in [*taken.get("rules", ())]:
-                if getattr(context.get_parameter_source(name), "name", "") == "DEFAULT":
-                    del taken["rules"][name]
+            taken: dict[str, Values] = {group: {} for group in groups}
+            for name, group in group_of.items():
+                value, source = values.pop(name), context.get_parameter_source(name)
+                if source and source.name != "DEFAULT":
+                    taken[group][name] = value
             command(**values, **taken)
 
         own = inspect.signature(command).parameters

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from schedbench.cli.options import Values, flag, with_flags
 from schedbench.console import note, watching
 from schedbench.placement import GaSettings, Placement, load_instance, place
 from schedbench.placement.instance import Costs
@@ -13,9 +14,18 @@ from schedbench.reporting.document import Table
 from schedbench.reporting.writers import text_table
 
 GENETIC = "Genetic algorithms"
+_TIME_LIMIT = "Start no generation after this many seconds. Results may then vary by machine."
 
 
+@with_flags(
+    genetic=[
+        flag("population", int | None, None, "Members in a generation.", GENETIC),
+        flag("patience", int | None, None, "Stop after so many generations without gain.", GENETIC),
+        flag("time_limit", float | None, None, _TIME_LIMIT, GENETIC),
+    ]
+)
 def command(
+    *,
     instance: Annotated[Path, Argument(help="A JSON file with the nodes and the job.")],
     method: Annotated[
         str,
@@ -37,20 +47,7 @@ def command(
     draw: Annotated[
         Path | None, Option(help="Draw the placement to a .png, .svg or .pdf file.")
     ] = None,
-    population: Annotated[
-        int | None, Option(help="Members in a generation.", rich_help_panel=GENETIC)
-    ] = None,
-    patience: Annotated[
-        int | None,
-        Option(help="Stop after this many generations without gain.", rich_help_panel=GENETIC),
-    ] = None,
-    time_limit: Annotated[
-        float | None,
-        Option(
-            help="Start no generation after this many seconds. Results may then vary by machine.",
-            rich_help_panel=GENETIC,
-        ),
-    ] = None,
+    genetic: Values,
 ) -> None:
     """Place a job's parameter servers and workers so that they talk over short links."""
     if draw:  # A missing matplotlib or a bad file name should not cost the user a long search.
@@ -64,8 +61,8 @@ def command(
             load_instance(instance, costs=prices, load_weight=load_weight),
             method=method,
             seed=seed,
-            settings=GaSettings(population=population, patience=patience),
-            time_limit=time_limit,
+            time_limit=genetic.pop("time_limit", None),
+            settings=GaSettings(**genetic),
         )
     print(json.dumps(placement.to_dict()) if as_json else _describe(placement))
     if draw:

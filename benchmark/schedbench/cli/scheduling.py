@@ -68,16 +68,16 @@ def simulate(
     as_json: options.JsonOption = False,
 ) -> None:
     """Schedule a trace and print its metrics."""
-    if any(files.values()):
+    if files:
         check_outputs(files.values(), options.input_files([source], rules.values()))
     trace, scheduler = open_trace(source, **window), scheduler_from(rules)
     schedule = run_alone(trace, scheduler)
     if scheduler.is_oracle:
         note(ORACLE)
-    if any(files.values()):
+    if files:
         from schedbench.batch.schedule_files import save_schedule
 
-        save_schedule(schedule, csv=files.pop("out"), **files)
+        save_schedule(schedule, csv=files.pop("out", None), **files)
     metrics = schedule.metrics.as_dict() | schedule.prediction_quality
     if as_json:
         print(json.dumps(metrics | caveat_figures(trace)))

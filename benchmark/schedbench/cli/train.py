@@ -17,15 +17,14 @@ from schedbench.cli.scheduling import RULE_FLAGS, scheduler_from
 from schedbench.console import note
 from schedbench.errors import SchedbenchError, check_choice
 from schedbench.learning.learners import Settings, learner_named, learners
-from schedbench.learning.objectives import sign_of
 from schedbench.learning.seeds import train_seeds
-from schedbench.learning.task import held_out_task
+from schedbench.learning.task import held_out_task, sign_of
 from schedbench.nets.model_file import save_model
 from schedbench.reporting.document import Table
 from schedbench.reporting.writers import text_table
 from schedbench.storage import check_outputs
 from schedbench.study.params import read_yaml
-from schedbench.traces.protocols import same_loop
+from schedbench.traces.protocols import DEFAULT_PROTOCOL, same_loop
 from schedbench.traces.trace import Trace
 
 _SUFFIX = ".safetensors"
@@ -74,9 +73,9 @@ def command(
     check_outputs(files := [out, *of_seeds.values()], [])
     if not named and (taken := next(filter(Path.exists, files), None)):
         raise SchedbenchError(f"{taken} exists already. Name the model's file with --out.")
-    if same_loop("standard", reading["protocol"]):
+    if same_loop("standard", protocol := reading.get("protocol", DEFAULT_PROTOCOL)):
         scheduler = learner_named(learner).playing(scheduler)
-    scheduler.under(reading["protocol"]).check_built_in("Training")
+    scheduler.under(protocol).check_built_in("Training")
     logs = [options.open_trace(source, **reading) for source in sources]
 
     task = held_out_task(logs, scheduler, objective, scheduler.seed)
@@ -134,8 +133,7 @@ def _print_test(test: Trace, scheduler: Scheduler, objective: str) -> None:
 
 def _simulate_command(source: str, reading: Values, start: int, scheduler: Scheduler) -> str:
     """The command that repeats a test, with only the flags that differ from their defaults."""
-    given = {f.name: reading[f.name] for f in TRACE_FLAGS if reading[f.name] != f.default}
-    given |= {"start": start, "policy": scheduler.policy}
+    given = reading | {"start": start, "policy": scheduler.policy}
     given |= {
         k: v for k, v in vars(scheduler).items() if k in OPTIONS and v != getattr(Scheduler, k)
     }

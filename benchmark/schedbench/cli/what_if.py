@@ -70,6 +70,6 @@ def command(
         slurm_conf=slurm_conf,
         dask=dask,
         resume=resume,
-        **{f.name: window[f.name] for f in options.WINDOW_FLAGS if window[f.name] != f.default},
+        **window,
     )
     options.deliver(answer, as_json, out, names)

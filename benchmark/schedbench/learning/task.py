@@ -8,6 +8,8 @@ from pydantic import BaseModel
 
 from schedbench.batch.methods import learned_from
 from schedbench.batch.spec import Scheduler
+from schedbench.core.metrics import HIGHER_IS_BETTER, METRICS
+from schedbench.errors import check_choice
 from schedbench.traces.trace import Trace
 
 # RLScheduler's test windows, which lie among the jobs that it trains on.
@@ -51,3 +53,12 @@ def training_record(
         "chosen": curve[chosen]["value"],
         "chosen_step": curve[chosen]["step"],
     }
+
+
+OBJECTIVES = tuple(name for name in METRICS if name != "jobs")
+
+
+def sign_of(objective: str) -> int:
+    """The factor that makes more of `objective` better."""
+    check_choice("objective", objective, OBJECTIVES)
+    return 1 if objective in HIGHER_IS_BETTER else -1

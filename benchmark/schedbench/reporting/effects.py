@@ -1,14 +1,17 @@
-"""The figures of a what-if."""
+"""Who gains and who loses in a what-if, as tables and as a picture."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from schedbench.core.effects import Effect
-from schedbench.reporting.document import Table
+from schedbench.core.replay import Replay
+from schedbench.reporting.document import Block, Picture, Table
 from schedbench.reporting.figures import WAIT_TICKS, Figure, label
 from schedbench.reporting.ratios import ROW_HEIGHT
+from schedbench.reporting.trust import is_far_off, marked
 from schedbench.reporting.wording import NOTHING, duration, number
 
 MAX_ROWS = 60
@@ -23,7 +26,20 @@ _TITLES = {
 }
 
 
-def draw_effects(effects: Effects, judged: bool, figure: Figure) -> None:
+def effect_blocks(
+    effects: Effects, best: Collection[str], replay: Replay | None, picture: str = "effects"
+) -> Iterator[Block]:
+    """Tables of who gains and loses under each setting, and a picture of the `best` settings."""
+    judged, groups = not is_far_off(replay), next(iter(effects.values()))
+    for kind in (kind for kind in _TITLES if kind in groups and kind != "user"):
+        yield _class_table(effects, kind, judged)
+    yield _user_table(effects) if judged and len(groups["user"]) > 1 else ""
+    shown = {name: own for name, own in effects.items() if name in best}
+    drawing = marked(partial(_draw_effects, shown, judged), replay)
+    yield Picture(picture, "Who gains and who loses", drawing)
+
+
+def _draw_effects(effects: Effects, judged: bool, figure: Figure) -> None:
     """Changes that are not clear are pale."""
     from matplotlib.colors import SymLogNorm
 
@@ -63,7 +79,7 @@ def draw_effects(effects: Effects, judged: bool, figure: Figure) -> None:
     bar.set_label("Change in mean wait: blue gains, red loses, and pale is not clear")
 
 
-def class_table(effects: Effects, kind: str, words: str, judged: bool) -> Table:
+def _class_table(effects: Effects, kind: str, judged: bool) -> Table:
     def cell(effect: Effect) -> str:
         change = duration(effect.change.value, "+")
         return change if judged and effect.is_clear else f"({change})"
@@ -74,11 +90,12 @@ def class_table(effects: Effects, kind: str, words: str, judged: bool) -> Table:
         ["base wait", *(duration(each.base_wait) for each in classes)],
         *([name, *map(cell, each[kind])] for name, each in effects.items()),
     ]
+    words = _TITLES[kind].lower()
     caption = f"Change in mean wait by {words}. Minus is a gain; brackets mean it is not clear."
     return Table(["", *(each.group for each in classes)], rows, 1, caption)
 
 
-def user_table(effects: Effects) -> Table:
+def _user_table(effects: Effects) -> Table:
     def most(users: list[Effect]) -> str:
         user = max(users, key=lambda each: abs(each.change.value) * each.jobs, default=None)
         if user is None:
@@ -98,7 +115,21 @@ def user_table(effects: Effects) -> Table:
     return Table(header, rows, 3, caption)
 
 
-def effect_data(effect: Effect) -> dict[str, Any]:
-    waits = {"base_mean_wait": effect.base_wait, "mean_wait": effect.wait}
-    change = dict(zip(("change", "change_low", "change_high"), effect.change, strict=True))
-    return {"group": effect.group, "jobs": effect.jobs} | waits | change
+def effects_data(effects: dict[str, list[Effect]], void: bool, judged: bool) -> dict[str, Any]:
+    """One setting's effects for JSON. A `void` setting, which cannot be judged, has none."""
+
+    def data(effect: Effect) -> dict[str, Any]:
+        waits = {"base_mean_wait": effect.base_wait, "mean_wait": effect.wait}
+        change = dict(zip(("change", "change_low", "change_high"), effect.change, strict=True))
+        clear = {"clear": judged and effect.is_clear}
+        return {"group": effect.group, "jobs": effect.jobs} | waits | change | clear
+
+    return {f"by_{kind}": [] if void else [*map(data, own)] for kind, own in effects.items()}
+
+
+def setting_records(setting: dict[str, Any], identity: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """One setting's JSON as rows for CSV, each of which starts with its `identity`."""
+    plain = {name: value for name, value in setting.items() if not isinstance(value, list | dict)}
+    yield identity | {"by": "all", "group": "all"} | plain
+    for kind in _TITLES:
+        yield from (identity | {"by": kind} | each for each in setting.get(f"by_{kind}") or ())

@@ -8,6 +8,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from schedbench.arrays import Floats, Ints
 from schedbench.console import note_once
 from schedbench.errors import SchedbenchError
 from schedbench.storage import write_file
@@ -47,6 +50,7 @@ def render(draw: Drawing, suffix: str = ".svg") -> bytes:
         "axes.grid": True,
         "axes.axisbelow": True,
         "axes.titlesize": 10,
+        "figure.labelsize": 10,
         "grid.color": "#E6E6E6",
         "legend.frameon": False,
         "svg.hashsalt": "schedbench",
@@ -172,3 +176,11 @@ def panels(figure: Figure, count: int, across: int, height: float) -> list[Axes]
     rows = -(-count // across)
     figure.set_figheight(0.8 + height * max(1, rows))
     return [figure.add_subplot(rows, min(across, count), n + 1) for n in range(count)]
+
+
+def draw_shares(axes: Axes, values: Ints | Floats, name: str) -> None:
+    """A cumulative distribution over jobs, from quantiles so that large logs stay light."""
+    shares = np.linspace(0, 1, 1001)
+    quantiles = np.quantile(values, shares, method="inverted_cdf")
+    axes.step(quantiles, 100 * shares, where="post", label=name)
+    axes.set(ylabel="Jobs up to this (%)", ylim=(0, 102))

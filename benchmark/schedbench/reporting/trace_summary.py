@@ -6,7 +6,7 @@ import numpy as np
 
 from schedbench.arrays import Floats, Ints
 from schedbench.reporting.document import Document, Table
-from schedbench.reporting.figures import GREY, Axes, Figure, label, log_scale
+from schedbench.reporting.figures import GREY, Axes, Figure, draw_shares, label, log_scale
 from schedbench.reporting.wording import number
 from schedbench.traces.caveats import caveat_figures
 from schedbench.traces.cleaning import RULES
@@ -69,7 +69,6 @@ def _spread(values: Ints | Floats) -> dict[str, float]:
     return dict(zip(PERCENTILES, points.tolist(), strict=True)) | {"mean": float(values.mean())}
 
 
-CURVE_POINTS = 1000
 LOAD_PERIODS = 50
 
 _DURATIONS = {"1 s": 1, "1 min": 60, "1 h": 3600, "1 day": DAY}
@@ -117,24 +116,18 @@ def draw_summary(trace: Trace, figure: Figure) -> None:
     figure.set_figheight(6)
     figure.suptitle(f"{label(trace.name)}: {len(trace):,} jobs on {trace.procs:,} processors")
     widths, times, accuracy, load = figure.subplots(2, 2).flat
-    _draw_shares(widths, "Width (processors)", {"width": trace.width})
-    _draw_shares(times, "Duration", {"run time": trace.run, "estimate": trace.estimate})
+    draw_shares(widths, trace.width, "width")
+    for name, values in (("run time", trace.run), ("estimate", trace.estimate)):
+        if values.max() > 0:
+            draw_shares(times, values[values > 0], name)
+    for axes, title in ((widths, "Width (processors)"), (times, "Duration")):
+        axes.set_xlabel(title)
+        log_scale(axes.xaxis)
     times.set_xticks(list(_DURATIONS.values()), list(_DURATIONS))
     times.minorticks_off()
     times.legend(loc="upper left")
     _draw_accuracy(accuracy, estimate_accuracy(trace))
     _draw_load(load, trace)
-
-
-def _draw_shares(axes: Axes, title: str, samples: dict[str, Ints]) -> None:
-    """Cumulative distributions, from evenly spaced quantiles so that large logs stay light."""
-    shares = np.linspace(0, 1, CURVE_POINTS + 1)
-    for name, values in samples.items():
-        if len(values := values[values > 0]):
-            quantiles = np.quantile(values, shares, method="inverted_cdf")
-            axes.step(quantiles, 100 * shares, where="post", label=name)
-    axes.set(xlabel=title, ylabel="Jobs up to this (%)", ylim=(0, 102))
-    log_scale(axes.xaxis)
 
 
 def _draw_accuracy(axes: Axes, accuracy: Floats) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from schedbench.core.effects import VOID
 from schedbench.core.replay import CLOSE_SECONDS, CLOSE_SHARE, Replay
 from schedbench.reporting.document import Alert, Block, Items, Picture, Table, bold
-from schedbench.reporting.figures import COLOURS, WAIT_TICKS, Drawing, Figure
+from schedbench.reporting.figures import COLOURS, WAIT_TICKS, Drawing, Figure, draw_shares
 from schedbench.reporting.wording import NOTHING, duration
 from schedbench.traces.log import DAY
 
@@ -157,20 +157,18 @@ PERIODS = 60
 def draw_replay(replay: Replay, figure: Figure) -> None:
     figure.set_figheight(3.2)
     spread, course = figure.subplots(1, 2)
-    shares = np.linspace(0, 1, 501)
     unit, length = ("Days", DAY) if np.ptp(replay.submit) > 2 * DAY else ("Hours", 3600)
     days = (replay.submit - replay.submit[0]) / length
     jobs, edges = np.histogram(days, min(PERIODS, 1 + len(days) // 15), range=(0, days[-1] or 1))
     for name, waits in (("recorded", replay.recorded), ("simulated", replay.simulated)):
-        quantiles = np.quantile(waits, shares, method="inverted_cdf")
-        spread.step(quantiles, 100 * shares, where="post", label=name)
+        draw_shares(spread, waits, name)
         totals = np.histogram(days, edges, weights=waits / 3600)[0]
         course.stairs(totals / np.where(jobs, jobs, np.nan), edges, baseline=None, linewidth=1.4)
     spread.set_xscale("symlog", linthresh=60, linscale=0.7)
     longest = max(replay.recorded.max(), replay.simulated.max(), 60)
     spread.set_xticks([0, *WAIT_TICKS.values()], ["0", *WAIT_TICKS])
     spread.minorticks_off()
-    spread.set(xlabel="Wait", ylabel="Jobs up to this (%)", xlim=(-5, 1.2 * longest), ylim=(0, 102))
+    spread.set(xlabel="Wait", xlim=(-5, 1.2 * longest))
     spread.legend(loc="lower right")
     course.set(
         xlabel=f"{unit} from the first submission", ylabel="Mean wait (hours)", ylim=(0, None)

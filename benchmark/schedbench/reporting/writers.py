@@ -161,12 +161,11 @@ def _latex_table(table: Table, notes: Sequence[str] = ()) -> str:
     )
 
 
-def as_csv(document: Document) -> str:
+def as_csv(records: Sequence[Mapping[str, Any]]) -> str:
     def inert(value: Any) -> Any:
         """A spreadsheet runs a cell that starts like a formula, unless an apostrophe is first."""
         return re.sub(r"^(?=\s*[=+\-@])", "'", _plain(value)) if isinstance(value, str) else value
 
-    records = [*document.records()]
     columns = {name: None for record in records for name in record}
     buffer = io.StringIO()
     writer = csv.DictWriter(buffer, list(columns), lineterminator="\n")
@@ -185,7 +184,7 @@ def _plain(text: str) -> str:
 
 
 _WRITERS: dict[str, Callable[[Document], str]] = {
-    ".csv": as_csv,
+    ".csv": lambda document: as_csv([*document.records()]),
     ".json": as_json,
     ".tex": as_latex,
 }

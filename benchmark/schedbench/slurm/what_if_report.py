@@ -8,17 +8,11 @@ from typing import Any
 from schedbench.core.effects import NOTICED_SHARE, VOID
 from schedbench.core.statistics import Interval
 from schedbench.reporting.document import Block, Code, Document, Heading, Picture, Table
-from schedbench.reporting.effects import (
-    MAX_ROWS,
-    class_table,
-    draw_effects,
-    effect_data,
-    user_table,
-)
+from schedbench.reporting.effects import MAX_ROWS, effect_blocks, effects_data, setting_records
 from schedbench.reporting.figures import GREY, Figure
 from schedbench.reporting.ratios import ROW_HEIGHT, draw_rows, side_colour
 from schedbench.reporting.trust import NO_VERDICT, is_far_off, marked, void_blocks
-from schedbench.reporting.wording import NOTHING, duration, number
+from schedbench.reporting.wording import NOTHING, duration, number, verdict
 from schedbench.slurm.changes import lines_for
 from schedbench.slurm.names import SiteNames
 from schedbench.slurm.replay_report import figures_of, replay_document
@@ -38,7 +32,6 @@ def site_what_if_document(answer: SiteWhatIf, fixed: Sequence[str], names: SiteN
     effects = {each.result.variant.name: each.effects for each in modelled}
     void = [each for each in answer.changes if each.reasons][: MAX_ROWS - len(shown)]
     figure = marked(partial(_draw_waits, before, shown + void, judged), replay)
-    drawn = {each.result.variant.name: each.effects for each in shown}
     header = (
         "setting",
         "verdict",
@@ -62,13 +55,7 @@ def site_what_if_document(answer: SiteWhatIf, fixed: Sequence[str], names: SiteN
     if modelled:
         blocks += [
             Picture("settings", "Mean wait by setting", figure),
-            class_table(effects, "partition", "partition", judged),
-            user_table(effects) if judged else "",
-            Picture(
-                "effects",
-                "Who gains and who loses",
-                marked(partial(draw_effects, drawn, judged), replay),
-            ),
+            *effect_blocks(effects, {each.result.variant.name for each in shown}, replay),
             f"A spread is the middle {MIDDLE[1] - MIDDLE[0]}% of the runs. A change is clear only "
             f"if the two spreads are apart, and it is over {NOTICED_SHARE:.0%} and {LEAST_SECONDS} "
             "s. The same jobs are replayed each time: users may react to a change, and that is not "
@@ -95,7 +82,9 @@ def site_what_if_document(answer: SiteWhatIf, fixed: Sequence[str], names: SiteN
             "settings": settings,
             **names.key,
         },
-        records=lambda: [record for setting in settings for record in _setting_records(setting)],
+        records=lambda: [
+            r for s in settings for r in setting_records(s, {"setting": s["setting"]})
+        ],
     )
 
 
@@ -112,8 +101,7 @@ def _renamed(change: Change, names: SiteNames) -> Change:
 def _verdict(change: Change, judged: bool) -> str:
     if change.reasons:
         return VOID
-    words = ("better", "no clear difference", "worse")
-    return words[change.overall.change.side(0) + 1] if judged else NO_VERDICT
+    return verdict(change.overall.change, 0) if judged else NO_VERDICT
 
 
 def _share(change: Change) -> str:
@@ -121,15 +109,12 @@ def _share(change: Change) -> str:
     return f"{change.overall.change.value / base:+.0%}" if base >= 1 else NOTHING
 
 
-def _row(result: Result, verdict: str, change: str) -> list[str]:
+def _row(result: Result, judgement: str, change: str) -> list[str]:
     low, high = map(duration, spread_of(result))
     low = low.removesuffix(high[high.index(" ") :])
     return [
-        *(
-            result.variant.name or "base",
-            verdict,
-            f"{duration(result.mean('mean_wait'))} ({low} to {high})",
-        ),
+        *(result.variant.name or "base", judgement),
+        f"{duration(result.mean('mean_wait'))} ({low} to {high})",
         *(change, duration(result.mean("p95_wait")), duration(result.mean("max_wait"))),
         *(number(result.mean("mean_bsld")), f"{result.mean('utilization'):.3f}"),
     ]
@@ -159,27 +144,15 @@ def _setting_data(before: Result, change: Change, judged: bool, names: SiteNames
     after, base = change.result, change.overall.base_wait
     lines = lines_for(before.variant.config, after.variant.config)
     figures = figures_of(after, names) | {"ratio": change.overall.wait / base if base else None}
-    effects = dict.fromkeys(change.effects, ()) if change.reasons else change.effects
     return {
         "setting": after.variant.name,
         "verdict": _verdict(change, judged),
         **(dict.fromkeys(figures) | {"why": {}} if change.reasons else figures),
-        **{
-            f"by_{kind}": [effect_data(e) | {"clear": judged and e.is_clear} for e in own]
-            for kind, own in effects.items()
-        },
+        **effects_data(change.effects, bool(change.reasons), judged),
         "lines": [] if change.reasons else names.in_lines(lines),
         "notes": change.reasons or _warnings(before, after, names),
         "reason": " ".join(change.reasons),
     }
-
-
-def _setting_records(setting: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    plain = {name: value for name, value in setting.items() if not isinstance(value, list | dict)}
-    yield {"setting": setting["setting"], "by": "all", "group": "all"} | plain
-    for kind in ("partition", "user") if setting["verdict"] != VOID else ():
-        for effect in setting.get(f"by_{kind}", ()):
-            yield {"setting": setting["setting"], "by": kind} | effect
 
 
 def _draw_waits(before: Result, changes: list[Change], judged: bool, figure: Figure) -> None:

@@ -11,8 +11,7 @@ from schedbench.traces.clock import summer_time_doubt
 from schedbench.traces.log import LIMITS, UNKNOWN, Log, check_job_count
 from schedbench.traces.protocols import DEFAULT_PROTOCOL
 from schedbench.traces.repeats import give_ids
-from schedbench.traces.short_limits import limits_fit_minutes
-from schedbench.traces.titles import misspelt
+from schedbench.traces.slips import limits_fit_minutes, misspelt
 from schedbench.traces.trace import COLUMNS, Trace
 from schedbench.traces.values import WHOLE_WIDTH
 

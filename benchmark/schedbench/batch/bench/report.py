@@ -29,6 +29,7 @@ METHOD = (
     "time divided by the larger, as a mean over the archive logs."
 )
 _NEIGHBOURS = 2  # on either side
+_ratio = partial(number, digits=2)
 
 
 def cells(row: Row) -> list[str]:
@@ -50,10 +51,6 @@ def wait_ratio(ratio: float) -> str:
     texts = (number(ratio, digits) for digits in range(2, 18))
     limit = rules.STARVATION
     return next(text for text in texts if (float(text.replace(",", "")) > limit) == (ratio > limit))
-
-
-def _ratio(value: float | None) -> str:
-    return number(value, 2)
 
 
 def _accuracy(share: float | None) -> str:

@@ -11,13 +11,7 @@ from schedbench.core.effects import NOTICED_SHARE, VOID
 from schedbench.core.replay import NOTICED_SECONDS, Replay
 from schedbench.core.statistics import Interval
 from schedbench.reporting.document import Alert, Block, Document, Heading, Picture, Table
-from schedbench.reporting.effects import (
-    MAX_ROWS,
-    class_table,
-    draw_effects,
-    effect_data,
-    user_table,
-)
+from schedbench.reporting.effects import MAX_ROWS, effect_blocks, effects_data, setting_records
 from schedbench.reporting.figures import Figure
 from schedbench.reporting.names import Names
 from schedbench.reporting.ratios import METHOD, ROW_HEIGHT, draw_ratios, ratio_cells, ratio_fields
@@ -78,6 +72,11 @@ def what_if_document(
         "look better by chance."
     )
     outcomes = [(c, each) for c in result.cohorts for each in (c.base, *c.others)]
+    keys = [{"setting": e.name, **e.setting.values, "too_wide": c.left_out} for c, e in outcomes]
+    settings = [
+        key | _setting_data(each, each is cohort.base, far_off)
+        for key, (cohort, each) in zip(keys, outcomes, strict=True)
+    ]
     return Document(
         title=f"What if: {trace.name}",
         blocks=blocks,
@@ -95,12 +94,12 @@ def what_if_document(
             "left_out": list(LEFT_OUT),
             "advice": USE_A_SITE if result.is_a_site else "",
             "not_modelled": not_modelled or [],
-            "settings": [_overall(*pair, far_off) | _effects_data(pair[1]) for pair in outcomes],
+            "settings": settings,
         },
         records=lambda: [
             record | caveat_figures(trace)
-            for pair in outcomes
-            for record in _records(*pair, far_off)
+            for setting, key in zip(settings, keys, strict=True)
+            for record in setting_records(setting, key)
         ],
     )
 
@@ -160,15 +159,8 @@ def _cohort_blocks(cohort: Cohort, replay: Replay | None) -> Iterator[Block]:
         effects = {each.name: each.effects for each in modelled}
         settings = marked(partial(draw_settings, [cohort], judged), replay)
         yield Picture(f"settings{ending}", "Slowdown by setting", settings)
-        yield class_table(effects, "width", "width, in processors", judged)
-        yield class_table(effects, "length", "run time", judged)
-        yield user_table(effects) if judged and len(cohort.base.effects["user"]) > 1 else ""
-        ranked = sorted(modelled, key=lambda each: each.ratio.value)[:MAX_ROWS]
-        shown = {
-            name: own for name, own in effects.items() if name in {each.name for each in ranked}
-        }
-        drawing = marked(partial(draw_effects, shown, judged), replay)
-        yield Picture(f"effects{ending}", "Who gains and who loses", drawing)
+        best = sorted(modelled, key=lambda each: each.ratio.value)[:MAX_ROWS]
+        yield from effect_blocks(effects, {each.name for each in best}, replay, f"effects{ending}")
 
 
 def _verdict(outcome: Measured, is_base: bool, judged: bool) -> Sequence[str]:
@@ -176,30 +168,14 @@ def _verdict(outcome: Measured, is_base: bool, judged: bool) -> Sequence[str]:
     return ratio, verdict if judged or is_base else NO_VERDICT
 
 
-def _identity(cohort: Cohort, outcome: Measured) -> dict[str, Any]:
-    return {"setting": outcome.name, **outcome.setting.values, "too_wide": cohort.left_out}
-
-
-def _overall(cohort: Cohort, outcome: Measured, far_off: bool) -> dict[str, Any]:
-    ratio = ratio_fields(outcome.ratio, outcome is cohort.base)
-    ratio |= {"verdict": NO_VERDICT} if far_off and outcome is not cohort.base else {}
+def _setting_data(outcome: Measured, is_base: bool, far_off: bool) -> dict[str, Any]:
+    ratio = ratio_fields(outcome.ratio, is_base)
+    ratio |= {"verdict": NO_VERDICT} if far_off and not is_base else {}
     figures = ratio | outcome.metrics
     if outcome.reasons:
         figures = dict.fromkeys(figures) | {"verdict": VOID}
-    return _identity(cohort, outcome) | figures | {"reason": " ".join(outcome.reasons)}
-
-
-def _effects_data(outcome: Measured) -> dict[str, Any]:
-    effects = dict.fromkeys(outcome.effects, ()) if outcome.reasons else outcome.effects
-    return {f"by_{kind}": [*map(effect_data, each)] for kind, each in effects.items()}
-
-
-def _records(cohort: Cohort, outcome: Measured, far_off: bool) -> Iterator[dict[str, Any]]:
-    identity = _identity(cohort, outcome)
-    yield identity | {"by": "all", "group": "all"} | _overall(cohort, outcome, far_off)
-    for kind, effects in () if outcome.reasons else outcome.effects.items():
-        for effect in effects:
-            yield identity | {"by": kind} | effect_data(effect)
+    effects = effects_data(outcome.effects, bool(outcome.reasons), not far_off)
+    return figures | {"reason": " ".join(outcome.reasons)} | effects
 
 
 def draw_settings(cohorts: Sequence[Cohort], judged: bool, figure: Figure) -> None:

@@ -178,6 +178,6 @@ def _draw(contests: list[Contest], figure: Figure) -> None:
         axes.set_title(label(short_name(contest.trace), 2))
         log_scale(axes.xaxis)
         log_scale(axes.yaxis)
-    figure.supxlabel("Longest wait (hours)", fontsize=10)
-    figure.supylabel("Mean bounded slowdown", fontsize=10)
+    figure.supxlabel("Longest wait (hours)")
+    figure.supylabel("Mean bounded slowdown")
     legend_above(figure)

@@ -1,7 +1,5 @@
 """Do the learned policies hold up? The three trials, and the learning curves."""
 
-import csv
-import io
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -12,6 +10,7 @@ from schedbench.learning.learners import learners
 from schedbench.reporting.document import Heading, Picture, code
 from schedbench.reporting.figures import COLOURS, TICKS_NEAR_ONE, Figure, label, panels
 from schedbench.reporting.wording import short_name
+from schedbench.reporting.writers import as_csv
 from schedbench.study.case import Result
 from schedbench.study.experiment import Part, joined
 
@@ -67,14 +66,12 @@ def chapter(results: list[Result]) -> Part | None:
 
 
 def _csv(curves: Curves) -> str:
-    text = io.StringIO()
     rows = [
-        (f"models/{'+'.join(traces)}/{backfill}/seed{seed}", *point)
+        {"model": f"models/{'+'.join(traces)}/{backfill}/seed{seed}", "step": step, "value": value}
         for (traces, backfill, seed), curve in curves.items()
-        for point in curve
+        for step, value in curve
     ]
-    csv.writer(text, lineterminator="\n").writerows([("model", "step", "value"), *rows])
-    return text.getvalue()
+    return as_csv(rows)
 
 
 def _draw(trials: Trials, figure: Figure) -> None:
@@ -105,6 +102,6 @@ def _draw(trials: Trials, figure: Figure) -> None:
         shown = ticks[first : sum(tick <= high for tick in ticks) + 1]
         axes.set_yticks(shown, [f"{tick:g}" for tick in shown])
         axes.minorticks_off()
-    figure.supylabel("Objective ÷ its value before training", fontsize="medium")
+    figure.supylabel("Objective ÷ its value before training")
     title = "Trained on (dashed: no backfill)"
     figure.legend(handles.values(), handles, loc="outside lower center", ncols=5, title=title)

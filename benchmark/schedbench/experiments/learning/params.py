@@ -22,7 +22,7 @@ from schedbench.batch.spec import Scheduler, names_file
 from schedbench.core.formulas import POLICY_NAMES
 from schedbench.errors import check_choice
 from schedbench.learning.learners import Learner, Settings, learners
-from schedbench.learning.objectives import sign_of
+from schedbench.learning.task import sign_of
 from schedbench.study.params import RulesEntry, Section
 
 ZONES = "ppo"  # In the transfer trial, this learner goes by the name of its environment.

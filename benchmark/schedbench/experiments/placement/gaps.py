@@ -108,7 +108,7 @@ def draw_convergence(contests: list[Contest], figure: Figure) -> None:
         _from_zero(axes.xaxis)
         _from_zero(axes.yaxis)
         axes.set(title=label(contest.name, 2), xlabel="generation")
-    figure.supylabel("gap (%)", fontsize=10)
+    figure.supylabel("gap (%)")
     legend_above(figure)
 
 

@@ -89,5 +89,5 @@ def _draw(replays: list[Result], figure: Figure) -> None:
         axes.plot(recorded, replayed, ".", color=COLOURS[0], markersize=3.5, alpha=0.7)
         axes.set(xlim=(0, top), ylim=(0, top), title=label(result.id, 1.1))
         axes.locator_params(nbins=3)
-    figure.supxlabel("Wait under Slurm, in minutes, for a sample of each site's jobs", fontsize=10)
-    figure.supylabel("Wait in the replay", fontsize=10)
+    figure.supxlabel("Wait under Slurm, in minutes, for a sample of each site's jobs")
+    figure.supylabel("Wait in the replay")

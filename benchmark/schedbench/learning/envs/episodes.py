@@ -22,7 +22,7 @@ from schedbench.errors import SchedbenchError, check_choice, check_count
 from schedbench.kernels.jit import inlined
 from schedbench.kernels.pinning import pinned_row
 from schedbench.learning.envs.action_spaces import Row
-from schedbench.learning.objectives import sign_of
+from schedbench.learning.task import sign_of
 from schedbench.traces.loading import load_trace
 from schedbench.traces.log import MAX_JOBS
 from schedbench.traces.protocols import same_loop

@@ -15,8 +15,7 @@ from schedbench.arrays import Floats
 from schedbench.console import progress
 from schedbench.host import usable_cores
 from schedbench.learning.checkpoint import Checkpoint
-from schedbench.learning.objectives import sign_of
-from schedbench.learning.task import Task, training_record
+from schedbench.learning.task import Task, sign_of, training_record
 from schedbench.nets.model_file import Model
 from schedbench.traces.trace import Trace
 

@@ -15,12 +15,11 @@ from schedbench.learning.checkpoint import Checkpoint, Saved
 from schedbench.learning.envs.episodes import Episodes, Window, largest
 from schedbench.learning.envs.job_picker import JobPickerEpisodes
 from schedbench.learning.envs.zones import ZonesEpisodes
-from schedbench.learning.objectives import sign_of
 from schedbench.learning.ppo.agent import Agent
 from schedbench.learning.ppo.credit import assign_credit, waiting_rates
 from schedbench.learning.ppo.learner import PPOSettings
 from schedbench.learning.ppo.rollouts import play
-from schedbench.learning.task import PAPER_STARTS, Task, training_record
+from schedbench.learning.task import PAPER_STARTS, Task, sign_of, training_record
 from schedbench.learning.torch_networks import seeded_torch
 from schedbench.nets.model_file import Model
 from schedbench.nets.network import Layer

@@ -12,11 +12,10 @@ from schedbench.traces.accounting import NAMED, ROWS_AT_ONCE, Accounts, Row, id_
 from schedbench.traces.clock import SERIAL_FIX, SERIALS
 from schedbench.traces.formats import swf
 from schedbench.traces.log import MAX_NUMBER, Log, check_job_count
-from schedbench.traces.short_limits import limits_look_short
+from schedbench.traces.slips import limits_look_short, misspelt
 from schedbench.traces.source import COLUMNS_EXAMPLE, Source
 from schedbench.traces.tables import DELIMITERS, read_table, titles_in
 from schedbench.traces.text import excerpt
-from schedbench.traces.titles import misspelt
 from schedbench.traces.values import Column
 
 UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600, "d": 86_400}
