@@ -6,6 +6,7 @@ long job that would fill the machine waits a little, in case shorter ones come.
 schedbench simulate synthetic --algorithm inspector.py:Algorithm
 """
 
+from bisect import bisect_left, insort
 from heapq import heapify, heappop, heappush
 
 
@@ -15,23 +16,34 @@ class Algorithm:
         # The waiting jobs by width and estimate, oldest first. A deep queue has few such kinds,
         # so going through them is much quicker than sorting all its jobs at every call.
         self.alike, self.waiting = {}, 0
+        self.ends, self.end_of = [], {}  # when the running jobs should end, soonest first
 
     def decide(self, view):
-        for job in view.waiting[self.waiting :]:
-            self.alike.setdefault((job.width, job.estimate), []).append(job)
-        self.waiting, now, shadow = len(view.waiting), view.now, None
+        self.catch_up(view)
         if not self.alike or min(self.alike)[0] > view.free:
             return
+        now, shadow = view.now, None
         heapify(turns := [turn(jobs, 0, now) for jobs in self.alike.values()])
         while turns:
-            *_, jobs, index = heappop(turns)
-            job = jobs[index]
-            if job.width > view.free:
-                shadow = shadow or shadow_time(view, job)
-            elif shadow is None or now + job.estimate <= shadow:
+            *_, job, index = heappop(turns)
+            if job.width <= view.free:
+                jobs = self.alike[job.width, job.estimate]
                 index += not self.inspect(view, job, jobs)
                 if index < len(jobs):
                     heappush(turns, turn(jobs, index, now))
+            elif shadow is None:
+                shadow = self.shadow_time(view.free, job)
+                heapify(turns := [each for each in turns if now + each[2].estimate <= shadow])
+
+    def catch_up(self, view):
+        for job in view.waiting[self.waiting :]:
+            self.alike.setdefault((job.width, job.estimate), []).append(job)
+        self.waiting = len(view.waiting)
+        for job in view.finished:
+            if job in self.end_of:
+                del self.ends[bisect_left(self.ends, self.end_of.pop(job))]
+        for job in () if self.ends else view.running:  # A warm start has jobs running already.
+            self.note_end(job)
 
     def inspect(self, view, job, alike):
         """Start the job or hold it back. Returns whether it started."""
@@ -40,21 +52,24 @@ class Algorithm:
             view.wake_at(job.submit + self.hold)
             return False
         view.start(job)
+        self.note_end(job)
         self.waiting -= 1
         alike.remove(job)
         if not alike:
             del self.alike[job.width, job.estimate]
         return True
 
+    def note_end(self, job):
+        self.end_of[job] = job.start + job.estimate, job.width
+        insort(self.ends, self.end_of[job])
 
-def shadow_time(view, head):
-    free = view.free
-    for end, width in sorted([(job.start + job.estimate, job.width) for job in view.running]):
-        free += width
-        if free >= head.width:
-            return end
+    def shadow_time(self, free, head):
+        for end, width in self.ends:
+            free += width
+            if free >= head.width:
+                return end
 
 
 def turn(jobs, index, now):
     job = jobs[index]
-    return (job.submit - now) / job.estimate, job.position, jobs, index
+    return (job.submit - now) / job.estimate, job.position, job, index
