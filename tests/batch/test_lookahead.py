@@ -96,7 +96,7 @@ def test_it_follows_no_one_policy():
     ("protocol", "options", "message"),
     [
         ("blind", {"params": {"window": 0}}, "look-ahead's window"),
-        ("blind", {"params": {"guard": float("nan")}}, "guard is 1 second or more"),
+        ("blind", {"params": {"guard": float("nan")}}, "guard must be 1 second or more"),
         ("blind", {"algorithm": "look-ahead"}, "FILE.py:NAME, or lookahead"),
         ("sc15", {}, "blind or standard only"),
     ],

@@ -196,6 +196,11 @@ class Scheduler:
         return value is not None and not (isinstance(value, str) and value in _NAMES[name])
 
     @property
+    def in_python(self) -> bool:
+        """Whether it has a user's predictor or whole scheduler, which are never compiled."""
+        return self.is_own("estimates") or self.algorithm not in (None, "lookahead")
+
+    @property
     def described(self) -> dict[str, Any]:
         """The scheduler as a record describes it."""
         rest = {name: _spelt(value) for name, value in self.changes.items()}

@@ -142,8 +142,8 @@ def check_out(out: list[Path] | None, resume: Path | None, inputs: Sequence[Path
     """Refuse a bad --out or --resume before the long wait."""
     from schedbench.reporting.writers import check_formats
 
-    check_formats(out or ())
     check_outputs([*(out or ()), resume], inputs)
+    check_formats(out or ())
 
 
 def print_metrics(metrics: Values, decimals: int) -> None:

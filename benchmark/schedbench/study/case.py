@@ -40,6 +40,7 @@ class Case:
     expected: dict[str, Expected] = field(default_factory=dict)
     model: Path | None = None  # the file of its weights, if it has any
     band: Callable[[Values], Band] | None = None  # what retrained weights must still reach
+    in_python: bool = False  # whether it runs a user's predictor or whole scheduler
     needs_record: bool = True  # even a strict run cannot ask that of a log with no checksum
 
 

@@ -64,6 +64,7 @@ def _cases(
             config=about | {"scheduler": scheduler.described},
             inputs=partial(prepared, study, trace.name, protocol, scheduler),
             measure=partial(_measure, replicates=replicates),
+            in_python=scheduler.in_python,
         )
 
 

@@ -86,6 +86,7 @@ def cases(study: Study, params: Params) -> Iterator[Case]:
                 measure=_measure,
                 model=model_file_of(entry.scheduler.policy, study.root),
                 band=_band,
+                in_python=entry.scheduler.in_python,
             )
         yield case(
             group="hindsight",
