@@ -139,7 +139,8 @@ def _plan(sim: Sim, memory: Plans, policy: int, count: int) -> float:
         for index in range(count):
             lane = queue[index]
             in_time = kept == 0 or state.now + lane.estimate <= shadow
-            if may_backfill(lane.need, in_time, state.free, extra):
+            # Few jobs fit at all, so asking that first is quicker.
+            if lane.need <= state.free and may_backfill(lane.need, in_time, state.free, extra):
                 state.free, extra = state.free - lane.need, extra - (0 if in_time else lane.need)
                 expect(memory, state.now + lane.estimate, lane.need)
                 wait = state.now - sim.jobs.submit[lane.job]

@@ -100,7 +100,7 @@ def _schedule(yardstick: Yardstick, jobs: Jobs) -> None:
     for _ in range(min(DEPTH, state.waiting - 1)):
         job = yardstick.jobs[ahead].behind
         need, in_time = jobs.need[job], state.now + jobs.request[job] <= shadow
-        if may_backfill(need, in_time, state.free, extra):
+        if need <= state.free and may_backfill(need, in_time, state.free, extra):
             extra -= 0 if in_time else need
             _start(yardstick, jobs, job)
             yardstick.jobs[ahead].behind = yardstick.jobs[job].behind
