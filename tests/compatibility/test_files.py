@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from schedbench import compare, load_trace
+from schedbench.study.case import Result
+from schedbench.study.migrations import result_from_version_1
 from schedbench.study.records import RECORDS, read_results
 from schedbench.study.study import Study
 
@@ -73,3 +75,10 @@ def test_a_journal_is_added_to_and_loses_nothing(cli):
     result = cli("compare", "log.swf.gz", "--resume=compare.journal")
     after = Path("compare.journal").read_text()
     assert (result.code, after.startswith(before), len(after) > len(before)) == (0, True, True)
+
+
+def test_a_record_that_counted_a_title_as_a_dropped_job_is_put_right():
+    cleaning = {"dropped_above_header": 1, "dropped_step": 4}
+    values = {"cleaning": cleaning, "caveats": {"dropped_jobs": 5}}
+    old = Result("batch", "log", "log/workload", {"protocol": "blind"}, values)
+    assert result_from_version_1(old).values["caveats"] == {"dropped_jobs": 4}

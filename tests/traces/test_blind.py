@@ -12,7 +12,7 @@ import pytest
 from schedbench import SchedbenchError, load_trace, simulate, trace_from_frame
 from schedbench.learning.es.learner import first_genome, layers_of
 from schedbench.nets.model_file import Model
-from schedbench.traces.caveats import caveats
+from schedbench.traces.caveats import caveat_figures, caveats
 
 ORACLE = "--protocol=standard"
 JOBS = pd.DataFrame(
@@ -121,3 +121,8 @@ def test_a_schedules_files_say_so_too(cli, log):
         assert (facts["dropped_jobs"], facts["raised_estimate_share"]) == (1, 0.5)
     for name in ("g.svg", "t.svg", "s.swf", "f.svg"):
         assert says_it_all(Path(name).read_text("utf-8")), name
+
+
+def test_a_title_above_the_header_is_no_dropped_job(tmp_path):
+    (path := tmp_path / "jobs.csv").write_text("Our jobs\nsubmit,run,width\n0,10,1\n5,0,1\n")
+    assert caveat_figures(load_trace(path, procs=4))["dropped_jobs"] == 1

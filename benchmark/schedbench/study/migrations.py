@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.resolver import VersionedResolver
 
 from schedbench.study.case import OTHER_TRAINING, Result, Values
-from schedbench.traces.caveats import raised_share
+from schedbench.traces.caveats import dropped_jobs, raised_share
 
 _BESIDE_STANDARD = "/protocol=blind"  # ended the ids of blind cases where `also_standard` was set
 _NOT_IN_THE_FIRST_RELEASE = {"outcome", "caveats", "learned", "longest_wait", OTHER_TRAINING}
@@ -67,6 +67,8 @@ def result_from_version_1(result: Result) -> Result:
     elif config.get("protocol") != "blind" and "replicates" not in config:
         lacking = _NOT_IN_THE_FIRST_RELEASE
     values = {name: value for name, value in result.values.items() if name != "ratio_to_fcfs"}
+    if "caveats" in values and "cleaning" in values:  # It counted a title's line as a job.
+        values["caveats"] = values["caveats"] | {"dropped_jobs": dropped_jobs(values["cleaning"])}
     return replace(
         result,
         # Two traces whose names gave one file name were both filed under the first.

@@ -13,11 +13,16 @@ from schedbench.traces.trace import Trace
 _RAISED = ("changed_estimate_missing", "changed_estimate_raised")
 
 
+def dropped_jobs(counts: Mapping[str, int]) -> int:
+    not_jobs = ("dropped_above_header", "dropped_message")
+    return sum(counts[rule] for rule in counts.keys() - not_jobs if rule.startswith("dropped"))
+
+
 def caveat_figures(trace: Trace) -> dict[str, Any]:
     """The figures of what cleaning did. They are of the whole log, even for a window."""
     whole, counts = trace._whole, trace.cleaning
     return {
-        "dropped_jobs": sum(n for rule, n in counts.items() if rule.startswith("dropped")),
+        "dropped_jobs": dropped_jobs(counts),
         "exact_estimate_share": whole.exact_estimate_share,
         "raised_estimate_share": raised_share(counts, len(whole)),
         "too_wide_work_share": trace._work_lost.get("too_wide", 0.0),
