@@ -33,7 +33,7 @@ def test_a_function_can_order_a_sites_queue(site):
 
 
 def test_a_what_if_on_a_site(site, cli, tmp_path):
-    answer = schedbench.what_if(site, {"load": ["50%", "150%"]}, base={"age": 7}, phases=5)
+    answer = schedbench.what_if(site, {"load": [0.5, "150%"]}, base={"age": 7}, phases=5)
     assert [(each.setting, each.verdict) for each in answer.settings] == [
         *(("base", "baseline"), ("load=50%", "better"), ("load=150%", "worse"))
     ]
@@ -56,3 +56,5 @@ def test_a_what_if_on_a_trace(cli):
         answer.to_frame(by="partition")
     with pytest.raises(SchedbenchError, match="is loaded already, so leave out procs"):
         schedbench.what_if(trace, procs=4)
+    with pytest.raises(SchedbenchError, match="takes its backfill by name"):
+        schedbench.what_if(trace, {"backfill": lambda job, gap: True})

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -50,10 +51,10 @@ def what_if(
         dask, resume: The address of a dask scheduler, and the path of a journal.
         loading: As for `load_site` or `load_trace`, with `start` and `jobs` for a window.
     """
-    values = {name: _texts(value) for name, value in (vary or {}).items()}
-    if several := [name for name, value in (base or {}).items() if len(_texts(value)) != 1]:
+    values, bases = ({k: _texts(k, v) for k, v in (each or {}).items()} for each in (vary, base))
+    if several := [name for name, texts in bases.items() if len(texts) != 1]:
         raise SchedbenchError(f"--set gives one value. Use --vary to try several of {several[0]}.")
-    fixed = {name: _texts(value)[0] for name, value in (base or {}).items()}
+    fixed = {name: texts[0] for name, texts in bases.items()}
     journal = None if resume is None else Path(resume)
     if loading and isinstance(source, SiteFolder | Trace):
         raise SchedbenchError(
@@ -95,8 +96,11 @@ def what_if(
     return WhatIf(_report=cache(lambda form: describe(replace(people, form=form))), _inputs=inputs)
 
 
-def _texts(value: Any) -> list[str]:
-    return [*map(str, value)] if isinstance(value, list | tuple | range) else [str(value)]
+def _texts(name: str, value: Any) -> list[str]:
+    values = [*value] if isinstance(value, list | tuple | range) else [value]
+    if any(map(callable, values)):
+        raise SchedbenchError(f"A what-if takes its {name} by name, such as 'my.py:score'.")
+    return [f"{100 * v:g}%" if name == "load" and isinstance(v, Real) else str(v) for v in values]
 
 
 def _on_the_pool(name: str, text: str, procs: int) -> tuple[str, Any]:

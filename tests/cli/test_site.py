@@ -260,6 +260,7 @@ def test_a_missing_file_is_named(cli, site, name):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
+        ("--vary=PriorityWeightAg=0", "Did you mean PriorityWeightAge?"),
         ("--vary=PreemptType=x", "Cannot vary 'PreemptType' on a site"),
         ("--vary=SelectType=select/lineer", "SelectType is misspelt. It takes select/cons_tres"),
         ("--vary=AccountingStorageEnforce=limit", "AccountingStorageEnforce is misspelt"),

@@ -76,7 +76,7 @@ def test_under_blind_the_untrained_network_and_the_best_heuristic_are_rivals(stu
 
     page = (study / "reports/learning.md").read_text()
     rivals = ("evolved, untrained", "evolved + easy, untrained", "| best heuristic in hindsight")
-    assert all(text in page for text in (*rivals, "2 shaken replicates"))
+    assert all(text in page for text in (*rivals, "2 replicates"))
     assert "standard" not in page
     first = Model(layers_of(first_genome(4, backfills=True)), "evolved-v0", "blind", 0)
     test = load_trace("one.swf", "blind").part("test")

@@ -51,7 +51,7 @@ def check_method(text: str, kind: str | None, trace: Trace) -> tuple[str, list[F
         Finding("is compiled", compiled, why, matters=False),
         _possible(first),
         same(
-            "gives the same schedule with the engine's shortcuts off",
+            "gives the same schedule if every job is scored afresh",
             *(first, schedule(method, shortcuts=False), "it depends on more than its arguments"),
         ),
     ]

@@ -102,7 +102,7 @@ class Scheduler:
         "What the scheduler knows of run times. exact and noisy reveal the true ones.",
         Estimates,
         label="{}",
-        own="a predictor, as FILE.py:CLASS, or a CSV of job_id and estimate",
+        own="a predictor, as FILE.py:CLASS, or a CSV of job_id and prediction",
     )
     selection: str | None = _option(
         None,

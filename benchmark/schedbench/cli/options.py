@@ -79,7 +79,7 @@ LOG_FLAGS = [
         str | None,
         None,
         "Which column of a CSV or Parquet table is which, such as "
-        "submit=queued,run=runtime,width=nodes,estimate=limit:min,user=owner.",
+        "'submit=queued, run=runtime, width=nodes, estimate=limit:min, user=owner'.",
         "Trace",
         "NAME=TITLE,...",
     ),

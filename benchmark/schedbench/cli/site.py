@@ -22,7 +22,8 @@ Phases = Annotated[
     typer.Option(
         min=1,
         max=1000,
-        help="How many replays of a site to average. Each starts Slurm's timers at another offset.",
+        help="How many replays of a site to average. Each starts Slurm's timers at another "
+        "offset. A what-if needs 5 or more.",
         show_default="64, or fewer for over 3,000 jobs",
     ),
 ]

@@ -60,8 +60,8 @@ def command(
 ) -> None:
     """Learn a policy from the first 60% of each log, choose it on 10%, and test it on the rest.
 
-    If it is interrupted, the same command resumes. Under blind and standard, ppo commits to each
-    pick, and its backfill is next-release by default.
+    If it is interrupted, the same command resumes. The ppo learner picks one job at a time, and
+    waits until that job starts. Its default backfill is next-release.
     """
     named, out = out is not None, out or _USUAL
     if out.suffix != _SUFFIX or out.is_dir():

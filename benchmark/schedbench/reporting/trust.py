@@ -17,6 +17,7 @@ from schedbench.traces.log import DAY
 NO_VERDICT = "no verdict"
 FAR_OFF = "The replay is far off the recorded waits, so no verdicts are given."
 SHOWN_GROUPS = 10
+_SIDES = {"recorded": "recorded", "simulated": "replayed"}
 _POINTERS = {  # from Slurm's Reason to what a replay lacks
     "Dependency|BeginTime|JobHeld|JobArrayTaskLimit": "dependencies and holds: export Eligible",
     "QOS|Assoc|Max.*Per|Limit": "limits: a site's qos.txt, assoc.txt and AccountingStorageEnforce",
@@ -62,20 +63,20 @@ def trust_blocks(replay: Replay | None) -> Iterator[Block]:
         f"recorded {duration(spreads['recorded']['mean'])}. A job's wait is off by "
         f"{duration(replay.mean_error)} on average, and {replay.close_share:.0%} of the waits are "
         f"right to within {CLOSE_SECONDS // 60} minutes or {CLOSE_SHARE:.0%}. For scale, "
-        f"predicting no waiting at all would give {duration(nobody.mean_error)} and "
-        f"{nobody.close_share:.0%}."
+        f"a guess that no job waits would be off by {duration(nobody.mean_error)} on average, and "
+        f"right for {nobody.close_share:.0%} of the jobs."
         + ("" if correlation is None else f" The two sets of waits correlate at {correlation:.2f}.")
     )
     yield Table(
         ["", *spreads["recorded"]],
-        [[kind, *map(duration, spread.values())] for kind, spread in spreads.items()],
+        [[_SIDES[kind], *map(duration, spread.values())] for kind, spread in spreads.items()],
         caption=f"Waits of the {len(replay.recorded):,} jobs that have one in the log.",
     )
     yield from (
         _by_group(replay, kind) for kind, each in replay.groupings.items() if len(each.names) > 1
     )
     yield Picture(
-        "replay", "Recorded and simulated waits", marked(partial(draw_replay, replay), replay)
+        "replay", "Recorded and replayed waits", marked(partial(draw_replay, replay), replay)
     )
     if replay.is_far_off:
         yield _reasons(replay)
@@ -89,18 +90,11 @@ def _by_group(replay: Replay, kind: str) -> Table:
             [
                 *(name, f"{len(own.recorded):,}", duration(recorded), duration(simulated)),
                 f"{simulated / recorded - 1:+.0%}" if recorded >= 1 else NOTHING,
-                *(duration(each.mean_error) for each in (own, own.if_nobody_waits)),
+                duration(own.mean_error),
             ]
         )
-    header = [
-        kind,
-        "jobs",
-        "recorded\nmean wait",
-        "replayed",
-        "error",
-        "error for\neach job",
-        "if nobody\nwaits",
-    ]
+    header = [kind, "jobs", "recorded\nmean wait", "replayed\nmean wait", "error of\nthe mean"]
+    header += ["mean error\nof one job"]
     cut = f": the {SHOWN_GROUPS} of {len(groups):,} that waited most"
     return Table(header, rows, caption=f"By {kind}{cut if len(groups) > SHOWN_GROUPS else ''}.")
 
@@ -160,7 +154,7 @@ def draw_replay(replay: Replay, figure: Figure) -> None:
     unit, length = ("Days", DAY) if np.ptp(replay.submit) > 2 * DAY else ("Hours", 3600)
     days = (replay.submit - replay.submit[0]) / length
     jobs, edges = np.histogram(days, min(PERIODS, 1 + len(days) // 15), range=(0, days[-1] or 1))
-    for name, waits in (("recorded", replay.recorded), ("simulated", replay.simulated)):
+    for name, waits in (("recorded", replay.recorded), ("replayed", replay.simulated)):
         draw_shares(spread, waits, name)
         totals = np.histogram(days, edges, weights=waits / 3600)[0]
         course.stairs(totals / np.where(jobs, jobs, np.nan), edges, baseline=None, linewidth=1.4)

@@ -1,5 +1,6 @@
 """Changing a site's configuration by name, and the lines that would make a change in Slurm."""
 
+import difflib
 import re
 import shlex
 from collections import Counter
@@ -15,7 +16,7 @@ from schedbench.slurm.config import SHORT_FOR, Config, in_slurms_order, key_of, 
 from schedbench.slurm.hardware import NODE_KEYS, PARTITION_KEYS
 from schedbench.slurm.resources import pairs_in, resources_in
 from schedbench.slurm.rules import PARAMETERS, SETTINGS, SWITCHES, enforces_limits, values_of
-from schedbench.slurm.vocabulary import HIDDEN
+from schedbench.slurm.vocabulary import HIDDEN, is_known
 from schedbench.traces.text import excerpt
 
 _SPELT = {name.lower(): name for name in (*SETTINGS, *PARAMETERS)}
@@ -68,6 +69,9 @@ def _parts_of(config: Config, name: str) -> tuple[str, str, str]:
     kind, _, rest = name.partition(".")
     kind, (owner, _, key) = kind.lower(), rest.rpartition(".")
     if kind not in _KEYS or not owner:
+        close = difflib.get_close_matches(name.lower(), _SPELT, 1, 0.85)
+        if close and not is_known("", name.lower()):
+            raise SchedbenchError(f"Cannot vary {excerpt(name)}. Did you mean {_SPELT[close[0]]}?")
         raise SchedbenchError(
             f"Cannot vary {excerpt(name)} on a site: the replay does not model it, so a change to "
             "it cannot be judged. Give load, policy, limits, qos.NAME.KEY, partition.NAME.KEY, "

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from schedbench.plugins.files import name_of
 from schedbench.reporting.document import Block, Document, Heading, Items, Table
@@ -16,9 +16,6 @@ from schedbench.slurm.rules import enforces_limits, ignored_weights
 from schedbench.slurm.run import SLURMS_OWN
 from schedbench.slurm.what_if import MIDDLE, spread_of
 
-if TYPE_CHECKING:
-    pass
-
 SHOWN_CAUSES = 12
 CAUSES = {
     "TIMERS": "the schedulers' timers",
@@ -29,10 +26,13 @@ CAUSES = {
     "GPUS": "GPUs",
     "MAINTENANCE": "maintenance",
 }
-_MEANINGS = (
-    "A job waits for priority when it would fit, but others are ahead of it or backfill has yet to "
-    "come round; and for whole nodes when enough CPUs are free, but not where it needs them."
-)
+_MEANINGS = {
+    CAUSES["TIMERS"]: "A job waits for the timers if Slurm has not looked at it since it came.",
+    "priority": "A job waits for priority if it would fit, but others are ahead of it or backfill "
+    "has yet to come round.",
+    "whole nodes": "A job waits for whole nodes if enough CPUs are free, but not where it "
+    "needs them.",
+}
 
 
 def replay_document(replayed: Replayed, names: SiteNames) -> Document:
@@ -122,9 +122,9 @@ def _causes(result: Result, names: SiteNames) -> Iterator[Block]:
     yield (
         Table(("in the replay, jobs wait for", "share"), rows[:SHOWN_CAUSES])
         if rows
-        else "None does."
+        else "No job waits."
     )
-    yield _MEANINGS if rows else ""
+    yield " ".join(_MEANINGS[name] for name, _ in rows[:SHOWN_CAUSES] if name in _MEANINGS)
 
 
 def figures_of(result: Result, names: SiteNames) -> dict[str, Any]:

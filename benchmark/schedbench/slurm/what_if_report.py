@@ -19,6 +19,11 @@ from schedbench.slurm.replay_report import figures_of, replay_document
 from schedbench.slurm.replaying import Result
 from schedbench.slurm.what_if import LEAST_SECONDS, MIDDLE, Change, SiteWhatIf, spread, spread_of
 
+_CAPTION = (
+    "Each setting against the base, on the same jobs. Here p95 and the longest wait are taken in "
+    "each replay and then averaged, so they differ from those of the jobs' mean waits above."
+)
+
 
 def site_what_if_document(answer: SiteWhatIf, fixed: Sequence[str], names: SiteNames) -> Document:
     """The report of a what-if on a site. `fixed` are the changes that make the base."""
@@ -49,7 +54,7 @@ def site_what_if_document(answer: SiteWhatIf, fixed: Sequence[str], names: SiteN
     blocks: list[Block] = [
         *base.blocks,
         Heading("What changes"),
-        Table(header, rows, 2, "Each setting against the base, on the same jobs."),
+        Table(header, rows, 2, _CAPTION),
         *void_blocks({each.result.variant.name: each.reasons for each in answer.changes}),
     ]
     if modelled:

@@ -66,7 +66,8 @@ def _measure(cases: list[Case]) -> dict[Case, Result]:
 def _accept(case: Case, result: Result, records: Results) -> str:
     """Put the result among the records, unless they hold it whole already."""
     old = record_of(case, records)
-    same = old is not None and not departures(old, result)
+    moves = departures(old, result) if old else []
+    same = old is not None and not moves
     if not same and (found := other_training(result)):
         raise SchedbenchError(
             f"Nothing was recorded: {case.id} has a model from another training "
@@ -74,4 +75,6 @@ def _accept(case: Case, result: Result, records: Results) -> str:
         )
     if not (old and same) or old.excused:
         records[result.key] = result
+    if moves and all(move.recorded is None for move in moves):
+        return "unchanged but for added values"
     return "new" if old is None else "unchanged" if same else "changed"

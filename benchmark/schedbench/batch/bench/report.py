@@ -13,7 +13,7 @@ from schedbench.reporting.wording import NOTHING, interval, number, short_name
 
 HEADER = (
     "score", "familiar", "unseen", "outside", "modern",
-    "p99 wait", "longest wait", "its worst log", "worst user", "accuracy",
+    "p99 wait", "longest wait", "worst longest wait", "worst user", "accuracy",
 )  # fmt: skip
 METHOD = (
     "Every figure but the accuracy is a ratio to FCFS with EASY, and lower is better. The score is "
@@ -22,7 +22,8 @@ METHOD = (
     f"{len(rules.FAMILIAR)} familiar ones, whose first 70% an entry may learn from, and "
     f"{len(rules.UNSEEN)} unseen ones. The {len(rules.MODERN)} modern logs are unseen too. An "
     f"entry is starvation-free if its longest wait is at most {rules.STARVATION} times FCFS's on "
-    f"each of all {len(rules.LOGS)}, and those rank first. The outside column is the score on "
+    f"each of all {len(rules.LOGS)}, and those rank first. The worst longest wait is the highest "
+    "of those ratios, with its log. The outside column is the score on "
     "one run of the first 70% of the unseen archive logs, which counts for no rank. If it is far "
     "above the unseen column, the entry may have been tuned to the test jobs. Accuracy is that of "
     "the run times that an entry's estimates predict: the smaller of the prediction and the run "
@@ -104,16 +105,14 @@ def bench_document(row: Row, microseconds: float) -> Document:
 
 
 def _among(name: str, own: dict[str, Any], rank: int, entries: Sequence[dict[str, Any]]) -> Table:
-    listed = [(str(place), each["name"], each) for place, each in enumerate(entries, 1)]
-    listed.insert(rank - 1, ("new", name, own))
+    listed = [*entries[: rank - 1], own | {"name": f"{name} (new)"}, *entries[rank - 1 :]]
     rows = [
-        [place, entry, "yes" if each["starvation_free"] else "no", number(each["score"])]
-        for index, (place, entry, each) in enumerate(listed, 1)
-        if index == 1 or abs(index - rank) <= _NEIGHBOURS
+        [str(n), each["name"], "yes" if each["starvation_free"] else "no", number(each["score"])]
+        for n, each in enumerate(listed, 1)
+        if n == 1 or abs(n - rank) <= _NEIGHBOURS
     ]
-    return Table(
-        ("rank", "entry", "starvation-free", "score"), rows, 3, "Its place among the entries."
-    )
+    caption = "The leader, and the entries next to this one."
+    return Table(("rank", "entry", "starvation-free", "score"), rows, 3, caption)
 
 
 def _draw(name: str, row: Row, figure: Figure) -> None:

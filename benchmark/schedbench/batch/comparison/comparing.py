@@ -71,8 +71,8 @@ def compare(
         protocol: For traces that are not loaded yet. By default that of the others, or `blind`.
         dask, resume: The address of a dask scheduler, and the path of a journal.
     """
-    if not (isinstance(methods, Mapping) and methods and len(loads)):
-        raise SchedbenchError('Give methods by label, as {"mine": score}, and at least one load.')
+    if not (isinstance(methods, Mapping) and methods):
+        raise SchedbenchError('Give the methods by label, as in {"mine": score}.')
     given = {
         str(label): row if isinstance(row, Mapping) else {"policy": row}
         for label, row in methods.items()
@@ -84,7 +84,7 @@ def compare(
         baseline,
         Scheduler(),
         split=split,
-        loads=loads,
+        loads=loads if len(loads) else (1,),
         replicates=replicates,
         dask=dask,
         resume=None if resume is None else Path(resume),

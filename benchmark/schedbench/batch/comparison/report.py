@@ -45,7 +45,8 @@ def comparison_document(contest: Contest) -> Document:
             for record in own
         ]
     replicates = (
-        f"Each figure is a mean over {contest.replicates} shaken replicates."
+        f"Each figure is a mean over {contest.replicates} replicates: copies of the jobs with "
+        "slightly moved submit times."
         if contest.replicates
         else "Each policy ran once, on the jobs as they were recorded."
     )
@@ -162,7 +163,7 @@ def _matrix(contest: Contest) -> Table:
             waits = [each.worst_wait for each in own]
             first = [f"{load:.0%}" if place == 0 else ""] if with_loads else []
             rows.append([*first, overall.label, *cells, number(max(waits), 2)])
-    shaken = f", over {contest.replicates} shaken replicates" if contest.replicates else ""
+    shaken = f", over {contest.replicates} replicates" if contest.replicates else ""
     caption = (
         f"Mean bounded slowdown as a ratio to {baseline}, whose own is in square brackets; lower "
         f"is better. {_jobs(contest)}, under protocol {_rules(contest)['protocol']}{shaken}. A "

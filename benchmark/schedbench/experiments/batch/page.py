@@ -147,7 +147,7 @@ def _row(each: Standing) -> list[str]:
 def _method(logs: list[Log]) -> str:
     replicates = min(log.replicates for log in logs)
     runs = (
-        f"Each is a mean over {counted(replicates, 'shaken replicate')} of the whole log, in "
+        f"Each is a mean over {counted(replicates, 'replicate')} of the whole log, in "
         "which a tenth of the submit times move by up to a minute."
         if replicates
         else f"Each log is run once, whole. {code('batch.replicates')} would test for luck."

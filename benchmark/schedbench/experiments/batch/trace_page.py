@@ -83,9 +83,7 @@ def trace_page(log: Log) -> Document:
     ]
     header = ["scheduler", "slowdown", "÷ FCFS", "÷ SJF", "mean wait", "p99 wait", "max wait"]
     caption = "Mean bounded slowdown and longest wait of each scheduler"
-    shaken = (
-        f", as means over {counted(log.replicates, 'shaken replicate')}" if log.replicates else ""
-    )
+    shaken = f", as means over {counted(log.replicates, 'replicate')}" if log.replicates else ""
     reason = unranked(log.name)
     blocks = (
         _credit(log.name),

@@ -82,7 +82,7 @@ def chapter(results: list[Result]) -> Part | None:
         *_by_log(ranked[:_BY_LOG] + [each for each in others if each.name == HINDSIGHT]),
         Heading("Method and credit"),
         f"The rules are {code(rules.NAME)}: protocol {code(rules.PROTOCOL)}, the last 30% of each "
-        f"log, and the mean of {rules.REPLICATES} shaken replicates. The 95% intervals compare the "
+        f"log, and the mean of {rules.REPLICATES} replicates. The 95% intervals compare the "
         "same weeks within each log, so they speak of these logs only. The yardstick is the best "
         f"of {len(rules.HINDSIGHT)} heuristics on each log. docs/leaderboard.md says how to enter.",
         Table(
@@ -167,7 +167,10 @@ def news(before: list[Result], after: list[Result]) -> list[Block]:
         return {
             each.name: [
                 *(str(rank), each.name, "yes" if each.row.starvation_free else "no"),
-                *(cells(each.row)[HEADER.index(c)] for c in ("score", "modern", "its worst log")),
+                *(
+                    cells(each.row)[HEADER.index(c)]
+                    for c in ("score", "modern", "worst longest wait")
+                ),
             ]
             for rank, each in listed
         }

@@ -67,7 +67,7 @@ def rules_of_test(runs: list[Run], combined: list[str]) -> str:
     if all(run.protocol == "blind" for run in runs):
         sentences = [f"These runs are under protocol {code('blind')}."]
     if replicates := min(run.replicates for run in runs):
-        sentences.append(f"Each is a mean over {counted(replicates, 'shaken replicate')}.")
+        sentences.append(f"Each is a mean over {counted(replicates, 'replicate')}.")
     for trace in sorted({run.trace for run in runs} - {*combined}):
         if reason := unranked(trace):
             sentences.append(f"{short_name(trace)} is in no combined figure: {reason}.")

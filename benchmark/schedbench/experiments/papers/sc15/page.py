@@ -36,7 +36,7 @@ PAPER = Paper(
     shaking="Every run is of the whole log, to its end.",
     later_jobs="The predictor learns as it runs, so it has no training jobs to leave behind. These "
     "are five logs that the archived tables do not have, three of them from this decade. Each "
-    f"figure is a mean over {LATER_REPLICATES} shaken replicates, and intervals compare the same "
+    f"figure is a mean over {LATER_REPLICATES} replicates, and intervals compare the same "
     "weeks.",
 )
 Logs = dict[str, list[Result]]
