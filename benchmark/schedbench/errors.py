@@ -19,3 +19,8 @@ def check_count(what: str, value: Any, least: int, most: int) -> None:
         raise SchedbenchError(
             f"{what} must be a whole number from {least} to {most:,}, not {value!r}."
         )
+
+
+def too_new(file: object, version: int, newest: int) -> SchedbenchError:
+    problem = f"{file} has format {version}, and this release reads up to {newest}."
+    return SchedbenchError(f"{problem} Upgrade schedbench.")

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from schedbench.cli.options import Values, flag, print_metrics, with_flags
+from schedbench.cli.options import JsonOption, Values, flag, print_metrics, with_flags
 from schedbench.console import note
 from schedbench.dispatch import RewardWeights, generate_workload, read_workload, run_dispatch
 from schedbench.errors import SchedbenchError
@@ -58,7 +58,7 @@ def command(
         Option(metavar="USE WITHIN BETWEEN", help="The weights of the reward's three terms."),
     ] = (1.3, 1.0, 1.0),
     exact_fit: Annotated[bool, Option(help="Let a job fill a cluster exactly.")] = True,
-    as_json: Annotated[bool, Option("--json", help="Print the metrics as JSON.")] = False,
+    as_json: JsonOption = False,
     out: Annotated[Path | None, Option(help="Write each job's cluster and start as CSV.")] = None,
     histories: Annotated[
         Path | None, Option(help="Write use and imbalance by step and cluster as CSV.")

@@ -105,9 +105,11 @@ _FORMATS = ".md (with figures), .csv, .json, .tex, or a chart as .png, .svg or .
 OutOption = Annotated[
     list[Path] | None, _output(f"Also write {_FORMATS}. Repeatable.", "FILE", "--out")
 ]
+NamesOption = Annotated[
+    bool, _output("Name the users in --out and --json, not number them.", None, "--names")
+]
 DaskOption = Annotated[
-    str | None,
-    _output("Run on the dask cluster at this address.", "ADDRESS", "--dask"),
+    str | None, _output("Run on the dask cluster at this address.", "ADDRESS", "--dask")
 ]
 ResumeOption = Annotated[
     Path | None,

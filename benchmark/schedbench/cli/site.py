@@ -1,6 +1,7 @@
 """The commands on a Slurm site: `replay`, `export-site`, and `what-if` on one."""
 
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +15,9 @@ from schedbench.slurm.folder import load_site
 from schedbench.slurm.run import SLURMS_OWN
 
 EXPORTED_DAYS = 30
-_DATES = ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"]
+_date = partial(typer.Option, formats=["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"])
+_FIRST_DAY = f"The first day. By default, {EXPORTED_DAYS} days before the last."
+_END = "The day after the last. By default, now."
 _POLICY = "FILE.py:FUNCTION or a formula such as sjf, in place of Slurm's priority."
 
 Phases = Annotated[
@@ -27,14 +30,6 @@ Phases = Annotated[
         show_default="64, or fewer for over 3,000 jobs",
     ),
 ]
-NamesOption = Annotated[
-    bool,
-    typer.Option(
-        "--names",
-        help="Name the users in --out and --json, which otherwise number them.",
-        rich_help_panel="Running and output",
-    ),
-]
 
 
 def replay(
@@ -44,7 +39,7 @@ def replay(
     timezone: Annotated[
         str | None, typer.Option(metavar="ZONE", help="The time zone, if the export names none.")
     ] = None,
-    names: NamesOption = False,
+    names: options.NamesOption = False,
     as_json: options.JsonOption = False,
     out: options.OutOption = None,
     dask: options.DaskOption = None,
@@ -57,21 +52,8 @@ def replay(
 
 def export_site(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to make.")],
-    since: Annotated[
-        datetime | None,
-        typer.Option(
-            formats=_DATES,
-            metavar="2025-03-01",
-            help="The first day.",
-            show_default=f"{EXPORTED_DAYS} days before the last",
-        ),
-    ] = None,
-    until: Annotated[
-        datetime | None,
-        typer.Option(
-            formats=_DATES, metavar="2025-04-01", help="The day after the last.", show_default="now"
-        ),
-    ] = None,
+    since: Annotated[datetime | None, _date(metavar="2025-03-01", help=_FIRST_DAY)] = None,
+    until: Annotated[datetime | None, _date(metavar="2025-04-01", help=_END)] = None,
 ) -> None:
     """Export this cluster's jobs and settings with sacct, sacctmgr and scontrol. They only read."""
     until = until or datetime.now()

@@ -38,7 +38,7 @@ def traces(
     fetch: Annotated[
         bool, typer.Option("--fetch", help="Download the named traces, or all default ones.")
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: options.JsonOption = False,
 ) -> None:
     """List the known traces and which are on disk, or download them."""
     known = [SYNTHETIC, *catalogue()]

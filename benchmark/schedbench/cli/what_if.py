@@ -50,7 +50,7 @@ def command(
         bool, typer.Option("--separately", help="Vary one name at a time, not in combination.")
     ] = False,
     phases: site.Phases = None,
-    names: site.NamesOption = False,
+    names: options.NamesOption = False,
     as_json: options.JsonOption = False,
     out: options.OutOption = None,
     dask: options.DaskOption = None,

@@ -30,3 +30,7 @@ def checked(trace: Trace, config: Scheduler) -> Schedule:
 def values_of(schedule: Schedule, metrics: Sequence[str]) -> Values:
     values = {name: getattr(schedule.metrics, name) for name in metrics}
     return values | {"starts": starts_digest(schedule.start)}
+
+
+def checked_values(metrics: Sequence[str], trace: Trace, config: Scheduler) -> Values:
+    return values_of(checked(trace, config), metrics)

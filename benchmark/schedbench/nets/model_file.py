@@ -12,7 +12,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from schedbench.errors import SchedbenchError
+from schedbench.errors import SchedbenchError, too_new
 from schedbench.nets.network import Layer
 from schedbench.storage import write_file
 
@@ -73,10 +73,7 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         raise SchedbenchError(
             f"{path} is damaged or is not a schedbench model ({cause}). Restore it or train again."
         ) from None
-    raise SchedbenchError(
-        f"{path} has model format {version}, and this release reads up to {FORMAT_VERSION}. "
-        "Upgrade schedbench."
-    )
+    raise too_new(path, version, FORMAT_VERSION)
 
 
 def _from_version_2(description: dict[str, Any]) -> dict[str, Any]:

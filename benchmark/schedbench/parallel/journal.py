@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from schedbench.errors import SchedbenchError
+from schedbench.errors import SchedbenchError, too_new
 from schedbench.plugins.files import Digests, digests_of
 from schedbench.storage import write_file, writing
 
@@ -54,10 +54,7 @@ class Journal:
                 f"{self._path} is not a sweep's journal, and was left as it is. Give another path."
             )
         if version > FORMAT_VERSION:
-            raise SchedbenchError(
-                f"{self._path} has journal format {version}, and this release reads up to "
-                f"{FORMAT_VERSION}. Upgrade schedbench, or give another path."
-            )
+            raise too_new(self._path, version, FORMAT_VERSION)
 
 
 def _encoded(value: Any) -> Any:

@@ -30,22 +30,20 @@ class GaSettings:
                 raise SchedbenchError(f"The setting {name} should be {expected}, not {value!r}.")
 
 
+def _whole(least: int, most: float) -> Callable[[object], bool]:
+    return lambda value: isinstance(value, Integral) and least <= int(value) <= most
+
+
 _RATE = ("from 0 to 1", lambda value: isinstance(value, Real) and 0 <= float(value) <= 1)
 _SWITCH = ("true or false", lambda value: isinstance(value, bool))
 _RULES: dict[str, tuple[str, Callable[[object], bool]]] = {
-    "population": (
-        f"a whole number from 2 to {MAX_POPULATION:,}",
-        lambda value: isinstance(value, Integral) and 2 <= int(value) <= MAX_POPULATION,
-    ),
+    "population": (f"a whole number from 2 to {MAX_POPULATION:,}", _whole(2, MAX_POPULATION)),
     "crossover_rate": _RATE,
     "mutation_rate": _RATE,
     "start": ("'seeded' or 'random'", lambda value: value in ("seeded", "random")),
     "local_search": _SWITCH,
     "elitism": _SWITCH,
-    "patience": (
-        "a whole number of 1 or more",
-        lambda value: isinstance(value, Integral) and int(value) >= 1,
-    ),
+    "patience": ("a whole number of 1 or more", _whole(1, float("inf"))),
 }
 
 

@@ -27,7 +27,7 @@ from ruamel.yaml.error import YAMLError
 from schedbench.batch.methods import scheduler_of
 from schedbench.batch.spec import OPTIONS, Multifactor, Scheduler, names_file
 from schedbench.core.formulas import POLICY_NAMES
-from schedbench.errors import SchedbenchError
+from schedbench.errors import SchedbenchError, too_new
 from schedbench.study.migrations import params_from_version_1
 from schedbench.traces.protocols import DEFAULT_PROTOCOL
 
@@ -149,10 +149,7 @@ def load_params(path: Path, sections: Mapping[str, Any]) -> Any:
         problem = " ".join(str(error).partition("To suppress")[0].split())
         raise SchedbenchError(f"{path} is not valid YAML: {problem}") from None
     if isinstance(version, int) and version > FORMAT_VERSION:
-        raise SchedbenchError(
-            f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. "
-            "Upgrade schedbench."
-        )
+        raise too_new(path, version, FORMAT_VERSION)
     optional: dict[str, Any] = {name: (kind | None, None) for name, kind in sections.items()}
     model = create_model("Params", __base__=Params, **optional)
     try:

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from schedbench.errors import SchedbenchError
+from schedbench.errors import SchedbenchError, too_new
 from schedbench.storage import write_file
 from schedbench.study.case import Case, Result, Results, Values
 from schedbench.study.gate import departures
@@ -86,10 +86,7 @@ def _parse(name: str, content: bytes) -> list[Result]:
         raise SchedbenchError(
             f"{name} is damaged ({type(error).__name__}: {error}). Restore it from git."
         ) from None
-    raise SchedbenchError(
-        f"{name} has format {file['format_version']}, and this release reads up to "
-        f"{FORMAT_VERSION}. Upgrade schedbench."
-    )
+    raise too_new(name, file["format_version"], FORMAT_VERSION)
 
 
 def _result(file: dict[str, Any], case_id: str, case: dict[str, Any]) -> Result:

@@ -45,24 +45,19 @@ def load_trace(
     `timezone` names the log's clock. `columns` maps a trace's columns to the titles of a table's.
     """
     protocol_named(protocol)  # A typing mistake should not cost a download.
-    return clean(
-        load_log(source, procs, partition, since, until, cluster, timezone, columns), protocol
-    )
+    reading = {"procs": procs, "cluster": cluster, "timezone": timezone, "columns": columns}
+    return clean(load_log(source, partition, since, until, **reading), protocol)
 
 
 def load_log(
     source: str | os.PathLike[str],
-    procs: int | None = None,
     partition: str | None = None,
     since: str | date | None = None,
     until: str | date | None = None,
-    cluster: str | None = None,
-    timezone: str | None = None,
-    columns: str | Mapping[str, str] | None = None,
+    **how: Any,
 ) -> Log:
-    reading = Reading(
-        columns=parse_columns(columns), timezone=timezone, cluster=cluster, procs=procs
-    )
+    reading = Reading(columns=parse_columns(how.pop("columns", None)), **how)
+    procs, cluster = reading.procs, reading.cluster
     log = _read(source, reading)
     if procs is not None:
         log = replace(log, procs=procs, nodes=None, size_problem="")

@@ -16,7 +16,7 @@ from schedbench.core.schedule import Schedule
 from schedbench.experiments.papers.referee import LATER, REPLICATES, SHAKEN, showing
 from schedbench.experiments.papers.sc15.page import COLUMNS, CORRECTED, LATER_REPLICATES, METHODS
 from schedbench.experiments.papers.sc15.page import part as part
-from schedbench.experiments.scheduling import checked, prepared, values_of
+from schedbench.experiments.scheduling import checked, checked_values, prepared, values_of
 from schedbench.study.case import Case, Expected, Values, as_printed
 from schedbench.study.study import Study
 from schedbench.traces.trace import Trace
@@ -27,6 +27,7 @@ OTHER_LOGS = (
     *("HPC2N-2002-2.2-cln", "SDSC-DS-2004-2.1-cln"),
     *("ALCF-Theta-2022", "ALCF-Theta-2023", "TACC-Lonestar6-2022"),
 )
+_measure = partial(checked_values, ("jobs", "mean_bsld", "max_wait"))
 
 
 def cases(study: Study) -> Iterator[Case]:
@@ -54,10 +55,6 @@ def _baselines(study: Study) -> Iterator[Case]:
                 measure=_measure,
                 expected={"jobs": Expected(jobs), "mean_bsld": expected},
             )
-
-
-def _measure(trace: Trace, config: Scheduler) -> Values:
-    return values_of(checked(trace, config), ("jobs", "mean_bsld", "max_wait"))
 
 
 def _archived(study: Study, row: dict[str, str]) -> Case:

@@ -9,7 +9,7 @@ import numpy as np
 from schedbench.arrays import Ints
 from schedbench.batch.spec import Scheduler
 from schedbench.experiments.papers import agreement
-from schedbench.experiments.scheduling import checked, prepared, values_of
+from schedbench.experiments.scheduling import checked, checked_values, prepared, values_of
 from schedbench.reporting.document import Heading
 from schedbench.study.case import Case, Expected, Result, Values, as_printed
 from schedbench.study.experiment import Part
@@ -85,11 +85,7 @@ def _whole_logs(
             id=f"{row['trace']}/{scheduler.id}{ending}",
             config={"trace": row["trace"], "scheduler": scheduler.described, "protocol": protocol},
             inputs=partial(prepared, study, row["trace"], protocol, scheduler),
-            measure=_totals,
+            measure=partial(checked_values, ("jobs", "total_wait", "max_wait", "mean_bsld")),
             expected={name: Expected(int(row[name])) for name in ("jobs", "total_wait", "max_wait")}
             | {"mean_bsld": as_printed(row["mean_bsld"])},
         )
-
-
-def _totals(trace: Trace, config: Scheduler) -> Values:
-    return values_of(checked(trace, config), ("jobs", "total_wait", "max_wait", "mean_bsld"))
