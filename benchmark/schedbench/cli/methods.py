@@ -1,12 +1,13 @@
 """The commands for a method's author: `compare`, `tune` and `check`."""
 
+import math
 import re
 from typing import Annotated, Any
 
 import typer
 
 from schedbench.batch import checking
-from schedbench.batch.bench.rules import barred
+from schedbench.batch.bench.rules import STARVATION, barred
 from schedbench.batch.comparison import tuning
 from schedbench.batch.comparison.comparing import by_name, comparison_of, rows_of
 from schedbench.batch.comparison.contest import MAX_REPLICATES, STANDARD_POLICIES, contest
@@ -18,6 +19,7 @@ from schedbench.batch.what_if.settings import parse_option
 from schedbench.cli import options
 from schedbench.cli.options import TRACE_FLAGS, WINDOW_FLAGS, Values, open_trace, with_flags
 from schedbench.cli.scheduling import RULE_FLAGS, SCHEDULER_FLAGS, options_from, scheduler_from
+from schedbench.core.metrics import METRICS
 from schedbench.errors import SchedbenchError
 from schedbench.reporting.document import Table
 from schedbench.reporting.writers import text_table
@@ -36,6 +38,12 @@ Replicates = Annotated[
         "moved by up to a minute. 0 runs the trace once, as recorded.",
         show_default=str(REPLICATES),
     ),
+]
+Metric = Annotated[
+    str, typer.Option(help=f"The metric to rank by. One of: {', '.join(METRICS[1:])}.")
+]
+Baseline = Annotated[
+    str, typer.Option(help="A policy, or a row as `compare` takes it, to compare with.")
 ]
 
 
@@ -81,6 +89,16 @@ def compare(
         typer.Option(metavar="SEED", help="Build a new log from each user's own weeks."),
     ] = None,
     replicates: Replicates = None,
+    metric: Metric = "mean_bsld",
+    by: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="width|run|user|week",
+            help="Also show where each method gains and loses against the baseline. Give several "
+            "with commas between.",
+        ),
+    ] = None,
+    names: options.NamesOption = False,
     as_json: options.JsonOption = False,
     out: options.OutOption = None,
     dask: options.DaskOption = None,
@@ -104,10 +122,12 @@ def compare(
         resample=resample,
         loads=loads,
         replicates=replicates,
+        metric=metric,
+        by=[kind.strip() for text in by or () for kind in text.split(",")],
         dask=dask,
         resume=resume,
     )
-    options.deliver(comparison_of(result, comparison_document(result)), as_json, out)
+    options.deliver(comparison_of(result, comparison_document(result)), as_json, out, names)
 
 
 @with_flags(reading=TRACE_FLAGS, rules=SCHEDULER_FLAGS)
@@ -123,10 +143,17 @@ def tune(
             "from a quarter of its default to four times that.",
         ),
     ] = None,
-    baseline: Annotated[
-        str, typer.Option(help="A policy, or a row as `compare` takes it, for the ratios.")
-    ] = "fcfs",
+    baseline: Baseline = "fcfs",
     replicates: Replicates = None,
+    metric: Metric = "mean_bsld",
+    starvation_free: Annotated[
+        bool,
+        typer.Option(
+            "--starvation-free",
+            help=f"Keep to the leaderboard's rule: choose no values whose longest wait is over "
+            f"{STARVATION} times that of FCFS with EASY on any log.",
+        ),
+    ] = False,
     as_json: options.JsonOption = False,
     out: options.OutOption = None,
     dask: options.DaskOption = None,
@@ -134,13 +161,12 @@ def tune(
 ) -> None:
     """Search parameters on the first 60% of each log, choose on 10%, and test on the rest."""
     method = scheduler_from(rules)
-    label, rival = _row(baseline) if _ROW.fullmatch(baseline) else (baseline, {"policy": baseline})
-    row = rows_of({label: rival}, label, {})[label]
+    label, row = baseline_from(baseline)
     options.check_out(out, resume, options.input_files(sources) + files_of([method, row], []))
     traces = _traces(sources, reading)
-    found = tuning.tune(
-        traces, method, param or (), (label, row), replicates=replicates, dask=dask, resume=resume
-    )
+    limit = STARVATION if starvation_free else math.inf
+    how = {"replicates": replicates, "metric": metric, "dask": dask, "resume": resume}
+    found = tuning.tune(traces, method, param or (), (label, row), limit, **how)
     report = tuning_document(found, barred(traces.values()))
     options.deliver(comparison_of(found.test, report), as_json, out)
 
@@ -166,6 +192,11 @@ def check(
     print(text_table(Table([f"{method}, as {kind}, on {len(jobs):,} jobs", "", ""], rows, 3)))
     if any(each.matters and not each.holds for each in findings):
         raise typer.Exit(1)
+
+
+def baseline_from(text: str) -> tuple[str, Scheduler]:
+    label, rival = _row(text) if _ROW.fullmatch(text) else (text, {"policy": text})
+    return label, rows_of({label: rival}, label, {})[label]
 
 
 def _row(text: str) -> tuple[str, dict[str, Any]]:

@@ -5,9 +5,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
-from schedbench.core.statistics import Interval, combined_ratio, geometric_mean
+import numpy as np
+
+from schedbench.core.statistics import (
+    MIN_REPLICATES,
+    Interval,
+    combined_ratio,
+    geometric_mean,
+    replicated_ratio,
+)
 
 # The metrics of one method on one log, and `weeks`: its total slowdown in each block of jobs.
+# Some also have `samples`, with a metric's value in each replicate, and `totals`, which is as
+# `weeks` is, for another metric.
 Outcome = dict[str, Any]
 
 
@@ -35,6 +45,29 @@ class Standing:
             return Interval(self.ratio("mean_bsld"))
         return combined_ratio(pairs)
 
+    def measured(self, metric: str) -> Interval:
+        """A metric's ratio, with an interval over weeks if it adds up, or else over replicates."""
+        if metric == "mean_bsld":
+            return self.slowdown
+        if not all("totals" in own for own in self.own.values()):
+            return self.over_replicates(metric)
+        pairs = [(own["totals"], self.baseline[log]["totals"]) for log, own in self.own.items()]
+        if any(np.count_nonzero(each) < 2 for pair in pairs for each in pair):
+            return Interval(self.ratio(metric))
+        return combined_ratio(pairs)
+
+    def over_replicates(self, metric: str) -> Interval:
+        """A metric's ratio, with the interval of the chance between replicates."""
+        pairs = [
+            tuple(
+                np.maximum(each.get("samples", {}).get(metric, ()), _floor(metric)) for each in two
+            )
+            for two in ((own, self.baseline[log]) for log, own in self.own.items())
+        ]
+        if all(len(own) == len(base) >= MIN_REPLICATES for own, base in pairs):
+            return replicated_ratio([(own, base) for own, base in pairs])
+        return Interval(self.ratio(metric))
+
     def ratio(self, metric: str) -> float:
         """The geometric mean of a metric's ratios to the baseline. A wait counts as 1 s or more."""
         return geometric_mean([*self._ratios(metric).values()])
@@ -44,8 +77,12 @@ class Standing:
         return max((ratio, log) for log, ratio in self._ratios(metric).items())
 
     def _ratios(self, metric: str) -> dict[str, float]:
-        own, base = self.own, self.baseline
-        return {log: max(1, own[log][metric]) / max(1, base[log][metric]) for log in own}
+        own, base, least = self.own, self.baseline, _floor(metric)
+        return {log: max(least, own[log][metric]) / max(least, base[log][metric]) for log in own}
+
+
+def _floor(metric: str) -> int:
+    return int(metric.endswith("_wait"))
 
 
 class Standings(dict[str, Standing]):

@@ -17,7 +17,7 @@ from schedbench.arrays import Floats, Ints
 from schedbench.traces.log import WEEK
 from schedbench.traces.trace import Trace
 
-MIN_BLOCKS = 5  # With fewer, no interval is given.
+MIN_BLOCKS, MIN_REPLICATES = 5, 3  # With fewer, no interval is given.
 _MOST_CORRELATION = 0.9
 # Ten blocks are too few to show a mild correlation, and runs of jobs in a short log have one.
 _SHORT_LOG_BLOCKS, _LEAST_IN_SHORT_LOGS = 10, 0.1
@@ -67,6 +67,18 @@ def combined_ratio(pairs: Sequence[tuple[ArrayLike, ArrayLike]]) -> Interval:
         return Interval(value)
     without_each = [np.log((own.sum() - own) / (base.sum() - base)) for own, base in arrays]
     errors = [_error_of_mean((len(logs) - 1) * logs, in_order=True) for logs in without_each]
+    reach = math.exp(_reach(errors) / len(pairs))
+    return Interval(value, value / reach, value * reach)
+
+
+def replicated_ratio(pairs: Sequence[tuple[ArrayLike, ArrayLike]]) -> Interval:
+    """The same mean, from each replicate's value under both configurations. Its interval covers
+    the chance in a schedule of these very jobs, and not the choice of weeks."""
+    arrays = [(np.asarray(own, float), np.asarray(base, float)) for own, base in pairs]
+    value, errors = geometric_mean([own.sum() / base.sum() for own, base in arrays]), []
+    for own, base in arrays:
+        shares = own / own.mean() - base / base.mean()
+        errors.append(_Error(float(shares.var(ddof=1)) / len(own), len(own) - 1))
     reach = math.exp(_reach(errors) / len(pairs))
     return Interval(value, value / reach, value * reach)
 

@@ -54,6 +54,7 @@ class Document:
     blocks: Sequence[Block]
     appendix: Sequence[Block] = ()  # too long for a terminal
     caveats: Sequence[str] = ()  # what every format and figure must also say
+    origin: str = ""  # the version and the inputs, for Markdown and LaTeX
     figure: Drawing | None = None  # the one picture to show if there is room for only one
     table: Table | None = None  # the one table for a paper, if not all of them
     data: dict[str, Any] = field(default_factory=dict)  # for JSON
@@ -61,7 +62,7 @@ class Document:
 
     def __iter__(self) -> Iterator[Block]:
         heading = Heading(self.title, 1) if self.title else ""
-        return filter(None, (heading, *self.caveats, *self.blocks, *self.appendix))
+        return filter(None, (heading, *self.caveats, *self.blocks, *self.appendix, self.origin))
 
     @property
     def pictures(self) -> list[Picture]:

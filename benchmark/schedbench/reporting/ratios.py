@@ -4,20 +4,25 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from schedbench.core.effects import VOID
+from schedbench.core.metrics import HIGHER_IS_BETTER
 from schedbench.core.statistics import MIN_BLOCKS, Interval
 from schedbench.reporting.figures import COLOURS, GREY, TICKS_NEAR_ONE, Axes, label, log_scale
-from schedbench.reporting.wording import UNFAIR, interval, verdict
+from schedbench.reporting.wording import UNFAIR, interval, spoken, verdict
 
 
-def ratio_cells(ratio: Interval, is_baseline: bool, fair: bool = True) -> list[str]:
+def ratio_cells(
+    ratio: Interval, is_baseline: bool, fair: bool = True, metric: str = "mean_bsld"
+) -> list[str]:
     if is_baseline:
         return ["1", "baseline"]
-    return [interval(ratio, digits=3), verdict(ratio) if fair else UNFAIR]
+    judged = verdict(ratio, lower_is_better=metric not in HIGHER_IS_BETTER)
+    return [interval(ratio, digits=3), judged if fair else UNFAIR]
 
 
-def ratio_fields(ratio: Interval, is_baseline: bool, fair: bool = True) -> dict[str, Any]:
+def ratio_fields(ratio: Interval, *how: Any) -> dict[str, Any]:
+    """The same as data. `how` is as for `ratio_cells`."""
     fields = dict(zip(("ratio", "ratio_low", "ratio_high"), ratio, strict=True))
-    return fields | {"verdict": ratio_cells(ratio, is_baseline, fair)[1]}
+    return fields | {"verdict": ratio_cells(ratio, *how)[1]}
 
 
 METHOD = (
@@ -72,10 +77,17 @@ def side_colour(side: int) -> str:
     return (COLOURS[0], GREY, COLOURS[1])[side + 1]
 
 
-def draw_ratios(axes: Axes, rows: Sequence[tuple[str, Interval | None]], baseline: str) -> None:
-    """`draw_rows` for ratios of slowdowns, on an axis that is wide enough to read near 1."""
-    title = f"Mean bounded slowdown ÷ that of {label(baseline, 1.5)}"
-    draw_rows(axes, rows, f"{title}\n(95% interval; grey if no clear difference)")
+def draw_ratios(
+    axes: Axes,
+    rows: Sequence[tuple[str, Interval | None]],
+    baseline: str,
+    metric: str = "mean_bsld",
+) -> None:
+    """`draw_rows` for ratios of a metric, on an axis that is wide enough to read near 1."""
+    sign = -1 if metric in HIGHER_IS_BETTER else 1
+    styles = [{"color": side_colour(sign * ratio.side() if ratio else 0)} for _, ratio in rows]
+    title = f"{spoken(metric).capitalize()} ÷ that of {label(baseline, 1.5)}"
+    draw_rows(axes, rows, f"{title}\n(95% interval; grey if no clear difference)", styles=styles)
     low, high = axes.get_xlim()
     axes.set_xlim(low := min(low, 0.78), high := max(high, 1.28))
     log_scale(axes.xaxis)

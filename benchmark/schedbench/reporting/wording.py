@@ -61,3 +61,31 @@ def short_name(trace: str) -> str:
 
 def counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
+def less_or_more(ratio: float) -> str:
+    """A ratio in words, such as `40% less`."""
+    return f"{abs(ratio - 1):.0%} {'less' if ratio < 1 else 'more'}"
+
+
+def span(low: str, high: str) -> str:
+    return low if low == high else f"{low} to {high}"
+
+
+_METRICS = {
+    "mean_bsld": "slowdown",
+    "mean_slowdown": "unbounded slowdown",
+    "max_wait": "longest wait",
+    "worst_user_bsld": "worst user's slowdown",
+    "jain_index": "fairness",
+}
+
+
+def spoken(metric: str) -> str:
+    return _METRICS.get(metric, metric.replace("_bsld", " slowdown").replace("_", " "))
+
+
+def short_ratio(ratio: Interval) -> str:
+    """A ratio without its interval, and in brackets if it is no clear difference."""
+    text = interval(ratio).partition(" ")[0]
+    return text if ratio.side() else f"({text})"

@@ -100,7 +100,7 @@ def as_text(document: Document) -> str:
         return textwrap.fill(_plain(text), width, break_on_hyphens=False, break_long_words=False)
 
     parts = []
-    for block in replace(document, appendix=()):
+    for block in replace(document, appendix=(), origin=""):
         match block:
             case Heading(text):
                 parts.append(f"{_plain(text)}\n{'=' * min(width, len(_plain(text)))}")
@@ -135,7 +135,8 @@ def as_latex(document: Document) -> str:
     """A document's main table, or else every table, as LaTeX that needs no package."""
     every = [block for block in document if isinstance(block, Table)]
     first, *others = [document.table] if document.table else every
-    return "\n".join([_latex_table(first, document.caveats), *map(_latex_table, others)])
+    notes = [*filter(None, (*document.caveats, document.origin))]
+    return "\n".join([_latex_table(first, notes), *map(_latex_table, others)])
 
 
 def _latex_table(table: Table, notes: Sequence[str] = ()) -> str:

@@ -3,11 +3,14 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from schedbench import __version__
 from schedbench.arrays import Frame, frame_of
+from schedbench.batch.comparison.breakdown_report import with_breakdown
 from schedbench.batch.comparison.contest import Contest, contest
 from schedbench.batch.comparison.report import comparison_document
 from schedbench.batch.methods import files_of, scheduler_of
@@ -15,9 +18,12 @@ from schedbench.batch.spec import BESIDE_ALGORITHM, Scheduler
 from schedbench.errors import SchedbenchError, check_choice
 from schedbench.reporting.answer import Answer
 from schedbench.reporting.document import Document
+from schedbench.reporting.names import NAMES
+from schedbench.reporting.provenance import made_from
 from schedbench.reporting.ratios import ratio_cells
 from schedbench.traces.loading import load_trace
 from schedbench.traces.protocols import DEFAULT_PROTOCOL
+from schedbench.traces.text import text_sha256
 from schedbench.traces.trace import Trace
 
 TraceLike = Trace | str | os.PathLike[str]
@@ -30,14 +36,22 @@ class Comparison(Answer):
 
     _contest: Contest
 
-    def to_frame(self, by_trace: bool = False) -> Frame:
-        """A row for each label and load, best first; with `by_trace`, for each trace too."""
-        baseline = self._contest.baseline
+    def to_frame(self, by_trace: bool = False, *, by: str | None = None) -> Frame:
+        """A row for each label and load, best first; with `by_trace`, for each trace too.
+
+        `by` gives a row for each group of jobs instead. It must be one that `compare` was given.
+        """
+        baseline, metric = self._contest.baseline, self._contest.metric
+        if by:
+            groups = self._report(NAMES).data.get("groups", ())
+            if not (rows := [each for each in groups if each["by"] == by]):
+                raise SchedbenchError(f"There are no groups by {by}. Give compare by={by!r}.")
+            return frame_of(rows)
         return frame_of(
             {"label": each.label, "load": load}
             | ({"trace": name} if by_trace else {})
             | dict(zip(("ratio", "low", "high"), each.ratio, strict=True))
-            | {"verdict": ratio_cells(each.ratio, each.label == baseline, each.fair)[1]}
+            | {"verdict": ratio_cells(each.ratio, each.label == baseline, each.fair, metric)[1]}
             | each.metrics
             for load, played in self._contest.rounds.items()
             for name, ranking in (played.by_trace if by_trace else {"": played.ranking}).items()
@@ -53,6 +67,8 @@ def compare(
     split: str | None = None,
     replicates: int | None = None,
     loads: Sequence[float] = (1,),
+    metric: str = "mean_bsld",
+    by: str | Sequence[str] = (),
     protocol: str | None = None,
     dask: str | None = None,
     resume: str | os.PathLike[str] | None = None,
@@ -68,6 +84,8 @@ def compare(
         replicates: How many shaken copies of each trace to average over; 0 runs it as recorded.
             By default 8, or 0 beside a schedule from another simulator.
         loads: How many times as fast the jobs arrive. Each load is ranked by itself.
+        metric: The metric to rank by.
+        by: Also break each row down by `width`, `run`, `user` or `week`, or by several.
         protocol: For traces that are not loaded yet. By default that of the others, or `blind`.
         dask, resume: The address of a dask scheduler, and the path of a journal.
     """
@@ -86,6 +104,8 @@ def compare(
         split=split,
         loads=loads if len(loads) else (1,),
         replicates=replicates,
+        metric=metric,
+        by=[by] if isinstance(by, str) else by,
         dask=dask,
         resume=None if resume is None else Path(resume),
     )
@@ -94,7 +114,13 @@ def compare(
 
 def comparison_of(result: Contest, report: Document) -> Comparison:
     inputs = files_of(result.rows.values(), [*result.traces.values()])
-    return Comparison(_report=lambda _: report, _inputs=inputs, _contest=result)
+    files = [file for file in dict.fromkeys(inputs) if file.is_file()]
+    uses = Counter(file.name for file in files)
+    hashes = {f.name if uses[f.name] == 1 else str(f): text_sha256(f) for f in files}
+    cited = {"schedbench": __version__, "inputs": hashes}
+    report = replace(report, origin=made_from(hashes), data=report.data | cited)
+    whole = cache(partial(with_breakdown, report, result))
+    return Comparison(_report=whole, _inputs=inputs, _contest=result)
 
 
 def rows_of(

@@ -1,19 +1,31 @@
 """Several schedulers on the same jobs, ranked against a baseline."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from schedbench.batch.comparison.outcome import PREDICTIONS, SHARES, outcome_of, usual_replicates
+import numpy as np
+
+from schedbench.batch.comparison.breakdown import Group, groups_of, totals_by
+from schedbench.batch.comparison.outcome import (
+    PREDICTIONS,
+    SHARES,
+    outcome_from,
+    samples_of,
+    schedules_of,
+    usual_replicates,
+)
+from schedbench.batch.groups import GROUPINGS
 from schedbench.batch.methods import EACH_TRACE, check_fits, loaded, seen_by, unfair_test
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
-from schedbench.core.metrics import METRICS
+from schedbench.core.metrics import HIGHER_IS_BETTER, METRICS
+from schedbench.core.schedule import Schedule
 from schedbench.core.standings import Outcome, Standing, Standings
-from schedbench.core.statistics import Interval, geometric_mean
+from schedbench.core.statistics import Interval, blocks_of, geometric_mean
 from schedbench.errors import SchedbenchError, check_choice, check_count
 from schedbench.parallel.sweep import sweep
 from schedbench.traces.caveats import unranked
@@ -21,17 +33,24 @@ from schedbench.traces.trace import PARTS, Trace
 
 STANDARD_POLICIES = ("fcfs", "sjf", "saf", "wfp3", "unicep", "f1", "multifactor")
 MAX_REPLICATES = 1000
+# Beside the slowdown, these metrics add up over jobs, and so can be compared week by week.
+_ADD_UP: dict[str, Callable[[Schedule], Any]] = {
+    "mean_wait": lambda each: each.wait,
+    "total_wait": lambda each: each.wait,
+    "mean_turnaround": lambda each: each.wait + each.trace.run,
+    "mean_slowdown": lambda each: 1 + each.wait / each.trace.run,
+}
+BY_WEEK = {"mean_bsld", *_ADD_UP}
 
 
 @dataclass(frozen=True)
 class Ranked:
     label: str
     metrics: dict[str, float]
-    ratio: Interval  # of its mean bounded slowdown to the baseline's
+    ratio: Interval  # of the contest's metric to the baseline's
     fair: bool  # False if it or the baseline was trained on these jobs; then it has no interval
-    worst_wait: (
-        float  # its longest wait divided by the baseline's, on the trace where that is worst
-    )
+    worst_wait: float  # the highest ratio of its longest wait to the baseline's
+    groups: dict[str, list[Group]]  # by kind; only on one trace, and only if they were asked for
 
 
 @dataclass(frozen=True)
@@ -53,6 +72,7 @@ class Contest:
     combined: list[str]  # the traces that a ranking is over
     rounds: dict[float, Round]  # by load
     warnings: list[str]
+    metric: str  # that ranks the rows
 
 
 def contest(
@@ -65,12 +85,17 @@ def contest(
     resample: int | None = None,
     loads: Sequence[float] = (1,),
     replicates: int | None = None,
+    metric: str = "mean_bsld",
+    by: Sequence[str] = (),
     dask: str | None = None,
     resume: Path | None = None,
 ) -> Contest:
     """Run every row on every trace, and rank the rows. `resample` is a seed."""
     replicates = usual_replicates(rows.values()) if replicates is None else replicates
     check_choice("split", split or "all", ("all", *PARTS))
+    check_choice("metric", metric, [name for name in METRICS if name != "jobs"])
+    for kind in by:
+        check_choice("grouping", kind, GROUPINGS)
     check_count("replicates", replicates, 0, MAX_REPLICATES)
     if resample is not None and (split := split or "all") != "all":
         raise SchedbenchError("--resample mixes early and late weeks, so leave out --split.")
@@ -94,18 +119,26 @@ def contest(
         if configs[first, label].starts is None:
             run(parts[first].window(0, 1), configs[first, label])
     keys = [(load, name, label) for (load, name), label in product(variants, rows)]
-    tasks = [(variants[load, name], configs[name, label], replicates) for load, name, label in keys]
-    outcomes = dict(zip(keys, sweep(outcome_of, tasks, dask=dask, resume=resume), strict=True))
+    how = replicates, metric, tuple(dict.fromkeys(by))
+    tasks = [(variants[load, name], configs[name, label], *how) for load, name, label in keys]
+    outcomes = dict(zip(keys, sweep(_measure, tasks, dask=dask, resume=resume), strict=True))
 
     def ranking(load: float, *names: str) -> list[Ranked]:
         def ranked(each: Standing) -> Ranked:
             fair = unfair.keys().isdisjoint(product(names, (each.name, baseline)))
-            ratio = each.slowdown if fair else Interval(each.slowdown.value)
-            metrics = _combined([*each.own.values()])
-            return Ranked(each.name, metrics, ratio, fair, each.worst("max_wait")[0])
+            ratio, metrics = each.measured(metric), _combined([*each.own.values()])
+            groups = {
+                kind: groups_of(kind, variants[load, name], totals, each.baseline[name]["by"][kind])
+                for name in names
+                for kind, totals in each.own[name]["by"].items()
+                if len(names) == 1 and each.name != baseline and fair
+            }
+            ratio = ratio if fair else Interval(ratio.value)
+            return Ranked(each.name, metrics, ratio, fair, each.worst("max_wait")[0], groups)
 
         by_label = {label: {name: outcomes[load, name, label] for name in names} for label in rows}
-        return [*map(ranked, Standings(by_label, baseline).values())]
+        every = map(ranked, Standings(by_label, baseline).values())
+        return sorted(every, key=lambda each: each.ratio.value, reverse=metric in HIGHER_IS_BETTER)
 
     combined = [name for name, trace in traces.items() if not unranked(trace.name)] or [*traces]
     rounds = {
@@ -119,7 +152,21 @@ def contest(
             "earlier jobs. `--split all` uses every job, and gives that method no verdict."
         )
     rules = rules.under(parts[first].protocol)
-    return Contest(baseline, rows, rules, replicates, split, parts, combined, rounds, warnings)
+    return Contest(
+        baseline, rows, rules, replicates, split, parts, combined, rounds, warnings, metric
+    )
+
+
+def _measure(
+    trace: Trace, config: Scheduler, replicates: int, metric: str, by: Sequence[str]
+) -> Outcome:
+    schedules = schedules_of(trace, config, replicates)
+    outcome = outcome_from(trace, schedules) | {"samples": samples_of(schedules, metric)}
+    if of_job := _ADD_UP.get(metric):
+        outcome["totals"] = np.bincount(
+            blocks_of(trace), np.mean([*map(of_job, schedules)], axis=0)
+        )
+    return outcome | {"by": {kind: totals_by(kind, trace, schedules) for kind in by}}
 
 
 class _Test(NamedTuple):

@@ -12,7 +12,7 @@ from schedbench.reporting.figures import (
     log_scale,
 )
 from schedbench.reporting.ratios import ROW_HEIGHT, draw_ratios, draw_rows
-from schedbench.reporting.wording import short_name
+from schedbench.reporting.wording import short_name, spoken
 
 PANELS_ACROSS = 5
 _TAILS = "Wait in hours, from the 99th percentile to the longest"
@@ -24,7 +24,7 @@ def draw_ranking(contest: Contest, figure: Figure) -> None:
     ratios, waits = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
     grey = [{"color": "#444444"}] * len(ranking)
     draw_rows(waits, _tails(ranking), _TAILS.replace(", ", ",\n"), styles=grey, reference=None)
-    draw_ratios(ratios, [(each.label, each.ratio) for each in ranking], contest.baseline)
+    draw_ratios(ratios, [(e.label, e.ratio) for e in ranking], contest.baseline, contest.metric)
 
 
 def draw_panels(contest: Contest, figure: Figure) -> None:
@@ -50,9 +50,8 @@ def draw_panels(contest: Contest, figure: Figure) -> None:
         for axes in (ratios, waits):
             _few_ticks(axes)
         if column == across // 2:
-            ratios.set_xlabel(
-                f"Slowdown ÷ that of {label(contest.baseline, 1.5)}, with its 95% interval"
-            )
+            measure, baseline = spoken(contest.metric).capitalize(), label(contest.baseline, 1.5)
+            ratios.set_xlabel(f"{measure} ÷ that of {baseline}, with its 95% interval")
             waits.set_xlabel(_TAILS)
     for place in range(len(names), bands * across):
         for axes in grid[-2:, place % across]:

@@ -36,8 +36,21 @@ def outcome_of(
     simulate: Callable[[Trace, Scheduler], Schedule] = run,
 ) -> Outcome:
     """A scheduler's means over shaken replicates, or with none, its results on the trace."""
+    return outcome_from(trace, schedules_of(trace, config, replicates, simulate))
+
+
+def schedules_of(
+    trace: Trace,
+    config: Scheduler,
+    replicates: int,
+    simulate: Callable[[Trace, Scheduler], Schedule] = run,
+) -> list[Schedule]:
     variants = (replicate_of(trace, seed) for seed in range(replicates)) if replicates else [trace]
-    return outcome_from(trace, [simulate(variant, config) for variant in variants])
+    return [simulate(variant, config) for variant in variants]
+
+
+def samples_of(schedules: Sequence[Schedule], *metrics: str) -> dict[str, list[float]]:
+    return {name: [getattr(each.metrics, name) for each in schedules] for name in metrics}
 
 
 def outcome_from(trace: Trace, schedules: Sequence[Schedule]) -> Outcome:

@@ -1,24 +1,34 @@
-"""The answer of `schedbench compare`, and ratios to a baseline as cells and data."""
+"""The answers of `schedbench compare` and `schedbench tune`."""
 
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from schedbench.batch.comparison.contest import Contest, Ranked
+from schedbench.batch.comparison.contest import BY_WEEK, Contest, Ranked
 from schedbench.batch.comparison.figures import draw_panels, draw_ranking
 from schedbench.batch.comparison.outcome import PREDICTIONS, concentration
 from schedbench.batch.comparison.tuning import FINALISTS, Tuning, spelt
 from schedbench.batch.spec import OPTIONS, ORACLE, Scheduler
-from schedbench.core.statistics import Interval
+from schedbench.core.metrics import HIGHER_IS_BETTER
+from schedbench.core.statistics import MIN_REPLICATES
 from schedbench.reporting.document import Block, Document, Heading, Picture, Table
 from schedbench.reporting.ratios import METHOD, ratio_cells, ratio_fields
-from schedbench.reporting.wording import hours, interval, number, short_name
+from schedbench.reporting.wording import (
+    counted,
+    duration,
+    hours,
+    interval,
+    number,
+    short_name,
+    short_ratio,
+    spoken,
+)
 from schedbench.traces.catalogue import catalogue
 from schedbench.traces.caveats import caveat_figures, caveats, unranked
 
 SHOWN_CANDIDATES = 10
 _HEADER = [
-    "", "policy", "slowdown", "ratio\n(95% interval)", "verdict",
+    "ratio\n(95% interval)", "verdict",
     "p99\nwait (h)", "max\nwait (h)", "util.", "fairness", "put\noff",
 ]  # fmt: skip
 
@@ -34,9 +44,9 @@ def comparison_document(contest: Contest) -> Document:
     for load, played in rounds.items():
         for name, ranking in played.by_trace.items():
             caption = f"Policies on {name}{_at(contest, load)}, {len(traces[name]):,} jobs."
-            appendix.append(_table(caption, ranking, baseline))
-        overall = _records(played.ranking, baseline)
-        by_trace = {name: _records(each, baseline) for name, each in played.by_trace.items()}
+            appendix.append(_table(caption, ranking, contest))
+        overall = _records(played.ranking, contest)
+        by_trace = {name: _records(each, contest) for name, each in played.by_trace.items()}
         loads.append({"load": load, "ranking": overall, "traces": by_trace})
         records += [
             {"trace": name} | record | figures.get(name, {}) | {"load": load}
@@ -55,15 +65,16 @@ def comparison_document(contest: Contest) -> Document:
         title="Policies compared",
         blocks=[
             *(
-                _table(_caption(contest, load), each.ranking, baseline)
+                _table(_caption(contest, load), each.ranking, contest)
                 for load, each in rounds.items()
             ),
             matrix or "",
             prediction_table({s.label: s.metrics for s in next(iter(rounds.values())).ranking}),
             Picture("ranking", "Each policy's slowdown and its longest waits", draw),
-            f"{METHOD} {replicates} Fairness is Jain's index over the users' slowdowns: 1 when "
-            "all are equal. Put off is the share of the work that starts after the last arrival. "
-            "Read it and the waits too, since a low mean is often bought by starving wide jobs.",
+            f"{_method(contest)} {replicates} Fairness is Jain's index over the users' slowdowns: "
+            "1 when all are equal. Put off is the share of the work that starts after the last "
+            "arrival. Read it and the waits too, since a low mean is often bought by starving "
+            "wide jobs.",
         ],
         appendix=appendix if len(traces) > 1 else [],
         caveats=[
@@ -75,6 +86,7 @@ def comparison_document(contest: Contest) -> Document:
         table=matrix,
         data={
             "baseline": baseline,
+            "metric": contest.metric,
             "rules": _rules(contest),
             "rows": {label: row.id for label, row in contest.rows.items()},
             "split": contest.split,
@@ -135,18 +147,24 @@ def _describe(contest: Contest) -> str:
     return f"Rules{', unless a row has its own' if whole else ''}: {', '.join(named)}."
 
 
-def _table(caption: str, ranking: list[Ranked], baseline: str) -> Table:
+def _table(caption: str, ranking: list[Ranked], contest: Contest) -> Table:
+    metric = contest.metric
     rows = [
         [
-            *(str(rank), each.label, number(each.metrics["mean_bsld"])),
-            *ratio_cells(each.ratio, each.label == baseline, each.fair),
+            *(str(rank), each.label, _value(each, metric)),
+            *ratio_cells(each.ratio, each.label == contest.baseline, each.fair, metric),
             *(hours(each.metrics[name]) for name in ("p99_wait", "max_wait")),
             *(f"{each.metrics[name]:.3f}" for name in ("utilization", "jain_index")),
             f"{each.metrics['put_off_share']:.1%}",
         ]
         for rank, each in enumerate(ranking, 1)
     ]
-    return Table(_HEADER, rows, 2, caption)
+    return Table(["", "policy", spoken(metric), *_HEADER], rows, 2, caption)
+
+
+def _value(ranked: Ranked, metric: str) -> str:
+    is_time = metric.endswith(("_wait", "_turnaround", "makespan"))
+    return duration(ranked.metrics[metric]) if is_time else number(ranked.metrics[metric])
 
 
 def _matrix(contest: Contest) -> Table:
@@ -157,16 +175,17 @@ def _matrix(contest: Contest) -> Table:
         for place, overall in enumerate(played.ranking):
             own = [each[overall.label] for each in on.values()]
             if overall.label == baseline:
-                cells = [f"[{number(each.metrics['mean_bsld'])}]" for each in (*own, overall)]
+                cells = [f"[{_value(each, contest.metric)}]" for each in (*own, overall)]
             else:
-                cells = [*(_short_ratio(each.ratio) for each in own), interval(overall.ratio)]
+                cells = [*(short_ratio(each.ratio) for each in own), interval(overall.ratio)]
             waits = [each.worst_wait for each in own]
             first = [f"{load:.0%}" if place == 0 else ""] if with_loads else []
             rows.append([*first, overall.label, *cells, number(max(waits), 2)])
     shaken = f", over {contest.replicates} replicates" if contest.replicates else ""
     caption = (
-        f"Mean bounded slowdown as a ratio to {baseline}, whose own is in square brackets; lower "
-        f"is better. {_jobs(contest)}, under protocol {_rules(contest)['protocol']}{shaken}. A "
+        f"{_measure(contest)} as a ratio to {baseline}, whose own is in square brackets; "
+        f"{'higher' if contest.metric in HIGHER_IS_BETTER else 'lower'} is better. "
+        f"{_jobs(contest)}, under protocol {_rules(contest)['protocol']}{shaken}. A "
         "ratio in round brackets is no clear difference. All is the geometric mean, with its 95% "
         "interval. The last column is the ratio of the longest waits, on the log where it is worst."
     )
@@ -180,9 +199,19 @@ def _matrix(contest: Contest) -> Table:
     return Table(header, rows, 1 + with_loads, caption)
 
 
-def _short_ratio(ratio: Interval) -> str:
-    text = interval(ratio).partition(" ")[0]
-    return text if ratio.side() else f"({text})"
+def _measure(contest: Contest) -> str:
+    usual = contest.metric == "mean_bsld"
+    return "Mean bounded slowdown" if usual else spoken(contest.metric).capitalize()
+
+
+def _method(contest: Contest) -> str:
+    if contest.metric in BY_WEEK:
+        return METHOD
+    return (
+        f"The {spoken(contest.metric)} does not add up over weeks, so its 95% interval compares "
+        f"the same replicates, of which it needs {MIN_REPLICATES}. It shows the chance in a "
+        "schedule of these very jobs, and says nothing of other weeks."
+    )
 
 
 def prediction_table(outcomes: dict[str, dict[str, Any]]) -> Block:
@@ -198,10 +227,10 @@ def prediction_table(outcomes: dict[str, dict[str, Any]]) -> Block:
     return Table(["predictions of", "mean accuracy", "too short"], rows, 1, caption) if rows else ""
 
 
-def _records(ranking: list[Ranked], baseline: str) -> list[dict[str, Any]]:
+def _records(ranking: list[Ranked], contest: Contest) -> list[dict[str, Any]]:
     return [
         {"rank": rank, "policy": each.label}
-        | ratio_fields(each.ratio, each.label == baseline, each.fair)
+        | ratio_fields(each.ratio, each.label == contest.baseline, each.fair, contest.metric)
         | each.metrics
         for rank, each in enumerate(ranking, 1)
     ]
@@ -217,12 +246,20 @@ def tuning_document(found: Tuning, barred: str) -> Document:
         for name, ratios in list(found.ratios.items())[:SHOWN_CANDIDATES]
     ]
     caption = (
-        f"Mean bounded slowdown over that of {found.test.baseline}, for the best of "
+        f"{_measure(found.test)} divided by that of {found.test.baseline}, for the best of "
         f"{len(found.ratios):,} candidates. The best {FINALISTS} on the training part went on to "
         "validation."
     )
     test = comparison_document(found.test)
     choice = f"Chosen on the validation part: {spelt(found.params)}."
+    if found.starving is not None:
+        worst, limit = found.test_wait, found.starvation
+        choice += (
+            f" {counted(len(found.starving), 'candidate')} had a longest wait of over {limit} "
+            "times FCFS's on some log, and could not be chosen. On the test part, the choice has "
+            f"at most {number(worst, 3)} times FCFS's, so there it is "
+            f"{'' if worst <= limit else 'not '}starvation-free."
+        )
     return replace(
         test,
         title="A method tuned",
@@ -232,5 +269,6 @@ def tuning_document(found: Tuning, barred: str) -> Document:
             *test.blocks,
         ],
         caveats=[*filter(None, [barred]), *test.caveats],
-        data={"params": found.params, "candidates": found.ratios} | test.data,
+        data={"params": found.params, "candidates": found.ratios, "starving": found.starving}
+        | test.data,
     )

@@ -12,6 +12,7 @@ import numpy as np
 from schedbench.batch.comparison.contest import Contest, contest
 from schedbench.batch.methods import METHODS, loaded
 from schedbench.batch.spec import Scheduler
+from schedbench.core.metrics import HIGHER_IS_BETTER
 from schedbench.errors import SchedbenchError
 from schedbench.plugins.files import parameters_of
 from schedbench.traces.trace import Trace
@@ -20,7 +21,7 @@ MAX_CANDIDATES = 1000
 FINALISTS = 5
 STEPS = 5  # in a range
 AROUND = (0.25, 0.5, 1, 2, 4)  # times its default, for a parameter that is given no values
-TUNED, UNTUNED = "tuned", "as written"
+TUNED, UNTUNED, FCFS = "tuned", "as written", "FCFS with EASY"
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,9 @@ class Tuning:
     params: dict[str, Any]  # the choice
     ratios: dict[str, dict[str, float]]  # by candidate, best first, on each part that it ran on
     test: Contest
+    starvation: float  # the most that a longest wait may be, in times FCFS's
+    starving: list[str] | None  # the candidates that passed it, if there was a limit
+    test_wait: float  # what the choice has on the test part, in the same unit
 
 
 def tune(
@@ -35,10 +39,12 @@ def tune(
     method: Scheduler,
     asked: Sequence[str],
     baseline: tuple[str, Scheduler],
+    starvation: float = math.inf,
     **how: Any,
 ) -> Tuning:
     """Choose a method's parameters and test the choice. `asked` is as `--param` takes it. Without
-    it, each number is tried around its default. `how` is for `contest`."""
+    it, each number is tried around its default. A candidate is ruled out if its longest wait on
+    some log is over `starvation` times FCFS's. `how` is for `contest`."""
     defaults = _defaults(loaded(method, next(iter(traces.values()))))
     values = _parse(asked, defaults) or _around(defaults)
     if (count := math.prod(map(len, values.values()))) > MAX_CANDIDATES:
@@ -49,23 +55,45 @@ def tune(
     candidates = {spelt(params): params for params in every}
     name, rival = baseline
 
+    limited = starvation < math.inf
+    fixed = {name: rival} | ({FCFS: Scheduler()} if limited and rival != Scheduler() else {})
+
     def run(split: str, rows: dict[str, Scheduler]) -> Contest:
-        return contest(traces, {name: rival} | rows, name, Scheduler(), split=split, **how)
+        return contest(traces, fixed | rows, name, Scheduler(), split=split, **how)
+
+    def wait_of(label: str, played: Contest) -> float:
+        waits = [
+            {e.label: e.metrics["max_wait"] for e in own}
+            for own in played.rounds[1].by_trace.values()
+        ]
+        return max(max(1, each[label]) / max(1, each[[*fixed][-1]]) for each in waits)
 
     ratios: dict[str, dict[str, float]] = {label: {} for label in candidates}
-    labels = list(candidates)
+    labels, starving = list(candidates), list[str]()
     for split, kept in (("train", FINALISTS), ("validation", 1)):
-        rows = {label: replace(method, params=candidates[label]) for label in labels}
-        ranking = [each for each in run(split, rows).rounds[1].ranking if each.label != name]
+        played = run(split, {label: replace(method, params=candidates[label]) for label in labels})
+        ranking = [each for each in played.rounds[1].ranking if each.label not in fixed]
         for each in ranking:
             ratios[each.label][split] = each.ratio.value
-        labels = [each.label for each in ranking[:kept]]
-    chosen = candidates[labels[0]]
+        waits = {each.label: wait_of(each.label, played) for each in ranking}
+        starving += [label for label in waits if waits[label] > starvation]
+        if not (labels := [label for label in waits if label not in starving][:kept]):
+            nearest = min(waits, key=waits.__getitem__)
+            raise SchedbenchError(
+                f"No candidate is starvation-free on the {split} part. The nearest is {nearest}, "
+                f"whose longest wait is {waits[nearest]:.3g} times FCFS's; the limit is "
+                f"{starvation}. Try values that age jobs faster, or add --starvation-limit."
+            )
+    chosen, sign = candidates[labels[0]], -1 if played.metric in HIGHER_IS_BETTER else 1
     order = sorted(
-        ratios, key=lambda k: (ratios[k].get("validation", math.inf), ratios[k]["train"])
+        (label for label in ratios if label not in starving),
+        key=lambda k: (-len(ratios[k]), sign * [*ratios[k].values()][-1]),
     )
     test = run("test", {TUNED: replace(method, params=chosen), UNTUNED: method})
-    return Tuning(chosen, {label: ratios[label] for label in order}, test)
+    best = {label: ratios[label] for label in order}
+    return Tuning(
+        chosen, best, test, starvation, starving if limited else None, wait_of(TUNED, test)
+    )
 
 
 def spelt(params: Mapping[str, Any]) -> str:

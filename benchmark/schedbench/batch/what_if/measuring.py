@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from schedbench.arrays import Bools, Ints
+from schedbench.batch.groups import by_run, by_user, by_width
 from schedbench.batch.methods import loaded
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
@@ -32,10 +33,7 @@ from schedbench.traces.trace import COLUMNS, Trace
 Totals = dict[str, Any]
 
 
-WIDTH_CLASSES = 5
 LEAST_RUNS, MOST_RUNS, _JOBS_IN_ALL = 3, 8, 600_000  # A long log averages its own luck out.
-LENGTH_LIMITS = (600, 3600, 4 * 3600, 12 * 3600)
-LENGTH_NAMES = ("to 10 min", "to 1 h", "to 4 h", "to 12 h", "longer")
 _NEED_USERS = {"fair_share", "half_life"}
 _NEED_LIMITS = {"backfill", "backfill_order", "reservations", "depth", "horizon"}
 
@@ -111,7 +109,7 @@ def measure_settings(
 
 
 def _replay(trace: Trace, log: Log | None, waits: Ints) -> Replay | None:
-    groupings = {"user": _by_user(trace)}
+    groupings = {"user": by_user(trace)}
     if log is None:
         return replay_of(trace.submit, trace.recorded_wait, waits, groupings, {})
     if log.partition_names and (log["queue"] == UNKNOWN).all():
@@ -231,21 +229,4 @@ def _around(value: float, of_all_runs: Interval) -> Interval:
 
 
 def groupings_of(trace: Trace) -> dict[str, Grouping]:
-    length = Grouping(list(LENGTH_NAMES), np.searchsorted(LENGTH_LIMITS, trace.run))
-    return {"width": _by_width(trace), "length": length, "user": _by_user(trace)}
-
-
-def _by_width(trace: Trace) -> Grouping:
-    """Classes that end at powers of two, evenly spaced from the narrowest job to the widest."""
-    narrowest, widest = int(trace.width.min()), int(trace.width.max())
-    powers = np.linspace((narrowest - 1).bit_length(), (widest - 1).bit_length(), WIDTH_CLASSES)
-    highs = sorted({min(2 ** round(power), widest) for power in powers.tolist()})
-    lows = [narrowest, *(high + 1 for high in highs[:-1])]
-    spans = zip(lows, highs, strict=True)
-    names = [f"{low} to {high}" if low < high else str(low) for low, high in spans]
-    return Grouping(names, np.searchsorted(highs, trace.width))
-
-
-def _by_user(trace: Trace) -> Grouping:
-    known = {-1: "(unknown)"} | trace.user_names
-    return Grouping.of(np.maximum(trace.user, -1), lambda user: known.get(user, f"user {user}"))
+    return {"width": by_width(trace), "length": by_run(trace), "user": by_user(trace)}
