@@ -2,6 +2,7 @@ from .batch.bench.scoring import BenchResult as BenchResult
 from .batch.bench.scoring import bench as bench
 from .batch.comparison.comparing import Comparison as Comparison
 from .batch.comparison.comparing import compare as compare
+from .batch.explaining import explain as explain
 from .batch.schedule_files import save_schedule as save_schedule
 from .batch.simulation import simulate as simulate
 from .batch.spec import Multifactor as Multifactor
@@ -15,6 +16,7 @@ from .learning.agents import Agent as Agent
 from .learning.agents import save_network as save_network
 from .placement import place as place
 from .reporting.answer import WhatIf as WhatIf
+from .reporting.explanation import Explanation as Explanation
 from .slurm.answers import SiteReplay as SiteReplay
 from .slurm.answers import replay as replay
 from .slurm.folder import SiteFolder as SiteFolder

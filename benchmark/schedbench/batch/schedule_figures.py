@@ -1,12 +1,16 @@
 """Pictures of a schedule. Their size does not grow with the number of jobs."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from schedbench.arrays import Floats, Ints
 from schedbench.batch.allocation import Spans, allocate
+from schedbench.core.explanation import Explained, overtook
 from schedbench.core.schedule import Schedule
 from schedbench.reporting.figures import COLOURS, WAIT_TICKS, Axes, Figure, label
 from schedbench.traces.log import DAY
+from schedbench.traces.trace import COLUMNS
 
 MAX_RECTANGLES = 3000  # Past this, a Gantt chart is sampled on a grid of pixels.
 PIXELS = (500, 900)
@@ -34,7 +38,7 @@ def draw_gantt(schedule: Schedule, figure: Figure) -> None:
         axes.imshow(
             image, norm=norm, extent=extent, origin="lower", aspect="auto", interpolation="none"
         )
-    axes.set(ylim=extent[2:], ylabel="Processor" if trace.nodes == trace.procs else "Node")
+    axes.set(ylim=extent[2:], ylabel=_node_name(schedule))
     axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     axes.set_title(_title(schedule))
     axes.grid(False)
@@ -44,6 +48,36 @@ def draw_gantt(schedule: Schedule, figure: Figure) -> None:
     ticks = {name: seconds for name, seconds in WAIT_TICKS.items() if seconds <= longest}
     bar.set_ticks(list(ticks.values()), labels=list(ticks))
     bar.minorticks_off()
+
+
+def draw_wait(schedule: Schedule, job: Explained, axes: Axes) -> None:
+    """The part of a Gantt chart in which one job waits."""
+    from matplotlib.collections import PolyCollection
+
+    trace, row = schedule.trace, int(np.flatnonzero(schedule.trace.job_id == job.job)[0])
+    origin, margin = int(trace.submit[row]), max(job.wait, 600) // 6
+    first, last = origin - margin, origin + job.wait + margin
+    rows = np.flatnonzero((schedule.start < last) & (schedule.end > first))
+    columns = {name: getattr(trace, name)[rows] for name in COLUMNS}
+    spans = allocate(Schedule(replace(trace, **columns, _source=None), schedule.start[rows]))
+    name, unit = _unit_for(last - first)
+    of_span = rows[spans.job]
+    left, right = ((t[of_span] - origin) / unit for t in (schedule.start, schedule.end))
+    corners = [(left, spans.low), (right, spans.low), (right, spans.high), (left, spans.high)]
+    boxes, later = np.transpose(corners, (2, 0, 1)), overtook(schedule, row)[of_span]
+    many = len(boxes) > MAX_RECTANGLES
+    for title, colour, own in (
+        ("other jobs", "#C8C8C8", ~later & (of_span != row)),
+        ("jobs that overtook it", COLOURS[4], later),
+        ("the job", COLOURS[0], of_span == row),
+    ):
+        shapes = PolyCollection(list(boxes[own]), label=title, fc=colour, ec="white")
+        axes.add_collection(shapes).set(rasterized=many, linewidth=0 if many else 0.2)
+    for time, style_of_line, title in ((0, "--", "it arrives"), (job.wait, "-", "it starts")):
+        axes.axvline(time / unit, color="black", linestyle=style_of_line, linewidth=1, label=title)
+    axes.set(xlim=((first - origin) / unit, (last - origin) / unit), ylim=(0, trace.nodes))
+    axes.set(xlabel=f"{name} from its arrival", ylabel=_node_name(schedule))
+    axes.grid(False)
 
 
 def draw_timeline(schedule: Schedule, figure: Figure) -> None:
@@ -90,10 +124,18 @@ def _time_axis(axes: Axes, schedule: Schedule) -> tuple[int, int]:
     """Label the axis, and return its origin and its unit in seconds."""
     origin = int(schedule.trace.submit.min())
     span = int(schedule.end.max()) - origin
-    units = (("Days", DAY), ("Hours", 3600))
-    name, unit = next((each for each in units if span >= 3 * each[1]), ("Minutes", 60))
+    name, unit = _unit_for(span)
     axes.set(xlabel=f"{name} from the first submission", xlim=(0, span / unit))
     return origin, unit
+
+
+def _unit_for(span: int) -> tuple[str, int]:
+    units = (("Days", DAY), ("Hours", 3600))
+    return next((each for each in units if span >= 3 * each[1]), ("Minutes", 60))
+
+
+def _node_name(schedule: Schedule) -> str:
+    return "Processor" if schedule.trace.nodes == schedule.trace.procs else "Node"
 
 
 def _title(schedule: Schedule) -> str:

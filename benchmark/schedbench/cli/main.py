@@ -19,7 +19,7 @@ from schedbench.storage import WriteError, writing
 COMMANDS = {
     "simulate": "scheduling:simulate",
     **{name: f"methods:{name}" for name in ("compare", "tune", "check")},
-    "bench": "bench:command",
+    **{name: f"{name}:command" for name in ("explain", "bench")},
     "what-if": "what_if:command",
     **{name: f"site:{name.replace('-', '_')}" for name in ("replay", "export-site")},
     "train": "train:command",
