@@ -179,13 +179,23 @@ stages:
       - models
     outs:
       - reports/README.md: *committed
+      - reports/table.tex: *committed
+      - reports/plots: *committed
     metrics:
       - reports/metrics.json: *committed
-      # With the cases that have no record yet, for `dvc exp run -S`.
-      - unrecorded/metrics.json: {persist: true}
 
 plots:
   - reports/curves:
       x: step
       y: value
       template: .dvc/plots/curves.json
+  - reports/plots/wait-by-width.csv:
+      x: width
+      y: mean wait (hours)
+      title: Mean wait by width
+      template: .dvc/plots/schedulers.json
+  - reports/plots/slowdown-by-week.csv:
+      x: week
+      y: slowdown
+      title: Slowdown by week
+      template: .dvc/plots/schedulers.json

@@ -1,3 +1,4 @@
+import json
 import os
 import shlex
 import subprocess
@@ -35,6 +36,8 @@ def test_a_study_runs_records_and_turns_red_when_the_policy_changes(tmp_path, cl
     first = repro()
     assert first.returncode == 0, first.stdout + first.stderr
     assert "new: ours/policies.py:score/easy" in first.stdout
+    assert "policies.py:score" in (root / "reports/table.tex").read_text()
+    assert "schedbench review" in (root / ".github/workflows/review.yml").read_text()
     assert cli("record").out.startswith("6 new.")
 
     for arguments in ([], ["."], ["-n", "2"]):
@@ -77,9 +80,7 @@ def test_nothing_is_overwritten(tmp_path, cli):
     assert files_in(tmp_path) == before
 
 
-def test_an_experiment_on_a_scheduler_that_does_not_win_shows_in_the_metrics(
-    tmp_path, cli, monkeypatch
-):
+def test_experiments_line_up_in_the_metrics(tmp_path, cli, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
     monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path / ".git/dvc"))
@@ -95,5 +96,18 @@ def test_an_experiment_on_a_scheduler_that_does_not_win_shows_in_the_metrics(
     assert Study(tmp_path).params.batch.protocol == "blind"
     for line in ("dvc repro", "git add .", "git commit --no-gpg-sign -m Start"):
         run(line)
-    run("dvc exp run -S batch.schedulers.2.backfill=shadow")
-    assert "batch.policies.py:score + shadow.slowdown_ratio" in run("dvc metrics diff")
+    policy = (tmp_path / "policies.py").read_text()
+    (tmp_path / "policies.py").write_text(
+        policy.replace("job, machine", "job, machine, k=0.1").replace("PATIENCE *", "k *")
+    )
+    run("dvc exp run -S +batch.schedulers.2.params.k=50")
+    (moved,) = json.loads(run("dvc metrics diff --json")).values()
+    assert moved["batch.policies.py:score, no backfill.slowdown_ratio"]["diff"]
+    assert "Slowdown by week" in run("dvc plots diff HEAD --json")
+
+    run("git checkout .")
+    (tmp_path / "policies.py").write_text(policy.replace("PATIENCE = 0.1", "PATIENCE = 50"))
+    assert "2 differ in this experiment" in run("dvc exp run")
+    (moved,) = json.loads(run("dvc metrics diff --json")).values()
+    assert moved["batch.policies.py:score + easy.max_wait_ratio"]["diff"] < 0
+    assert json.loads(run("schedbench review --json"))["schedulers"][0]["before"]

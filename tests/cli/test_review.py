@@ -1,20 +1,31 @@
 import json
 import subprocess
-from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from schedbench.study.case import Result
-from schedbench.study.records import DRIFT, RECORDS, write_results
-from schedbench.study.review import review_results
+from schedbench.study.review import Review
+from schedbench.traces.swf_writer import write_swf
+from schedbench.traces.synthetic import synthetic_trace
+
+POLICY = """
+import math
+def score(job, machine, half_life=24.0):
+    return math.log(job.estimate * job.width) - job.wait / 3600 / half_life
+"""
+PARAMS = "format_version: 2\ntraces: [one.swf]\nbatch: {replicates: 4, schedulers: [%s]}"
+MINE = "{policy: 'mine.py:score', params: {half_life: %s}}"
 
 
-def result(name, config=None, suite="batch", **values):
-    return Result(suite, "log", name, config or {}, values)
+def result(name, config=None, **values):
+    return Result("placement", "log", name, config or {}, values)
 
 
-def keyed(*results):
-    return {each.key: each for each in results}
+def reviewed(before, after, ref="main"):
+    return Review(
+        *({each.key: each for each in side} for side in (before, after)), ref
+    ).to_markdown()
 
 
 def git(*arguments):
@@ -39,92 +50,116 @@ def study(tmp_path, monkeypatch):
     return root
 
 
-def section(text, title):
-    return text.split(f"### {title}")[1].split("###")[0]
+@pytest.fixture
+def change(study, cli):
+    """Commit a study of a policy, and give a function that edits it and returns the review."""
+    write_swf(synthetic_trace(12_000, seed=3), "one.swf")
+    Path("mine.py").write_text(POLICY)
+    Path("params.yaml").write_text(PARAMS % (MINE % 24))
+    assert cli("record").code == 0
+    commit()
+
+    def edited(schedulers=MINE % 24, policy=POLICY):
+        Path("mine.py").write_text(policy)
+        Path("params.yaml").write_text(PARAMS % schedulers)
+        assert cli("record").code == 0
+        return json.loads(cli("review", "main", "--json").out)["schedulers"]
+
+    return edited
 
 
-def test_each_kind_of_change_has_its_section():
-    before = keyed(
+def test_an_edit_of_the_code_gets_one_verdict(change, cli):
+    assert change() == []
+    assert "Nothing moved in 4 results." in cli("review").out
+    assert {row["verdict"] for row in change(policy=POLICY.replace("3600", "3620"))} == {
+        "no clear difference"
+    }
+
+    (row,) = change(policy=POLICY.replace(" - job.wait", " - 0 * job.wait"))
+    assert row["after"]["longest_wait"] > 2 * row["before"]["longest_wait"]
+    assert row["after"]["slowdown"] < row["before"]["slowdown"]
+    assert row["verdict"] == "mixed"
+    text, metrics = cli("review").out, json.loads(Path("reports/metrics.json").read_text())
+    quoted = metrics["batch.mine.py:score + easy.slowdown_ratio"]
+    assert row["after"]["slowdown"] == pytest.approx(quoted, 1e-4)
+    assert "| mine.py:score + easy, half life 24 | **mixed** |" in text.splitlines()[6]
+    assert not any(word in text for word in ("bsld", "outcome", "max_wait", "samples"))
+
+    (row,) = change(policy=POLICY.replace("return ", "return -").replace("- job", "- 0 * job"))
+    assert row["verdict"] == "worse"
+
+
+def test_a_scheduler_is_followed_across_its_parameters_and_its_name(change, cli):
+    (row,) = change(MINE % 1)
+    assert row["before"]["slowdown"] < row["after"]["slowdown"]
+    assert "half_life 24 → 1" in cli("review").out
+
+    assert change("{name: Ours, " + (MINE % 24)[1:]) == []
+    (row,) = change("{name: Ours, backfill: none, " + (MINE % 24)[1:])
+    assert (row["name"], row["verdict"], bool(row["before"])) == ("Ours", "worse", True)
+
+
+def test_new_and_removed_schedulers(change, cli):
+    (row,) = change("{backfill: none}")
+    assert (row["name"], row["before"], row["verdict"]) == ("fcfs, no backfill", None, "worse")
+    assert "No longer run: mine.py:score" in cli("review").out
+
+
+def test_a_change_that_was_not_measured_is_not_called_nothing(change, cli):
+    Path("params.yaml").write_text(PARAMS % f"{MINE % 24}, f1")
+    assert "params.yaml asks for 1 result that this review lacks" in cli("review").out
+
+
+def test_other_results_get_no_verdict_and_plain_names():
+    before = [
         result("same", mean_bsld=1.0),
-        result("slower", jobs=5, mean_bsld=10.0, mean_wait=4.0, max_wait=1000),
+        result("slower", mean_bsld=10.0, max_wait=1000, mean_wait=0.0),
         result("fuller", utilization=0.5),
-        result("shuffled", mean_bsld=2.0, starts="aaa"),
-        result("learned", mean_reward=2.0, weights="a"),
-        result("tuned", {"steps": 1}, mean_bsld=4.0),
-        result("old", mean_bsld=1.0),
-    )
-    after = keyed(
+        result("shuffled", starts="aaa"),
+        result("learned", {"steps": 1}, mean_reward=2.0, weights="a"),
+        result("old"),
+    ]
+    after = [
         result("same", mean_bsld=1.0, a_new_metric=3),
-        result("slower", jobs=6, mean_bsld=12.5, mean_wait=5.0, max_wait=400),
+        result("slower", mean_bsld=12.5, max_wait=400, mean_wait=2.0),
         result("fuller", utilization=0.50002),
-        result("shuffled", mean_bsld=2.0, starts="bbb"),
-        result("learned", mean_reward=1.5, weights="b"),
-        result("tuned", {"steps": 2}, mean_bsld=3.0),
-        result("fresh", mean_bsld=1.0),
-    )
-    text = review_results(before, after, "main")
-    counts = "1 worse, 1 better, 1 changed, 1 retrained, 1 reconfigured, 1 new, 1 gone"
-    assert f"**{counts}**; 1 unchanged." in text
-    for title, row in {
-        "Worse": "slower | mean_bsld | 10.0 | 12.5 | +25% | 1 better, 1 worse (max_wait -60%) |",
-        "Better": "fuller | utilization | 0.50000 | 0.50002 | +0.0040% |",
-        "Changed": "shuffled | starts | aaa | bbb |",
-        "Retrained": "learned | mean_reward | 2.00 | 1.50 | -25%, worse |",
-        "Measured with other": "tuned (steps) | mean_bsld | 4.00 | 3.00 | -25%, better |",
-        "New": "- batch/fresh",
-        "Gone": "- batch/old",
-    }.items():
-        assert row in section(text, title)
-
-
-def test_moves_from_zero_and_vanished_values():
-    before = keyed(result("a", mean_wait=0.0), result("b", mean_cost=3))
-    text = review_results(before, keyed(result("a", mean_wait=2.0), result("b")), "main")
-    assert "a | mean_wait | 0 | 2.00 |" in section(text, "Worse")
-    assert "b | mean_cost | 3 |" in section(text, "Changed")
+        result("shuffled", starts="bbb"),
+        result("learned", {"steps": 2}, mean_reward=1.5, weights="b"),
+        result("fresh"),
+    ]
+    text = reviewed(before, after)
+    for line in (
+        "slower | mean wait 0 → 2.00; longest wait 1,000 → 400; slowdown 10.0 → 12.5 |",
+        "fuller | utilization 0.50000 → 0.50002 |",
+        "shuffled | details only",
+        "learned | measured with another steps; the model has other weights; mean reward 2.00",
+        "new (1)\n\n- placement/fresh",
+        "gone (1)\n\n- placement/old",
+    ):
+        assert line in text
+    assert "same" not in text
 
 
 def test_a_huge_change_fits_a_comment_with_the_largest_moves_first():
     def results(factor):
         names = [f"{'|' * 300}{index}" for index in range(500)]
-        return keyed(
+        return [
             *(result(f"w{n}", mean_bsld=1.0 + factor * i) for i, n in enumerate(names)),
-            *(result(f"b{n}", mean_bsld=2.0 - factor) for n in names),
-            *(result(f"c{n}", starts=n * (1 + factor)) for n in names),
-            *(result(f"r{n}", weights=n * (1 + factor)) for n in names),
             *(result(f"s{n}", {n: factor}, **{n: n * factor}) for n in names),
             *(result(f"{factor}{n}") for n in names),
-        )
+        ]
 
-    text = review_results(results(0), results(1), "main")
-    assert len(text) < 50_000
-    assert "499 | mean_bsld | 1.00 | 500 |" in section(text, "Worse").splitlines()[4]
-    assert "Not shown: 484 in batch." in section(text, "Worse")
+    text = reviewed(results(0), results(1))
+    assert len(text) < 25_000
+    assert "499 | slowdown 1.00 → 500 |" in text.splitlines()[6]
+    assert "Not shown: 984 in placement." in text
 
 
 def test_names_stay_text():
-    text = review_results({}, keyed(result("<b>@team|*x*")), "a_*b")
-    assert r"- batch/\<b\>\@team\|\*x\*" in text
+    text = reviewed([], [result("<b>@team|*x*")], "a_*b")
+    assert r"- placement/\<b\>\@team\|\*x\*" in text
     assert r"against a\_\*b" in text
-
-
-def test_the_last_run_is_compared_with_a_ref(study, cli):
-    record = result("sjf", mean_bsld=10.0)
-    write_results(study / RECORDS, [record])
-    first = cli("review")
-    assert "That commit has no records." in first.out
-    assert "**1 new**" in first.out
-    commit()
-    assert "Nothing moved in 1 results." in cli("review").out
-
-    write_results(study / DRIFT, [replace(record, values={"mean_bsld": 9.0})])
-    moved = cli("review", "main")
-    assert moved.code == 0
-    assert "| batch/sjf | mean_bsld | 10.0 | 9.00 | -10% |" in section(moved.out, "Better")
-    assert "1 of them differ from their records." in moved.out
-    commit()
-    assert "Nothing moved" in cli("review").out
-    assert "**1 better**" in cli("review", "HEAD~1").out
+    assert "That commit has no records." in text
 
 
 def test_mistakes_are_named(study, cli, tmp_path_factory, monkeypatch):

@@ -79,6 +79,6 @@ def test_a_journal_is_added_to_and_loses_nothing(cli):
 
 def test_a_record_that_counted_a_title_as_a_dropped_job_is_put_right():
     cleaning = {"dropped_above_header": 1, "dropped_step": 4}
-    values = {"cleaning": cleaning, "caveats": {"dropped_jobs": 5}}
-    old = Result("batch", "log", "log/workload", {"protocol": "blind"}, values)
+    values = {"jobs": 9, "exact_estimates": 0, "cleaning": cleaning, "caveats": {"dropped_jobs": 5}}
+    old = Result("batch", "log", "log/workload", {"trace": "log", "protocol": "blind"}, values)
     assert result_from_version_1(old).values["caveats"] == {"dropped_jobs": 4}

@@ -42,7 +42,7 @@ def test_one_comparison_has_one_interval_and_a_log_that_may_not_rank_is_left_out
     assert f"| f1 + easy | {interval(ratio)} |" in page
     metrics = json.loads(Path("reports/metrics.json").read_text())
     assert metrics["batch.f1 + easy.slowdown_ratio"] == pytest.approx(ratio.value, rel=1e-4)
-    assert "Over 2 logs, under protocol `blind`" in page
+    assert "3 schedulers on 2 real logs with 6,000 jobs" in page
     assert "no: it records no waits" in page
     assert "not combined: it records no waits" in caveats[2]
 

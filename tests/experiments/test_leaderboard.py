@@ -200,7 +200,10 @@ def test_a_newcomer_is_recorded_and_the_review_shows_where_it_lands(cli):
 
     entries = json.loads(Path("reports/leaderboard.json").read_text())["entries"]
     rank = [each["name"] for each in entries].index("mine")
-    assert f"| {rank + 1} | mine | new |" in cli("review").out
+    text = cli("review").out
+    assert f"Among the {len(entries)} ranked entries" in text
+    assert f"| mine | {rank + 1} |" in text
+    assert "| mine (new, leaderboard) |" in text
     assert entries[rank]["score"] == pytest.approx(scored(cli, "--policy", "saf")["score"], 1e-4)
 
 
@@ -223,7 +226,9 @@ def test_the_readme_quotes_the_top_rows(tmp_path):
     shutil.copytree(ROOT / "suites/recorded/leaderboard", tmp_path / RECORDS / "leaderboard")
     readme = (ROOT / "README.md").read_text("utf-8")
     (tmp_path / "README.md").write_text(readme.replace("| 1 | ", "| 1 | edited "), "utf-8")
-    write_reports(tmp_path)
+    section = (ROOT / "params.yaml").read_text("utf-8").partition("\nbatch:")[0]
+    (tmp_path / "params.yaml").write_text(section, "utf-8")
+    write_reports(study.Study(tmp_path))
     assert "| 3 | " in (tmp_path / "README.md").read_text("utf-8") == readme
 
 

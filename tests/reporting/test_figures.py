@@ -8,6 +8,7 @@ from matplotlib.transforms import Bbox
 from schedbench.console import note_once
 from schedbench.reporting.figures import label, render
 from schedbench.study.report import write_reports
+from schedbench.study.study import Study
 
 
 @pytest.fixture
@@ -41,7 +42,7 @@ def test_figures_do_not_hang_on_the_last_bits_of_their_layout(study, monkeypatch
     monkeypatch.setattr(ConstrainedLayoutEngine, "execute", on_another_cpu)
     for file in study.glob("reports/figures/*"):
         file.unlink()
-    write_reports(study)
+    write_reports(Study(study))
     assert len(before) == 2
     assert figures(study) == before
 

@@ -109,7 +109,7 @@ def test_an_experiment_is_one_folder(tmp_path, schedbench):
     assert schedbench("record").startswith("1 new.")
 
     reports = tmp_path / "reports"
-    assert "logs?](sizes.md)** 2000 jobs." in (reports / "README.md").read_text("utf-8")
+    assert "logs?](sizes.md)** | 2000 jobs." in (reports / "README.md").read_text("utf-8")
     assert "| one | 2000 |" in (reports / "sizes.md").read_text("utf-8")
     assert json.loads((reports / "metrics.json").read_text()) == {"sizes.jobs": 2000}
 

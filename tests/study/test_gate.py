@@ -85,7 +85,7 @@ def test_a_run_of_some_cases_redraws_only_the_figures_that_move(study):
     assert redrawn("one and f1") == ["batch", "trace-one"]
 
 
-def test_new_cases_and_missing_traces_change_nothing_committed(study):
+def test_new_cases_change_no_record_and_missing_traces_no_report(study):
     before = committed(study)
     (study / "params.yaml").write_text(PARAMS % "f1, saf")
     (study / "two.swf").unlink()
@@ -97,11 +97,16 @@ def test_new_cases_and_missing_traces_change_nothing_committed(study):
     assert "Could not check 4 recorded results" in output
     assert "new: one/saf/easy" in output
     assert "one/saf/easy" in (study / "unrecorded/README.md").read_text()
-    assert committed(study) == before
+    assert "1 of these results have no record" in (study / "reports/README.md").read_text()
+    assert all(file.read_bytes() == before[file] for file in study.glob("suites/recorded/*/*"))
 
     code, output = run_suites(SCHEDBENCH_STRICT="1")
     assert code == 1
     assert "6 failed" in output  # and the two new cases
+
+    (study / "params.yaml").write_text(PARAMS % "f1")
+    assert run_suites("-k", "one")[0] == 0
+    assert committed(study) == before
 
 
 def test_a_test_that_would_be_skipped_in_silence_is_rejected(study):

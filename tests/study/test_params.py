@@ -54,7 +54,7 @@ def test_values_mean_what_they_did_in_the_first_release(tmp_path):
         "learning: {quality_band: 1e-3}"
     )
     params = Study(tmp_path).params
-    (trace,), (scheduler,) = params.traces, params.batch.schedulers
+    (trace,), scheduler = params.traces, params.batch.schedulers[0].scheduler
     assert (trace.name, trace.partition, params.learning.quality_band) == ("N", "y", 0.001)
     assert (scheduler.warm_start, scheduler.starvation_limit) == (True, 172_800)
 

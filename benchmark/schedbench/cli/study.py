@@ -7,13 +7,15 @@ from typing import Annotated
 
 import typer
 
+from schedbench.cli.options import JsonOption
 from schedbench.console import note
 from schedbench.study import recording
 from schedbench.study.git import commit_of, results_at
-from schedbench.study.records import latest_results
-from schedbench.study.review import compare_timings, review_results
+from schedbench.study.records import current_results
+from schedbench.study.review import Review
 from schedbench.study.scaffold import write_study
 from schedbench.study.study import Study
+from schedbench.study.timings import compare_timings
 
 
 def init(
@@ -64,13 +66,15 @@ def review(
         tuple[Path, Path] | None,
         typer.Option(metavar="BEFORE AFTER", help="Also compare two pytest-benchmark JSON files."),
     ] = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Print markdown for a pull request: how the study's results differ from those at a git ref."""
-    root = Path.cwd()
-    if not (after := latest_results(root)):
-        Study(root)  # Outside a study, "nothing moved" would mislead.
+    study = Study(root := Path.cwd())
     commit = commit_of(root, ref)
     name = commit[:7] if commit.startswith(ref) else f"{ref} ({commit[:7]})"
-    print(review_results(results_at(root, commit), after, name), end="")
-    if timings:
+    after = current_results(root, study.every_case)
+    unmeasured = sum(c.needs_record and (c.suite, c.id) not in after for c in study.every_case)
+    found = Review(results_at(root, commit), after, name, unmeasured)
+    print(found.to_json() if as_json else found.to_markdown(), end="")
+    if timings and not as_json:
         print(f"\n{compare_timings(*timings)}", end="")

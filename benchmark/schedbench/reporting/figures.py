@@ -126,13 +126,13 @@ def save_figure(draw: Drawing, path: Path) -> None:
 
 def log_scale(axis: Axis) -> None:
     """Make an axis logarithmic, with plain numbers. Call it once the data is drawn."""
-    from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+    from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
     axis.axes.set(**{f"{axis.axis_name}scale": "log"})  # type: ignore[attr-defined]
     low, high = sorted(axis.get_view_interval())
     span = high / low
     steps = (1,) if span > 300 else (1, 3) if span > 30 else (1, 2, 5) if span > 5 else range(1, 10)
-    axis.set_major_locator(LogLocator(subs=tuple(steps)))
+    axis.set_major_locator(LogLocator(subs=tuple(steps)) if span > 3 else MaxNLocator(5))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
     axis.set_minor_formatter(NullFormatter())
 
@@ -145,18 +145,18 @@ def label(name: str, inches: float = 2.8, lines: int = 1) -> str:
     """A name that leaves a figure room for its data. It is cut in the middle, if it must be,
     since names differ at either end."""
     name = printable(name)
-    if _inches(name) <= inches:
+    if inches_of(name) <= inches:
         return name
     if lines > 1 and " " in name:
-        first, *rest = textwrap.wrap(name, int(len(name) * inches / _inches(name)) or 1)
+        first, *rest = textwrap.wrap(name, int(len(name) * inches / inches_of(name)) or 1)
         return f"{label(first, inches)}\n{label(' '.join(rest), inches, lines - 1)}"
     kept = min(len(name) // 2, 40)
-    while _inches(cut := f"{name[:kept]}…{name[len(name) - kept :]}") > inches:
+    while inches_of(cut := f"{name[:kept]}…{name[len(name) - kept :]}") > inches:
         kept -= 1
     return cut
 
 
-def _inches(text: str) -> float:
+def inches_of(text: str) -> float:
     from matplotlib.font_manager import FontProperties
     from matplotlib.textpath import text_to_path
 

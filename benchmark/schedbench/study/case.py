@@ -41,6 +41,7 @@ class Case:
     model: Path | None = None  # the file of its weights, if it has any
     band: Callable[[Values], Band] | None = None  # what retrained weights must still reach
     in_python: bool = False  # whether it runs a user's predictor or whole scheduler
+    shown: dict[str, Any] = field(default_factory=dict)  # for reports; it decides no result
     needs_record: bool = True  # even a strict run cannot ask that of a log with no checksum
 
 
@@ -51,6 +52,7 @@ class Result:
     id: str
     config: dict[str, Any]
     values: Values
+    shown: dict[str, Any] = field(default_factory=dict)
     recorded: "Result | None" = None  # only where the last run measured something else
     contradicts: tuple[str, ...] = ()  # the outside values that the last run did not match
     excused: frozenset[str] = frozenset()  # values that a record of an older format is not held to

@@ -7,15 +7,18 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from schedbench.reporting.document import Block, Document
+from schedbench.reporting.document import Block, Document, Picture
 from schedbench.study.case import Case, Result
+from schedbench.study.moves import Move
 
 
 @dataclass(frozen=True, kw_only=True)
 class Part:
     """An answer, generated from the results, and the evidence for it."""
 
-    answer: str  # a sentence or two, which the front page repeats
+    answer: str  # a plain sentence or two, which the front page repeats
+    evidence: str = ""  # how much it rests on, such as "12 logs"
+    picture: Picture | None = None  # for the front page
     blocks: Sequence[Block]
     metrics: dict[str, float] = field(default_factory=dict)  # headlines for `dvc metrics`
     files: dict[str, Document | str] = field(default_factory=dict)  # more, by path under reports/
@@ -31,7 +34,9 @@ class Experiment:
     place: int = 100  # on the front page
     stages: Mapping[str, Callable[..., None]] = field(default_factory=dict)  # of the pipeline
     traces: Callable[[Any], Iterable[str]] = lambda _: ()  # that its section names
-    # For a review: what to say first, from the results of its suites before and after.
+    # For a review, from the results of its suites before and after: the schedulers that moved,
+    # which stand for all its results that have a scheduler, and anything more to say.
+    moves: Callable[[list[Result], list[Result]], list[Move]] | None = None
     news: Callable[[list[Result], list[Result]], Sequence[Block]] = lambda _before, _after: ()
 
 
@@ -46,6 +51,7 @@ def experiments() -> list[Experiment]:
 def joined(parts: Sequence[Part]) -> Part:
     return Part(
         answer=" ".join(filter(None, (part.answer for part in parts))),
+        evidence=" ".join(filter(None, (part.evidence for part in parts))),
         blocks=[block for part in parts for block in part.blocks],
         metrics={name: value for part in parts for name, value in part.metrics.items()},
         files={path: file for part in parts for path, file in part.files.items()},

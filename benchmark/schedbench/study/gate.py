@@ -1,6 +1,7 @@
 """Whether a measurement agrees with its record and with values from outside."""
 
 import math
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -18,7 +19,9 @@ class Difference(NamedTuple):
     finding: str = "measured"
 
     def __str__(self) -> str:
-        text = f"{self.name}: {self.source} {self.recorded}, {self.finding} {self.measured}"
+        text = (
+            f"{_in_words(self.name)}: {self.source} {self.recorded}, {self.finding} {self.measured}"
+        )
         if isinstance(self.recorded, int | float) and isinstance(self.measured, int | float):
             change = self.measured - self.recorded
             text += f", difference {change:+.6g}"
@@ -100,3 +103,19 @@ def _outside_band(band: Band, measured: Result) -> Iterator[Difference]:
             yield Difference(name, lowest, value, "retrained weights must reach at least")
         if highest is not None and not value <= highest:
             yield Difference(name, highest, value, "retrained weights must stay under")
+
+
+_WORDS = {
+    r"outcome\.weeks\[(\d+)\]": r"slowdown in week \1",
+    r"outcome\.(\w+)": r"\1 over the replicates",
+    r"samples\.(\w+)\[(\d+)\]": r"\1 in replicate \2",
+    r"longest_by_week\[(\d+)\]": r"longest wait in week \1",
+    r"wait_by_width\.(.+)": r"mean wait at width \1",
+    "starts": "hash of the start times",
+}
+
+
+def _in_words(name: str) -> str:
+    """A value's place in a record, for people. A metric keeps its documented name."""
+    found = ((re.fullmatch(pattern, name), words) for pattern, words in _WORDS.items())
+    return next((match.expand(words) for match, words in found if match), name)

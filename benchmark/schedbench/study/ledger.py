@@ -16,7 +16,7 @@ from schedbench.study.records import (
     record_of,
     write_results,
 )
-from schedbench.study.report import write_reports, write_unrecorded
+from schedbench.study.report import write_reports
 from schedbench.study.study import Study
 from schedbench.traces.sources import DamagedTraceError, MissingTraceError
 
@@ -41,6 +41,11 @@ class Ledger:
     def ran(self) -> bool:
         return bool(self._counts)
 
+    @property
+    def _is_a_trial(self) -> bool:
+        """Whether this is `dvc exp run`, whose purpose is to differ from the records."""
+        return "DVC_EXP_BASELINE_REV" in os.environ and not self.study.strict
+
     def judge(self, case: Case, result: Result, rel: float) -> str | None:
         """Why the case fails, if it does."""
         record, strict = self.claim(case), self.study.strict
@@ -60,6 +65,8 @@ class Ledger:
         shown = "".join(f"\n  {fault}" for fault in found[:_SHOWN])
         if outside:
             return f"{case.id} contradicts a value from outside this project:{shown}"
+        if found and record and self._is_a_trial:
+            return None
         if found and record:
             return f"{case.id} has changed:{shown}\nIf that is intended, run `schedbench record`."
         if found:
@@ -88,8 +95,7 @@ class Ledger:
         """Whether a record went unchecked: of these cases, or of these suites (None is all)."""
         asked = {(case.suite, case.id) for case in cases} & self.records.keys()
         asked |= {key for key in self.records if suites is None or key[0] in suites}
-        # `dvc exp run -S` replaces settings for one trial, and so leaves their records unused.
-        if "DVC_EXP_BASELINE_REV" in os.environ and not self.study.strict:
+        if self._is_a_trial:  # It may replace settings, and so leave their records unused.
             asked &= {r.key for c in self.study.every_case if (r := record_of(c, self.records))}
         self._unclaimed = ["/".join(key) for key in sorted(asked - self._claimed)]
         return bool(self._unclaimed)
@@ -101,26 +107,24 @@ class Ledger:
         """
         root, cases = self.study.root, self.study.every_case
         with self.study.in_turn():
-            drawn = None if whole else latest_results(root)
+            earlier = read_results(root / UNRECORDED)
+            drawn = None if whole or earlier else latest_results(root)
             records = read_results(root / RECORDS)
             kept = (records.keys() | {(case.suite, case.id) for case in cases}) - self._measured
             drift = {k: v for k, v in read_results(root / DRIFT).items() if k in kept}
             write_results(root / DRIFT, (drift | self._drift).values())
-            earlier = read_results(root / UNRECORDED) | self._new
+            earlier |= self._new
             lacking = (case for case in cases if not record_of(case, records))
             new = {result.key: result for case in lacking if (result := record_of(case, earlier))}
             write_results(root / UNRECORDED, new.values())
-            write_reports(root, drawn)
-            latest = latest_results(root) | new
-            write_unrecorded(
-                root, new.values(), filter(None, (record_of(c, latest) for c in cases))
-            )
+            write_reports(self.study, drawn)
 
     def summary(self) -> Iterator[str]:
         checked, failed, missing, damaged = (
             self._counts[k] for k in ("checked", "failed", "missing", "damaged")
         )
-        yield f"Checked {checked:,} recorded results, of which {failed:,} failed."
+        outcome = "differ in this experiment" if self._is_a_trial else "failed"
+        yield f"Checked {checked:,} recorded results, of which {failed:,} {outcome}."
         if missing or not damaged:
             yield f"Could not check {missing:,} recorded results" + (
                 ": their traces are missing (see `schedbench traces`)." if missing else "."
@@ -145,4 +149,4 @@ class Ledger:
                 "`schedbench record --prune`:"
             )
             yield from (f"  unclaimed: {name}" for name in self._unclaimed[:_NAMED])
-        yield "Reports are in reports/, and results with no record in unrecorded/."
+        yield "Reports are in reports/."

@@ -12,6 +12,7 @@ from schedbench.traces.caveats import dropped_jobs, raised_share
 
 _BESIDE_STANDARD = "/protocol=blind"  # ended the ids of blind cases where `also_standard` was set
 _NOT_IN_THE_FIRST_RELEASE = {"outcome", "caveats", "learned", "longest_wait", OTHER_TRAINING}
+_NOT_IN_BATCH = {"samples", "longest_by_week", "wait_by_width", "week_jobs"}
 _NOT_ON_THE_FIRST_LEADERBOARD = {"prediction_accuracy", "outside_bsld"}
 
 
@@ -66,6 +67,7 @@ def result_from_version_1(result: Result) -> Result:
         lacking = _NOT_ON_THE_FIRST_LEADERBOARD
     elif config.get("protocol") != "blind" and "replicates" not in config:
         lacking = _NOT_IN_THE_FIRST_RELEASE
+    lacking = lacking | (_NOT_IN_BATCH if suite == "batch" else set())
     values = {name: value for name, value in result.values.items() if name != "ratio_to_fcfs"}
     if "caveats" in values and "cleaning" in values:  # It counted a title's line as a job.
         values["caveats"] = values["caveats"] | {"dropped_jobs": dropped_jobs(values["cleaning"])}

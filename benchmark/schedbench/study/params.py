@@ -16,6 +16,7 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    StringConstraints,
     ValidationError,
     ValidationInfo,
     create_model,
@@ -134,6 +135,25 @@ else:  # Pydantic reads the scheduler's own fields, and hands back a Scheduler.
     ]
 
 
+class NamedEntry(Section):
+    """One line that holds a scheduler's options, beside keys of its own."""
+
+    scheduler: SchedulerEntry
+    name: Annotated[str, StringConstraints(min_length=1)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apart(cls, entry: Any) -> Any:
+        if not isinstance(entry, dict):
+            return {"scheduler": entry}
+        own = {key: entry[key] for key in entry if key in cls.model_fields and key != "scheduler"}
+        return own | {"scheduler": {key: entry[key] for key in entry if key not in own}}
+
+    @property
+    def label(self) -> str:
+        return self.name or self.scheduler.label
+
+
 def load_params(path: Path, sections: Mapping[str, Any]) -> Any:
     """Read params.yaml. `sections` holds each section's type, and one that is left out is None."""
     if not path.is_file():
@@ -165,7 +185,7 @@ def read_yaml(text: bytes | str) -> Any:
 
 
 def _describe(problem: Any) -> str:
-    where = ".".join(map(str, problem["loc"])) or "the file"
+    where = ".".join(str(step) for step in problem["loc"] if step != "scheduler") or "the file"
     if problem["type"] == "extra_forbidden":
         return f"{where}: there is no such setting; check its spelling"
     return f"{where}: {problem['msg'].removeprefix('Value error, ')}"

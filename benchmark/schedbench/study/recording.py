@@ -10,6 +10,8 @@ from schedbench.study.measuring import measuring
 from schedbench.study.records import (
     DRIFT,
     RECORDS,
+    UNRECORDED,
+    as_shown,
     read_results,
     record_of,
     with_drift,
@@ -31,16 +33,19 @@ def record(study: Study, match: str = "", prune: bool = False) -> Counter[str]:
     measured = _measure(cases)
     with study.in_turn():  # The records are read only now, as another run may have added some.
         records, drift = read_results(study.root / RECORDS), read_results(study.root / DRIFT)
-        drawn = with_drift(records, drift) if match else None
+        earlier = read_results(study.root / UNRECORDED)
+        drawn = with_drift(records, drift) if match and not earlier else None
         outcomes = Counter(_accept(case, result, records) for case, result in measured.items())
         outcomes["left alone for want of a trace"] = len(cases) - len(measured)
         wanted = {kept.key: kept for c in study.every_case if (kept := record_of(c, records))}
         outcomes["dropped" if prune else UNWANTED] = len(records) - len(wanted)
         records = wanted if prune else records
         write_results(study.root / RECORDS, records.values())
-        unsettled = (drift.keys() & records.keys()) - {each.key for each in measured.values()}
+        recorded = {each.key for each in measured.values()}
+        unsettled = (drift.keys() & records.keys()) - recorded
         write_results(study.root / DRIFT, (drift[key] for key in unsettled))
-        write_reports(study.root, drawn)
+        write_results(study.root / UNRECORDED, (earlier[k] for k in earlier.keys() - recorded))
+        write_reports(study, drawn)
     return +outcomes
 
 
@@ -73,8 +78,7 @@ def _accept(case: Case, result: Result, records: Results) -> str:
             f"Nothing was recorded: {case.id} has a model from another training "
             f"({found[0]}). Run `dvc repro`."
         )
-    if not (old and same) or old.excused:
-        records[result.key] = result
+    records[result.key] = as_shown(old, case) if old and same and not old.excused else result
     if moves and all(move.recorded is None for move in moves):
         return "unchanged but for added values"
     return "new" if old is None else "unchanged" if same else "changed"

@@ -29,7 +29,7 @@ RECORDS, DRIFT, UNRECORDED = "suites/recorded", "reports/drift", "unrecorded/res
 
 def result_of(case: Case, values: Values) -> Result:
     """A case's result as it will read back from disk."""
-    return Result(case.suite, case.group, case.id, plain(case.config), plain(values))
+    return Result(case.suite, case.group, case.id, plain(case.config), plain(values), case.shown)
 
 
 def plain(value: Any) -> Any:
@@ -63,6 +63,23 @@ def latest_results(root: Path) -> Results:
     return with_drift(read_results(root / RECORDS), read_results(root / DRIFT))
 
 
+def as_shown(result: Result, case: Case) -> Result:
+    """The result under the case's present name. The hash of a file that is missing is kept."""
+    return replace(result, shown=result.shown | case.shown)
+
+
+def current_results(root: Path, cases: Iterable[Case]) -> Results:
+    """The latest measurement of each case, even if it is not recorded yet.
+
+    A public log with no checksum counts only once recorded, as not everyone has the same copy.
+    """
+    known, new, current = latest_results(root), read_results(root / UNRECORDED), {}
+    for case in cases:
+        if result := record_of(case, known) or (case.needs_record and record_of(case, new)):
+            current[result.key] = as_shown(result, case)
+    return current
+
+
 def read_results(folder: Path) -> Results:
     return parse_results({str(path): path.read_bytes() for path in sorted(folder.glob("*/*.json"))})
 
@@ -92,6 +109,7 @@ def _parse(name: str, content: bytes) -> list[Result]:
 def _result(file: dict[str, Any], case_id: str, case: dict[str, Any]) -> Result:
     result = Result(
         *(file["suite"], file["group"], case_id, dict(case["config"]), dict(case["values"])),
+        shown=dict(case.get("shown", {})),
         contradicts=tuple(case.get("contradicts", ())),
     )
     version = case.get("format_version", file["format_version"])
@@ -117,6 +135,8 @@ def _format(results: list[Result]) -> str:
     lines = []
     for result in sorted(results, key=lambda result: result.id):
         case = as_stored(result)
+        shown = {name: value for name, value in result.shown.items() if value}
+        case |= {"shown": shown} if shown else {}
         case |= {"contradicts": result.contradicts} if result.contradicts else {}
         lines.append(f"{json.dumps(result.id)}: {json.dumps(case)}")
     return json.dumps(head)[:-1] + ', "cases": {\n' + ",\n".join(lines) + "\n}}\n"

@@ -1,4 +1,4 @@
-"""Writing reports/ from the committed results, and unrecorded/ from the rest."""
+"""Writing reports/ from the latest results of the cases that params.yaml asks for."""
 
 import json
 import re
@@ -14,18 +14,29 @@ from schedbench.storage import write_file
 from schedbench.study.case import Result, Results
 from schedbench.study.experiment import Experiment, Part, experiments
 from schedbench.study.gate import departures
-from schedbench.study.records import latest_results
+from schedbench.study.records import UNRECORDED, current_results, read_results
+from schedbench.study.study import Study
 
 Chapters = list[tuple[Experiment, Part]]
+# dvc.yaml names these, so they must exist even in a study with no batch results.
+_ALWAYS = ("table.tex", "plots/wait-by-width.csv", "plots/slowdown-by-week.csv")
+_PICTURES = 2  # on the front page
+_TERMS = (
+    f"A job's {bold('slowdown')} is its wait plus its run time, divided by its run time. "
+    f"Schedulers are ranked by its mean. {bold('FCFS with EASY')} is the usual scheduler: first "
+    f"come, first served, with small jobs let into gaps. A {bold('replicate')} is a copy of a log "
+    "with slightly shifted arrival times, which tells a real gain from luck."
+)
 # A README quotes a report between <!-- reports/NAME --> and <!-- end -->.
 _QUOTED = re.compile(r"(<!-- reports/(\S+) -->\n)(.*?)(?=<!-- end -->)", re.DOTALL)
 
 
-def write_reports(root: Path, drawn: Results | None = None) -> None:
+def write_reports(study: Study, drawn: Results | None = None) -> None:
     """Write reports/. Given the results that it shows now, only figures that move are `drawn`."""
-    results = latest_results(root)
-    files = _files(results)
-    old = {} if drawn is None else files if drawn == results else _files(drawn)
+    root, results = study.root, current_results(study.root, study.every_case)
+    new = [*read_results(root / UNRECORDED).values()]
+    files = _files(results, sum(result.key in results for result in new))
+    old = {} if drawn is None else files if drawn == results else _files(drawn, 0)
     for name, content in files.items():
         path = root / "reports" / name
         if isinstance(content, str):
@@ -37,16 +48,16 @@ def write_reports(root: Path, drawn: Results | None = None) -> None:
         filled = _QUOTED.sub(lambda found: f"{found[1]}{files.get(found[2], found[3])}", text)
         if filled != text:
             write_file(readme, filled.encode("utf-8", "surrogateescape"))
+    _write_unrecorded(root, new)
+    write_file(root / "unrecorded/metrics.json", str(files["metrics.json"]))  # Format 1 names it.
 
 
-def write_unrecorded(root: Path, new: Collection[Result], current: Iterable[Result]) -> None:
-    """The new cases, and the headline metrics of all the cases that params.yaml now asks for."""
+def _write_unrecorded(root: Path, new: Collection[Result]) -> None:
     rows = sorted((result.suite, result.id, _numbers(result)) for result in new)
-    accept = f"{code('schedbench record')} accepts them into the reports."
+    accept = f"{code('schedbench record')} accepts them."
     table = Table(("suite", "case", "measured"), rows, 3, accept)
     page = Document("Cases with no record", [table if rows else "There are none."])
     write_file(root / "unrecorded/README.md", as_markdown(page))
-    write_file(root / "unrecorded/metrics.json", _metrics(_chapters(current)))
 
 
 def _same(drawing: Drawing, earlier: Drawing | str) -> bool:
@@ -59,14 +70,16 @@ def _chapters(results: Iterable[Result]) -> Chapters:
     return [(each, part) for each, own in owned if own and (part := each.chapter(own))]
 
 
-def _files(results: Results) -> dict[str, str | Drawing]:
+def _files(results: Results, unrecorded: int) -> dict[str, str | Drawing]:
     chapters = _chapters(results.values())
     pages: dict[str, Document | str] = {
-        "README.md": _front_page(chapters, list(results.values())),
+        "README.md": _front_page(chapters, [*results.values()], unrecorded),
         "metrics.json": _metrics(chapters),
     }
+    pages |= dict.fromkeys(_ALWAYS, "")
     for each, part in chapters:
-        pages[f"{each.section}.md"] = Document(each.question, [part.answer, *part.blocks])
+        evidence = part.evidence and f"{bold('Evidence:')} {part.evidence}"
+        pages[f"{each.section}.md"] = Document(each.question, [part.answer, evidence, *part.blocks])
         pages |= part.files
     files: dict[str, str | Drawing] = {}
     for path, page in pages.items():
@@ -78,12 +91,23 @@ def _files(results: Results) -> dict[str, str | Drawing]:
     return files
 
 
-def _front_page(chapters: Chapters, results: list[Result]) -> Document:
-    answers = [f"{bold(link(e.question, f'{e.section}.md'))} {part.answer}" for e, part in chapters]
+def _front_page(chapters: Chapters, results: list[Result], unrecorded: int) -> Document:
+    rows = [
+        (bold(link(each.question, f"{each.section}.md")), part.answer, part.evidence)
+        for each, part in chapters
+    ]
+    pictures = [part.picture for _, part in chapters if part.picture][:_PICTURES]
+    accept = f"{unrecorded:,} of these results have no record. {code('schedbench record')} adds it."
     blocks = [
         *_warnings(results),
-        *(answers or [f"Nothing is recorded yet. Run {code('schedbench record')}."]),
-        f"Generated from {len(results):,} results. Ranges in brackets are 95% intervals.",
+        Alert(accept) if unrecorded else "",
+        *(
+            (_TERMS, Table(("question", "answer", "evidence"), rows, 3))
+            if rows
+            else [f"Nothing is measured yet. Run {code('dvc repro')}."]
+        ),
+        *(block for picture in pictures for block in (bold(picture.caption), picture)),
+        f"Generated from {len(results):,} results. Each question links to its page.",
     ]
     return Document("Results", blocks)
 

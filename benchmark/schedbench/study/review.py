@@ -1,60 +1,190 @@
-"""Markdown for a pull request: which results and timings moved since another commit."""
+"""A review for a pull request: how a study's results differ from those of another commit."""
 
-import json
 import math
-from collections import Counter, defaultdict
-from pathlib import Path
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+from schedbench.core.standings import Standing
 from schedbench.reporting.document import Alert, Block, Document, Heading, Items, Table, bold, code
-from schedbench.reporting.wording import NOTHING, number
-from schedbench.reporting.writers import as_markdown, markdown
-from schedbench.study.case import Results
-from schedbench.study.changes import KINDS, Change, changes, relative_change, verdict_of
-from schedbench.study.experiment import experiments
-from schedbench.study.gate import Difference
+from schedbench.reporting.wording import NOTHING, counted, interval, number, spoken
+from schedbench.reporting.writers import as_json, as_markdown, markdown
+from schedbench.study.case import WEIGHTS, Result, Results
+from schedbench.study.experiment import Experiment, experiments
+from schedbench.study.gate import Difference, differences
+from schedbench.study.moves import LEAST_SLOWDOWN, LEAST_WAIT, STARK, Move
 
 # With these, the longest review fits the 65,536 characters of a comment on GitHub.
-ROWS, LONGEST_NAME, LONGEST_VALUE = 15, 100, 30
-
-_TITLES = {
-    "changed": "Changed, neither better nor worse",
-    "reconfigured": "Measured with other settings",
-}
-
-
-def review_results(before: Results, after: Results, ref: str) -> str:
-    found = list(changes(before, after))
-    by_kind = {kind: [change for change in found if change.kind == kind] for kind in KINDS}
-    by_kind = {kind: members for kind, members in by_kind.items() if members}
-    unchanged = len(before.keys() | after.keys()) - len(found)
-    counts = [f"{len(members):,} {kind}" for kind, members in by_kind.items()]
-    unaccepted = sum(result.recorded is not None for result in after.values())
-    moved = f"{bold(', '.join(counts))}; {unchanged:,} unchanged."
-    accept = f"{code('schedbench record')} accepts them."
-    return _page(
-        f"Results against {shortened(ref)}",
-        moved if found else f"Nothing moved in {unchanged:,} results.",
-        "" if before else "That commit has no records.",
-        Alert(f"{unaccepted:,} of them differ from their records. {accept}") if unaccepted else "",
-        *_news(before, after),
-        *(block for kind, members in by_kind.items() for block in _section(kind, members)),
-    )
+MOVES, ROWS, VALUES, LONGEST_NAME = 60, 15, 3, 100
+_ORDER = ("worse", "mixed", "better", "no clear difference")
+_HEADER = (
+    "scheduler", "verdict", "slowdown", "change in slowdown",
+    "longest wait", "change in longest wait",
+)  # fmt: skip
+_COLUMNS = (
+    "Slowdown and longest wait are ratios to the baseline, as in the reports, and lower is better. "
+    "A change is after ÷ before, with its 95% interval."
+)
+_METHOD = (
+    "The figures are means over the replicates of the real logs, or of synthetic ones if there are "
+    "no others. The slowdown's interval compares the same weeks, and the longest wait's the same "
+    "replicates. A change counts if its interval leaves out 1, and it is over "
+    f"{LEAST_SLOWDOWN:.0%} of the slowdown or {LEAST_WAIT:.0%} of the longest wait. A longest wait "
+    f"must also move across the weeks, or by a factor of {STARK}. The verdict is mixed if one "
+    "measure improves and the other worsens. A new scheduler is set against the baseline."
+)
 
 
-def _news(*both: Results) -> list[Block]:
-    blocks: list[Block] = []
-    for each in experiments():
-        before, after = ([r for r in side.values() if r.suite in each.suites] for side in both)
-        for block in each.news(before, after):
+@dataclass(frozen=True)
+class Review:
+    before: Results
+    after: Results
+    ref: str
+    unmeasured: int = 0  # cases that params.yaml asks for, and that have no result
+
+    @cached_property
+    def _moves(self) -> list[Move]:
+        return [m for each in experiments() if each.moves for m in each.moves(*self._of(each))]
+
+    @cached_property
+    def schedulers(self) -> list[Move]:
+        """Those that changed or are new, the worst first."""
+        present = (move for move in self._moves if move.after)
+        return sorted(present, key=lambda move: (_ORDER.index(move.verdict), move.name))
+
+    @cached_property
+    def _others(self) -> dict[str, list[tuple[str, str]]]:
+        """The names of the other results that moved, are new or are gone, and what moved."""
+        judged = {suite for each in experiments() if each.moves for suite in each.suites}
+        before, after = (
+            {k: r for k, r in side.items() if not (r.suite in judged and "scheduler" in r.config)}
+            for side in (self.before, self.after)
+        )
+        moved = [(k, _moved(before[k], after[k])) for k in sorted(before.keys() & after.keys())]
+        moved.sort(key=lambda each: -each[1][0])
+        return {
+            "moved": [("/".join(key), text) for key, (_, text) in moved if text],
+            "new": [("/".join(key), "") for key in sorted(after.keys() - before.keys())],
+            "gone": [("/".join(key), "") for key in sorted(before.keys() - after.keys())],
+        }
+
+    def _of(self, experiment: Experiment) -> tuple[list[Result], list[Result]]:
+        sides = self.before.values(), self.after.values()
+        before, after = ([r for r in side if r.suite in experiment.suites] for side in sides)
+        return before, after
+
+    def to_json(self) -> str:
+        data = {
+            "against": self.ref,
+            "schedulers": [move.data for move in self.schedulers],
+            "removed": [move.name for move in self._moves if not move.after],
+            "other_results": {k: [name for name, _ in own] for k, own in self._others.items()},
+            "unmeasured": self.unmeasured,
+        }
+        return as_json(Document("", (), data=data))
+
+    def to_markdown(self) -> str:
+        blocks = [*self._scheduler_blocks(), *self._news(), *self._other_blocks()]
+        unaccepted = sum(result.recorded is not None for result in self.after.values())
+        lacking = (
+            f"params.yaml asks for {counted(self.unmeasured, 'result')} that this review lacks. "
+            f"Run {code('dvc repro')}, and see that it finds every trace."
+        )
+        accept = f"{counted(unaccepted, 'record')} no longer hold. {code('schedbench record')} "
+        return page(
+            f"Results against {shortened(self.ref)}",
+            Alert(lacking) if self.unmeasured else "",
+            *(blocks or [f"Nothing moved in {counted(len(self.after), 'result')}."]),
+            "" if self.before else "That commit has no records.",
+            Alert(f"{accept}accepts the new results.") if unaccepted else "",
+        )
+
+    def _scheduler_blocks(self) -> Iterator[Block]:
+        if moves := self.schedulers[:MOVES]:
+            yield Table(_HEADER, [*map(_row, moves)], 2, _COLUMNS)
+            rest = Counter(move.verdict for move in self.schedulers[MOVES:])
+            yield f"Not shown: {_counts(rest)}." if rest else ""
+            edits = [f"{shortened(m.name)}: {shortened(m.edit)}" for m in moves if m.edit]
+            yield Items(edits) if edits else ""
+            yield _METHOD
+        if gone := [shortened(move.name) for move in self._moves if not move.after]:
+            yield f"No longer run: {'; '.join(gone[:ROWS])}{'; and more' if gone[ROWS:] else ''}."
+
+    def _news(self) -> Iterator[Block]:
+        for block in (block for each in experiments() for block in each.news(*self._of(each))):
             if isinstance(block, Table):
-                rows = [[*map(shortened, row)] for row in block.rows[: 3 * ROWS]]
-                block = block._replace(rows=rows)
-            blocks.append(block)
-    return blocks
+                block = block._replace(rows=[[*map(shortened, r)] for r in block.rows[:MOVES]])
+            yield block
+
+    def _other_blocks(self) -> Iterator[Block]:
+        titles = {"moved": "that moved", "new": "that are new", "gone": "that are gone"}
+        for kind, own in ((kind, own) for kind, own in self._others.items() if own):
+            shown = [(shortened(name), shortened(text, 200)) for name, text in own[:ROWS]]
+            rest = Counter(shortened(f"in {name.partition('/')[0]}") for name, _ in own[ROWS:])
+            yield Heading(f"Other results {titles[kind]} ({len(own):,})", 3)
+            yield (
+                Table(("result", "largest changes"), shown, 2)
+                if kind == "moved"
+                else Items([name for name, _ in shown])
+            )
+            yield f"Not shown: {_counts(rest)}." if rest else ""
 
 
-def _page(title: str, *blocks: Block) -> str:
+def _counts(counts: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.most_common(8))
+
+
+def _row(move: Move) -> Sequence[str]:
+    def both(figure: str) -> str:
+        return " → ".join(_figure(each, figure) for each in (move.before, move.after) if each)
+
+    marks = [*(() if move.before else ["new"]), *({move.suite} - {"batch"})]
+    name = shortened(move.name) + (f" ({', '.join(marks)})" if marks else "")
+    changes = [
+        interval(each, 3) if move.before else NOTHING for each in (move.slowdown, move.longest_wait)
+    ]
+    return name, bold(move.verdict), both("slowdown"), changes[0], both("max_wait"), changes[1]
+
+
+def _figure(standing: Standing, figure: str) -> str:
+    return number(standing.slowdown.value if figure == "slowdown" else standing.ratio(figure), 2)
+
+
+def _moved(old: Result, new: Result) -> tuple[float, str]:
+    """The size of the largest change, and the changes in words. The words are empty if none."""
+    found = [*differences(old.values, new.values)]
+    plain = [each for each in found if each.name.isidentifier() and _size(each)]
+    plain.sort(key=lambda each: -_size(each))
+    words = [f"{spoken(each.name)} {_from_to(each)}" for each in plain[:VALUES]]
+    if old.values.get(WEIGHTS) != new.values.get(WEIGHTS):
+        words.insert(0, "the model has other weights")
+    if settings := [k for k in old.config | new.config if old.config.get(k) != new.config.get(k)]:
+        words.insert(0, f"measured with another {', '.join(map(spoken, settings))}")
+    words = words or (["details only, such as the order of jobs"] if found else [])
+    return _size(plain[0]) if plain else 0, "; ".join(words)
+
+
+def _size(change: Difference) -> float:
+    """Infinite for a move from zero, and zero for what is not a number."""
+    old, new = change.recorded, change.measured
+    if not (isinstance(old, int | float) and isinstance(new, int | float)):
+        return 0.0
+    return abs(new / old - 1) if old else math.inf
+
+
+def _from_to(change: Difference) -> str:
+    """A value before and after, with as many digits as it takes to tell the two apart."""
+    values: tuple[Any, Any] = change.recorded, change.measured
+    for digits in range(3, 11):
+        old, new = (number(value, digits) for value in values)
+        if old != new:
+            break
+    return f"{old} → {new}"
+
+
+def page(title: str, *blocks: Block) -> str:
     return as_markdown(Document("", [Heading(title), *blocks]))
 
 
@@ -62,113 +192,3 @@ def shortened(text: object, longest: int = LONGEST_NAME) -> str:
     """Cut in the middle, since names differ at either end."""
     whole, half = str(text), longest // 2
     return whole if len(markdown(whole)) <= longest else f"{whole[:half]}…{whole[half:][-half:]}"
-
-
-def _section(kind: str, members: list[Change]) -> list[Block]:
-    members = sorted(members, key=lambda c: -abs(relative_change(c.moves[0])) if c.moves else 0)
-    shown, rest = members[:ROWS], Counter(change.result.suite for change in members[ROWS:])
-    header = ("case", "value", "before", "after", "change", "other values")
-    body = (
-        Items([*map(_name, shown)])
-        if kind in ("new", "gone")
-        else Table(header, [*map(_row, shown)], 2)
-    )
-    where = ", ".join(f"{count:,} in {shortened(suite)}" for suite, count in rest.most_common(8))
-    title = f"{_TITLES.get(kind, kind.capitalize())} ({len(members):,})"
-    return [Heading(title, 3), body, f"Not shown: {where}." if rest else ""]
-
-
-def _row(change: Change) -> tuple[str, ...]:
-    name = _name(change)
-    if change.settings:
-        name += f" ({shortened(', '.join(change.settings), LONGEST_VALUE)})"
-    if not change.moves:
-        return name, "the same values", *[NOTHING] * 4
-    first, *others = change.moves
-    size, verdict = _size(first), verdict_of(first)
-    size += "" if verdict in (change.kind, "changed") else f", {verdict}"
-    return name, shortened(first.name, LONGEST_VALUE), *_pair(first), size, _others(first, others)
-
-
-def _name(change: Change) -> str:
-    return shortened("/".join(change.result.key))
-
-
-def _pair(move: Difference) -> tuple[str, str]:
-    """A value before and after, with as many digits as it takes to tell the two apart."""
-    for digits in range(3, 11):
-        old, new = (_value(value, digits) for value in (move.recorded, move.measured))
-        if old != new:
-            break
-    return old, new
-
-
-def _value(value: Any, digits: int) -> str:
-    plain = value is None or type(value) in (int, float)
-    return number(value, digits) if plain else shortened(value, LONGEST_VALUE)
-
-
-def _size(move: Difference) -> str:
-    change = relative_change(move)
-    if change == 0 or math.isinf(change):
-        return NOTHING
-    return f"{'+' if change > 0 else ''}{number(100 * change, 2)}%"
-
-
-def _others(first: Difference, others: list[Difference]) -> str:
-    """The counts, and the largest move that goes against the first."""
-    counts = Counter(map(verdict_of, others))
-    text = ", ".join(f"{counts[each]} {each}" for each in ("better", "worse") if counts[each])
-    against = [move for move in others if verdict_of(move) not in (verdict_of(first), "changed")]
-    if against:
-        most = max(against, key=lambda move: abs(relative_change(move)))
-        text += f" ({shortened(most.name, LONGEST_VALUE)} {_size(most)})"
-    return text or (f"{len(others):,} changed" if others else NOTHING)
-
-
-GROUPS, SINGLES = 12, 5
-
-Timings = dict[tuple[str, str], float]  # median seconds, by group and name
-
-
-def compare_timings(before_file: Path, after_file: Path) -> str:
-    """A table of changed timings, from two files of pytest-benchmark's JSON."""
-    timings = []
-    for path in (before_file, after_file):
-        try:
-            timings.append(_read(path))
-        except (OSError, ValueError, LookupError, TypeError) as error:
-            cause = error.strerror if isinstance(error, OSError) else "not pytest-benchmark's JSON"
-            return _page("Timings", f"Not compared. {shortened(path)}: {cause}.")
-    before, after = timings
-    common = sorted(before.keys() & after.keys())
-    if not common:
-        return _page("Timings", "Not compared. The two runs have no benchmark in common.")
-    groups = defaultdict(list)
-    for key in common:
-        groups[key[0]].append(key)
-    sets = [(f"all of {group} ({len(keys):,})", keys) for group, keys in groups.items()][:GROUPS]
-    largest = sorted(common, key=lambda key: -abs(after[key] - before[key]))[:SINGLES]
-    sets += [(key[1], [key]) for key in largest]
-    rows = [
-        _timing_row(name, sum(before[key] for key in keys), sum(after[key] for key in keys))
-        for name, keys in sets
-    ]
-    return _page(
-        "Timings",
-        f"Seconds for the {len(common):,} benchmarks that both runs have: each group, then the "
-        "largest differences. The same code can vary twofold between runs, so these never gate.",
-        Table(("benchmark", "before", "after", "after / before"), rows),
-    )
-
-
-def _read(path: Path) -> Timings:
-    return {
-        (str(each["group"] or "the rest"), str(each["name"])): float(each["stats"]["median"])
-        for each in json.loads(path.read_bytes())["benchmarks"]
-    }
-
-
-def _timing_row(name: str, before: float, after: float) -> tuple[str, ...]:
-    ratio = f"{after / before:.2f}" if before else NOTHING
-    return shortened(name), number(before), number(after), ratio

@@ -16,11 +16,14 @@ _STUDY = {
     "suites/conftest.py": "conftest.py.in",
     "suites/test_study.py": "test_study.py.in",
 }
+_WORKFLOW = ".github/workflows/review.yml"
 _TOOL_SETTINGS = {
     ".gitignore": "gitignore.in",
     ".dvcignore": "dvcignore.in",
     ".dvc/config": "dvc-config.in",
     ".dvc/.gitignore": "dvc-gitignore.in",
+    ".dvc/plots/schedulers.json": "dvc-plot.json.in",
+    _WORKFLOW: "workflow.yml.in",
 }
 _PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
 
@@ -31,7 +34,7 @@ def write_study(root: Path) -> None:
         raise SchedbenchError(
             f"{root} already has {', '.join(taken)}, so nothing was written. Give another folder."
         )
-    for folder in (root, root / "suites", root / ".dvc"):
+    for folder in (root, root / "suites", root / ".dvc", root / ".dvc/plots", root / ".github"):
         if _exists(folder) and not folder.is_dir():
             raise SchedbenchError(f"{folder} is not a folder, so nothing was written.")
     # At the root, our settings would hide those of a project that the study is added to.
@@ -46,6 +49,10 @@ def write_study(root: Path) -> None:
     if not (can_track(root / "dvc.yaml") or _exists(root / ".dvc/config.local")):
         write_file(root / ".dvc/config.local", "[core]\n    no_scm = true\n")
         note("git does not track this folder. Once it does, delete .dvc/config.local.")
+    elif not _exists(root / ".git"):
+        note(
+            f"For GitHub, move {_WORKFLOW} to the repository's top, and set its working-directory."
+        )
 
 
 def _exists(path: Path) -> bool:

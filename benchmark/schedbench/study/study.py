@@ -125,10 +125,14 @@ class Study:
         """Loaded once, whichever thread asks. Raises MissingTraceError if it cannot be had."""
         return self._once(self._load, name, protocol)
 
-    def test_part(self, name: str, protocol: str) -> Trace:
-        """A log's test part. It is always the same object, so that cases share its replicates."""
+    def part(self, name: str, protocol: str, split: str) -> Trace:
+        """A part of a log. It is always the same object, so that cases share its replicates."""
         trace = self.trace(name, protocol)
-        return self._once(lambda *_: trace.part("test"), name, protocol, "test")
+        return (
+            trace
+            if split == "all"
+            else self._once(lambda *_: trace.part(split), name, protocol, split)
+        )
 
     def log(self, name: str) -> Log:
         """A trace's log as its file has it, before any cleaning."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from schedbench.batch.bench import rules
 from schedbench.batch.bench.rules import Row
-from schedbench.reporting.document import Document, Picture, Table
+from schedbench.reporting.document import Document, Items, Picture, Table
 from schedbench.reporting.figures import Figure, label
 from schedbench.reporting.ratios import ROW_HEIGHT, draw_ratios
 from schedbench.reporting.wording import NOTHING, interval, number, short_name
@@ -15,19 +15,18 @@ HEADER = (
     "score", "familiar", "unseen", "outside", "modern",
     "p99 wait", "longest wait", "worst longest wait", "worst user", "accuracy",
 )  # fmt: skip
-METHOD = (
-    "Every figure but the accuracy is a ratio to FCFS with EASY, and lower is better. The score is "
-    "the ratio of the "
-    f"mean bounded slowdown, by geometric mean over the {len(rules.ARCHIVE)} archive logs: the "
-    f"{len(rules.FAMILIAR)} familiar ones, whose first 70% an entry may learn from, and "
-    f"{len(rules.UNSEEN)} unseen ones. The {len(rules.MODERN)} modern logs are unseen too. An "
-    f"entry is starvation-free if its longest wait is at most {rules.STARVATION} times FCFS's on "
-    f"each of all {len(rules.LOGS)}, and those rank first. The worst longest wait is the highest "
-    "of those ratios, with its log. The outside column is the score on "
-    "one run of the first 70% of the unseen archive logs, which counts for no rank. If it is far "
-    "above the unseen column, the entry may have been tuned to the test jobs. Accuracy is that of "
-    "the run times that an entry's estimates predict: the smaller of the prediction and the run "
-    "time divided by the larger, as a mean over the archive logs."
+COLUMNS = (
+    "Every figure but the accuracy is a ratio to FCFS with EASY, so lower is better.",
+    f"The score is the ratio of slowdowns over {len(rules.ARCHIVE)} archive logs, with its 95% "
+    f"interval. An entry may learn from the first 70% of the {len(rules.FAMILIAR)} familiar ones, "
+    f"and from none of the {len(rules.UNSEEN)} unseen ones. The {len(rules.MODERN)} modern logs "
+    "are unseen too.",
+    "Outside is the score on the first 70% of the unseen logs, which counts for no rank. If it is "
+    "far above the unseen score, the entry may have been tuned to the test jobs.",
+    "The worst longest wait is that of the log where it is highest. An entry is starvation-free if "
+    f"that is at most {rules.STARVATION}, and such entries rank first.",
+    "Worst user is the highest slowdown of any user. Accuracy is that of an entry's predictions of "
+    "run times: the smaller of the prediction and the run time, divided by the larger.",
 )
 _NEIGHBOURS = 2  # on either side
 _ratio = partial(number, digits=2)
@@ -93,7 +92,7 @@ def bench_document(row: Row, microseconds: float) -> Document:
             Table(HEADER, [cells(row)], 0, f"The row of {name} on {rules.NAME}."),
             f"{standing} It took {number(microseconds)} microseconds of CPU time for each job.",
             _among(name, figures, rank, entries) if rank else "",
-            METHOD,
+            Items(COLUMNS),
         ],
         figure=draw,
         data={"format_version": rules.FORMAT_VERSION, "benchmark": rules.NAME, "name": name}

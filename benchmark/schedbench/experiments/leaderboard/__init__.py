@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from statistics import fmean
-from typing import Annotated, Any, Self
+from typing import Any, Self
 from weakref import WeakKeyDictionary
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import model_validator
 
 from schedbench.batch.bench import rules
 from schedbench.batch.comparison.outcome import recordable, replicate_of
@@ -15,12 +15,12 @@ from schedbench.batch.scorer import model_file_of, model_of
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
 from schedbench.errors import SchedbenchError
-from schedbench.experiments.leaderboard.page import HINDSIGHT, chapter, news
+from schedbench.experiments.leaderboard.page import HINDSIGHT, chapter, moves, news
 from schedbench.experiments.scheduling import prepared
 from schedbench.learning.learners import untrained
 from schedbench.study.case import WEIGHTS, Band, Case, Values
 from schedbench.study.experiment import Experiment
-from schedbench.study.params import SchedulerEntry, Section
+from schedbench.study.params import NamedEntry, Section
 from schedbench.study.study import Study
 from schedbench.traces.trace import Trace
 
@@ -30,9 +30,7 @@ _SEEDS = range(rules.REPLICATES)
 _slowdowns: WeakKeyDictionary[Trace, dict[Scheduler, float]] = WeakKeyDictionary()
 
 
-class Entry(Section):
-    scheduler: SchedulerEntry
-    name: str | None = None
+class Entry(NamedEntry):
     credit: str = ""
     untrained: bool = False  # its model as it was before evolution
 
@@ -46,16 +44,8 @@ class Entry(Section):
         return self
 
 
-def _apart(entry: Any) -> Any:
-    """An entry is one line: a scheduler's options, beside its own."""
-    if not isinstance(entry, dict):
-        return {"scheduler": entry}
-    own = {key: entry[key] for key in entry if key in Entry.model_fields and key != "scheduler"}
-    return own | {"scheduler": {key: entry[key] for key in entry if key not in own}}
-
-
 class Params(Section):
-    entries: tuple[Annotated[Entry, BeforeValidator(_apart)], ...] = ()
+    entries: tuple[Entry, ...] = ()
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
@@ -68,7 +58,7 @@ class Params(Section):
 def cases(study: Study, params: Params) -> Iterator[Case]:
     entries = list(params.entries)
     if not any(each.scheduler == rules.BASELINE for each in entries):
-        entries.insert(0, Entry.model_validate({"scheduler": "fcfs"}))
+        entries.insert(0, Entry.model_validate("fcfs"))
     for log in rules.LOGS:  # A log's cases come together, as they share its replicates.
         if study.entry(log).options or study.entry(log).path:
             raise SchedbenchError(
@@ -92,7 +82,7 @@ def cases(study: Study, params: Params) -> Iterator[Case]:
             group="hindsight",
             id=f"{HINDSIGHT}/{log}",
             config=about | {"name": HINDSIGHT},
-            inputs=partial(_inputs, study, log, Entry.model_validate({"scheduler": "fcfs"})),
+            inputs=partial(_inputs, study, log, Entry.model_validate("fcfs")),
             measure=_measure_hindsight,
         )
 
@@ -100,7 +90,7 @@ def cases(study: Study, params: Params) -> Iterator[Case]:
 def _inputs(study: Study, log: str, entry: Entry) -> tuple[Trace, Scheduler]:
     _, scheduler = prepared(study, log, rules.PROTOCOL, entry.scheduler)
     scheduler = untrained(scheduler) if entry.untrained else scheduler
-    return study.test_part(log, rules.PROTOCOL), scheduler
+    return study.part(log, rules.PROTOCOL, "test"), scheduler
 
 
 def _measure(test: Trace, scheduler: Scheduler) -> Values:
@@ -141,5 +131,6 @@ EXPERIMENT = Experiment(
     chapter=chapter,
     place=0,
     traces=lambda _: rules.LOGS,
+    moves=moves,
     news=news,
 )

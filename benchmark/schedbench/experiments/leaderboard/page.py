@@ -2,19 +2,35 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from schedbench.batch.bench import rules
-from schedbench.batch.bench.report import HEADER, METHOD, cells, wait_ratio
+from schedbench.batch.bench.report import COLUMNS, HEADER, cells, wait_ratio
 from schedbench.batch.bench.rules import Row
 from schedbench.batch.spec import Scheduler
-from schedbench.reporting.document import Block, Document, Heading, Picture, Table, bold, code
-from schedbench.reporting.figures import COLOURS, GREY, Figure, label, log_scale
-from schedbench.reporting.wording import NOTHING, interval, short_name, verdict
+from schedbench.core.standings import Outcome, Standing
+from schedbench.core.statistics import Interval
+from schedbench.experiments.batch.following import have_moved, moves_between
+from schedbench.reporting.document import (
+    Block,
+    Document,
+    Heading,
+    Items,
+    Picture,
+    Table,
+    bold,
+    code,
+)
+from schedbench.reporting.figures import COLOURS, GREY, Figure, legend_above, log_scale
+from schedbench.reporting.point_names import name_points
+from schedbench.reporting.wording import NOTHING, interval, less_or_more, short_name, verdict
 from schedbench.study.case import Result
 from schedbench.study.experiment import Part
+from schedbench.study.moves import Move
 from schedbench.traces.catalogue import catalogue
 
 HINDSIGHT = "best heuristic in hindsight"
@@ -67,18 +83,18 @@ def chapter(results: list[Result]) -> Part | None:
     if not ranked + others:
         return None
     rows = {each.name: [str(n), each.name, *cells(each.row)] for n, each in enumerate(ranked, 1)}
-    blocks: list[Block] = []
+    caption = "The leaderboard: each entry's slowdown against its longest wait"
+    picture = Picture("leaderboard", caption, partial(_draw, ranked, others))
+    blocks: list[Block] = [picture, Heading("The ranking"), Items(COLUMNS)]
     for title, free in (("Starvation-free", True), ("Not starvation-free", False)):
         own = [rows[each.name] for each in ranked if each.row.starvation_free == free]
-        blocks += [Heading(title), Table(("rank", "entry", *HEADER), own, 2)] if own else []
+        blocks += [Heading(title, 3), Table(("rank", "entry", *HEADER), own, 2)] if own else []
     if others:
         table = Table(("entry", *HEADER), [[each.name, *cells(each.row)] for each in others])
         reasons = " ".join(f"{bold(each.name)}: {each.unranked}." for each in others)
-        blocks += [Heading("Not ranked"), table, reasons]
-    caption = "Each entry's score against its longest wait on its worst log"
+        blocks += [Heading("Not ranked", 3), table, reasons]
     blocks += [
-        METHOD,
-        Picture("leaderboard", caption, partial(_draw, ranked, others)),
+        *_margins(ranked, others),
         *_by_log(ranked[:_BY_LOG] + [each for each in others if each.name == HINDSIGHT]),
         Heading("Method and credit"),
         f"The rules are {code(rules.NAME)}: protocol {code(rules.PROTOCOL)}, the last 30% of each "
@@ -103,6 +119,9 @@ def chapter(results: list[Result]) -> Part | None:
     listed = {"format_version": rules.FORMAT_VERSION, "benchmark": rules.NAME, "entries": entries}
     return Part(
         answer=_answer(ranked, others),
+        evidence=f"{len(ranked)} ranked entries, each on the last 30% of "
+        f"{len((ranked + others)[0].row.own)} real logs, in {rules.REPLICATES} replicates.",
+        picture=picture,
         blocks=blocks,
         metrics={f"leaderboard.{name}.score": each["score"] for name, each in figures.items()},
         files={
@@ -115,28 +134,45 @@ def chapter(results: list[Result]) -> Part | None:
 def _answer(ranked: list[Placed], others: list[Placed]) -> str:
     if not ranked:
         return f"No entry can be ranked: that takes all {len(rules.LOGS)} logs of {rules.NAME}."
-    first, *rest = ranked
-    score, (worst, log) = first.row.interval(), first.row.worst("max_wait")
-    assert score
+    first = ranked[0]
     text = (
-        f"On {code(rules.NAME)}, {first.name} ranks first of {len(ranked)}, with "
-        f"{interval(score)} times the slowdown of FCFS with EASY, and at most {wait_ratio(worst)} "
-        f"times its longest wait ({short_name(log)})."
+        f"{bold(first.name)} leads, with {less_or_more(first.row.figures['score'])} slowdown than "
+        f"FCFS with EASY. On no log is its longest wait over "
+        f"{wait_ratio(first.row.worst('max_wait')[0])} times FCFS's."
     )
-    strongest = sorted(rest, key=lambda each: each.row.figures["score"])[:1]
-    rivals = {each.name: each for each in rest[:1] + strongest}
-    rivals |= {f"each log's {HINDSIGHT}": each for each in others if each.name == HINDSIGHT}
-    margins = [
-        f"{interval(margin)} times that of {name} ({verdict(margin)})"
-        for name, rival in rivals.items()
-        if len(rival.row.own) == len(rules.LOGS)
-        and (margin := first.row.against(rival.row).interval())
-    ]
-    text += f" Its slowdown is {'; '.join(margins)}." if margins else ""
+    for name, margin in _leads(ranked, others).items():
+        if name == HINDSIGHT:
+            lead = (
+                f"has {less_or_more(margin.value)} slowdown than"
+                if margin.side()
+                else "is level with"
+            )
+            text += f" It {lead} the best simple rule for each log."
+        elif name == f"{first.name}, untrained" and margin.side() < 0:
+            text += f" Training cut its slowdown by {1 - margin.value:.0%}."
     told = [s.scheduler for s in others if s.scheduler and s.scheduler.is_oracle]
     if told and first.scheduler and replace(first.scheduler, estimates="exact") not in told:
         text += f" It has not been run on true run times: add it with {code('estimates: exact')}."
     return text
+
+
+def _leads(ranked: list[Placed], others: list[Placed]) -> dict[str, Interval]:
+    """The leader's slowdown divided by that of each of its strongest rivals."""
+    strongest = sorted(ranked[1:], key=lambda each: each.row.figures["score"])[:1]
+    rivals = [each for each in others if each.name == HINDSIGHT] + ranked[1:2] + strongest
+    return {
+        rival.name: margin
+        for rival in rivals
+        if ranked
+        and len(rival.row.own) == len(rules.LOGS)
+        and (margin := ranked[0].row.against(rival.row).interval())
+    }
+
+
+def _margins(ranked: list[Placed], others: list[Placed]) -> list[Block]:
+    rows = [(name, interval(m), verdict(m)) for name, m in _leads(ranked, others).items()]
+    table = Table(("rival", "the leader's slowdown ÷ the rival's", "the leader is"), rows)
+    return [Heading("The leader against its rivals"), table] if rows else []
 
 
 def _by_log(shown: list[Placed]) -> list[Block]:
@@ -154,59 +190,85 @@ def _by_log(shown: list[Placed]) -> list[Block]:
         ]
         for log in rules.LOGS
     ]
-    header = ("log", *(each.name for each in shown), "which is")
-    return [Heading("Log by log"), Table(header, rows, 1, "Slowdown, and then longest wait:")]
+    header = ("log", *(each.name for each in shown), "that heuristic")
+    caption = "Each cell has the slowdown with its 95% interval, and then the longest wait."
+    return [Heading("Log by log"), Table(header, rows, 1, f"{caption} Both are ratios to FCFS.")]
+
+
+def moves(before: list[Result], after: list[Result]) -> list[Move]:
+    old, new = ({s.name: s for s in chain(*standings(side))} for side in (before, after))
+    schedulers = [{k: s.scheduler for k, s in side.items() if s.scheduler} for side in (old, new)]
+
+    def scored(side: dict[str, Placed]) -> dict[str, Standing]:
+        return {k: _with_samples(s.row.on(rules.ARCHIVE)) for k, s in side.items() if s.scheduler}
+
+    def differs(was: str, name: str) -> bool:
+        then, now = old[was].row.own, new[name].row.own
+        return any(have_moved(then[log], now[log]) for log in then if log in now)
+
+    return moves_between(
+        "leaderboard", (schedulers[0], schedulers[1]), scored(old), scored(new), differs
+    )
+
+
+def _with_samples(row: Row) -> Standing:
+    def sampled(side: Mapping[str, Outcome]) -> dict[str, Outcome]:
+        columns = {log: zip(*each["replicates"], strict=True) for log, each in side.items()}
+        return {
+            log: side[log] | {"samples": dict(zip(rules.MEASURES, each, strict=False))}
+            for log, each in columns.items()
+        }
+
+    return Standing(row.name, sampled(row.own), sampled(row.baseline))
 
 
 def news(before: list[Result], after: list[Result]) -> list[Block]:
-    """The part of a review that lists new entries and those that moved, with their places."""
+    """The part of a review that gives the places of the entries that changed or are new."""
+    changed = [move.name for move in moves(before, after) if move.after]
 
-    def places(results: list[Result]) -> dict[str, list[str]]:
+    def places(results: list[Result]) -> tuple[int, dict[str, list[str]]]:
         ranked, others = standings(results)
         listed = [*enumerate(ranked, 1), *((f"none: {each.unranked}", each) for each in others)]
-        return {
+        return len(ranked), {
             each.name: [
-                *(str(rank), each.name, "yes" if each.row.starvation_free else "no"),
-                *(
-                    cells(each.row)[HEADER.index(c)]
-                    for c in ("score", "modern", "worst longest wait")
-                ),
+                *(str(rank), "yes" if each.row.starvation_free else "no"),
+                *(cells(each.row)[HEADER.index(c)] for c in ("score", "worst longest wait")),
             ]
             for rank, each in listed
         }
 
-    old, new = places(before), places(after)
+    (_, old), (count, new) = places(before), places(after)
     rows = [
-        [*row[:2], old[name][0] if name in old else "new", *row[2:]]
+        [
+            name,
+            *(b if a == b else f"{a} → {b}" for a, b in zip(old.get(name, row), row, strict=True)),
+        ]
         for name, row in new.items()
-        if old.get(name, row[:1])[1:] != row[1:]
+        if name in changed
     ]
-    header = ("rank", "entry", "was", "starvation-free", "score", "modern", "longest wait")
-    return (
-        [Heading(f"On the leaderboard, of {len(new)}", 3), Table(header, rows, 4)] if rows else []
-    )
+    header = ("entry", "rank", "starvation-free", "score", "worst longest wait")
+    return [Heading(f"Among the {count} ranked entries", 3), Table(header, rows, 3)] if rows else []
 
 
 def _draw(ranked: list[Placed], others: list[Placed], figure: Figure) -> None:
-    figure.set_figheight(max(4.6, 0.8 + 0.2 * len(ranked + others)))
-    axes = figure.add_subplot()
-    marks = [*map(str, range(1, len(ranked) + 1)), *(chr(65 + n % 26) for n in range(len(others)))]
-    drawn: list[tuple[float, float]] = []
-    for mark, each in zip(marks, ranked + others, strict=True):
-        score, wait = each.row.interval(), each.row.worst("max_wait")[0]
-        assert score
-        colour = GREY if each.unranked else COLOURS[not each.row.starvation_free]
-        if score.low and score.high:
-            axes.plot([wait, wait], [score.low, score.high], color=colour, linewidth=1, alpha=0.5)
-        name = f"{mark}  {label(each.name, 2.3)}"
-        axes.plot(wait, score.value, "o", color=colour, markersize=5, label=name)
-        crowded = any(1 / 1.2 < wait / x < 1.2 and 0.96 < score.value / y < 1.04 for x, y in drawn)
-        place, side = ((-4, 2), "right") if crowded else ((4, 2), "left")
-        axes.annotate(mark, (wait, score.value), place, textcoords="offset points", ha=side, size=8)
-        drawn.append((wait, score.value))
+    figure.set_figheight(5.4)
+    axes, points = figure.add_subplot(), {}
+    kinds = (
+        ("starvation-free", COLOURS[0]),
+        ("not starvation-free", COLOURS[1]),
+        ("not ranked", GREY),
+    )
+    for each in ranked + others:
+        if each.scheduler and "examples/" in each.scheduler.id:
+            continue
+        kind, colour = kinds[2 if each.unranked else not each.row.starvation_free]
+        points[each.name] = each.row.worst("max_wait")[0], each.row.figures["score"]
+        axes.plot(*points[each.name], "o", color=colour, markersize=5, label=kind)
     axes.axvline(rules.STARVATION, color=GREY, linestyle="--", linewidth=1)
     axes.set_xlabel("Longest wait on the worst log ÷ FCFS's (starvation-free up to the line)")
-    axes.set_ylabel("Score: mean bounded slowdown ÷ FCFS's")
+    axes.set_ylabel("Score: slowdown ÷ FCFS's (lower is better)")
+    axes.set_xlim(0.55, 2.2 * max(rules.STARVATION, *(wait for wait, _ in points.values())))
     log_scale(axes.xaxis)
     log_scale(axes.yaxis)
-    figure.legend(loc="outside right center", fontsize=9, labelspacing=0.35, handletextpad=0.1)
+    name_points(axes, points, (7.6, 4.5))
+    legend_above(figure)
