@@ -13,7 +13,7 @@ from schedbench.core.statistics import Interval, mean_interval
 from schedbench.dispatch.engine import DISPATCHERS
 from schedbench.reporting.document import Block, Heading, Picture, Table, bold
 from schedbench.reporting.figures import Figure, label, legend_above, panels
-from schedbench.reporting.wording import NOTHING, interval, number, verdict
+from schedbench.reporting.wording import NOTHING, counted, interval, number, verdict
 from schedbench.study.case import Result
 from schedbench.study.experiment import Part
 
@@ -49,6 +49,8 @@ def chapter(results: list[Result]) -> Part:
     models = list({result.group: result for result in every if result.values.get("curve")}.values())
     return Part(
         answer=_answer(fields),
+        evidence=f"{counted(len(fields), 'setting')}, each with "
+        f"{min(each.workloads for each in fields)} generated workloads.",
         blocks=[_method(fields), *_learned(fields, models), *_histories(drawn), *_tables(fields)],
         metrics={f"dispatch.reward.{name}": mean for name, mean in _means(fields).items()},
         files={"curves/dispatch.csv": _curves(models)} if models else {},
@@ -81,12 +83,20 @@ def _difference(result: Result, other: Result, measure: str) -> Interval:
 
 def _answer(fields: Fields) -> str:
     ranked = sorted(_means(fields).items(), key=lambda item: -item[1])
-    leaders = ", ".join(f"{name} {number(mean)}" for name, mean in ranked[:3])
-    sentences = []
-    if ranked:
-        sentences.append(f"The highest mean rewards over all {len(fields)} settings: {leaders}.")
-        name, least = min(_means(fields, "imbalance").items(), key=lambda item: item[1])
-        sentences.append(f"The lowest imbalance is {name}'s, {number(least, 2)}.")
+    if not ranked:
+        return "No dispatcher has run in every setting."
+    rest = "".join(
+        f", {'ahead of' if n == 0 else 'and'} {name} ({number(mean)})"
+        for n, (name, mean) in enumerate(ranked[1:3])
+    )
+    evenest = min(_means(fields, "imbalance").items(), key=lambda item: item[1])[0]
+    return (
+        f"{bold(ranked[0][0])} earns the highest reward for busy and balanced clusters "
+        f"({number(ranked[0][1])}){rest}. Resources are used most evenly under {evenest}."
+    )
+
+
+def _wins(fields: Fields) -> str:
     rivals_by_score = defaultdict(list)
     for rival in RIVALS:
         verdicts = Counter(
@@ -96,7 +106,7 @@ def _answer(fields: Fields) -> str:
         )
         if verdicts:
             rivals_by_score[verdicts["better"], verdicts["worse"], verdicts.total()].append(rival)
-    sentences += [
+    sentences = [
         f"Against {', '.join(rivals)}, the DQN earns clearly more in {wins} of {total} settings "
         f"and clearly less in {losses or 'none'}."
         for (wins, losses, total), rivals in rivals_by_score.items()
@@ -126,6 +136,7 @@ def _learned(fields: Fields, models: list[Result]) -> Iterator[Block]:
     if not learned:
         return
     yield Heading("The learned dispatcher")
+    yield _wins(fields)
     yield (
         "The table shows the DQN's reward for each step less each rule's. Clear losses are bold. "
         "One model for each shape serves all loads. It was trained, and its checkpoint chosen, on "

@@ -26,6 +26,7 @@ from schedbench.reporting.wording import (
     counted,
     hours,
     interval,
+    less_or_more,
     number,
     short_name,
     verdict,
@@ -87,7 +88,7 @@ def _part(every: list[Contest], suffix: str) -> Part:
     runs = [(seed, each) for each in contests for seed in each.seeds]
     tails = [seed.values["max_wait"] / max(1, each.best.values["max_wait"]) for seed, each in runs]
     kept = sum(tail <= 1 for tail in tails)
-    answer = (
+    figures = (
         f"On held-out jobs of {counted(len(contests), 'log')}, the {model.title} policy has "
         f"{interval(hindsight)} times the slowdown of each log's best heuristic in hindsight "
         f"({verdict(hindsight)}), and a longest wait no worse in {kept} of {len(tails)} runs. "
@@ -95,32 +96,41 @@ def _part(every: list[Contest], suffix: str) -> Part:
     )
     if all(each.untrained for each in contests):
         gain = _standing(contests, lambda each: each.untrained[0]).slowdown
-        answer += f" Against its own untrained network it has {interval(gain)} ({verdict(gain)})."
+        figures += f" Against its own untrained network it has {interval(gain)} ({verdict(gain)})."
     if untrained := sum(not has_learned(seed.values) for seed, _ in runs):
-        answer += f" Training kept the untrained network in {untrained} of those runs."
+        figures += f" Training kept the untrained network in {untrained} of those runs."
     header = ["trace", "policy", "slowdown", "÷ best in hindsight", "verdict", "÷ picked"]
     header += ["p99 wait (h)", "max wait (h)", "put off"]
     caption = "Slowdown against longest wait for every policy"
     blocks: list[Block] = [
         Heading(f"Held out: the {model.title} policy"),
+        figures,
         f"The {model.title} policy's longest wait is "
         f"{number(geometric_mean([max(each, 1e-9) for each in tails]), 2)} times that of the "
         f"best heuristic in hindsight by geometric mean, and {max(tails):.2f} times at worst.",
         _spread(to_best, "the best heuristic's"),
         _spread(to_chosen, "that of the heuristic picked on validation jobs"),
-        Table(header, [row for each in every for row in _rows(each)], text_columns=2),
-        *map(_concentration, every),
         Picture(f"learning-held-out-{suffix}".rstrip("-"), caption, partial(_draw, every)),
         "Each log is split in time: 60% trains, 10% chooses the checkpoint and picks one of "
         f"{len(every[0].heuristics)} heuristics, and the last 30% tests. The learned policy runs "
-        f"as {model.scheduler.label}. Intervals compare the same weeks; the overall ratio averages "
-        "the seeds of each log and is the geometric mean over logs. Work is put off if it starts "
-        "after the last arrival.",
+        f"as {model.scheduler.label}. The table divides its slowdown by that of the heuristic that "
+        "is best on the test jobs, and by that of the picked one. Intervals compare the same "
+        "weeks. Work is put off if it starts after the last arrival.",
+        Table(header, [row for each in every for row in _rows(each)], text_columns=2),
+        *map(_concentration, every),
+        "The overall ratios average the seeds of each log, and are geometric means over the logs.",
         rules_of_test([each.best for each in every], [each.trace for each in contests]),
     ]
     key = f"learning.held_out_{suffix}".rstrip("_")
     metrics = {f"{key}_ratio": beforehand.value, f"{key}_hindsight_ratio": hindsight.value}
-    return Part(answer=answer, blocks=blocks, metrics=metrics)
+    lead = (
+        f"has {less_or_more(hindsight.value)} slowdown than"
+        if hindsight.side()
+        else "is level with"
+    )
+    answer = f"On later jobs of its own log, the {model.title} policy {lead} the best simple rule."
+    evidence = f"{counted(len(runs), 'model')} on the last 30% of {counted(len(contests), 'log')}."
+    return Part(answer=answer, evidence=evidence, blocks=blocks, metrics=metrics)
 
 
 def _spread(standing: Standing, rival: str) -> str:

@@ -14,7 +14,7 @@ from schedbench.reporting.writers import as_csv
 from schedbench.study.case import Result
 from schedbench.study.experiment import Part, joined
 
-_TRIALS = {"paper": paper.parts, "held-out": held_out.parts, "transfer": transfer.parts}
+_TRIALS = {"held-out": held_out.parts, "transfer": transfer.parts, "paper": paper.parts}
 _TICKS = (0.001, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 100)
 
 

@@ -12,7 +12,7 @@ from schedbench.study.experiment import Part
 def parts(runs: list[Run]) -> Iterator[Part]:
     if not runs:
         return
-    answers, metrics = [], {}
+    answers, figures, metrics = [], [], {}
     for learner, title in sorted({(str(run.learner), run.title) for run in runs if run.published}):
         ratios = [
             r.values["mean_bsld"] / r.published
@@ -21,23 +21,27 @@ def parts(runs: list[Run]) -> Iterator[Part]:
         ]
         metrics[f"learning.paper_{learner}_ratio"] = mean = geometric_mean(ratios)
         answers.append(
-            f"the {title} policy beats the published RL result in "
-            f"{sum(each < 1 for each in ratios)} of {len(ratios)}, at {mean:.2f} times its slowdown"
+            f"the {title} policy in {sum(each < 1 for each in ratios)} of {len(ratios)} settings"
         )
-    answer = f"In the paper's in-sample cells {'; '.join(answers)}." if answers else ""
+        figures.append(f"The {title} policy has {mean:.2f} times the published slowdown.")
+    answer = (
+        "On the jobs that they trained on, RLScheduler's result is beaten by "
+        f"{' and '.join(answers)}."
+    )
     ordered = sorted(runs, key=lambda run: (run.scheduler.backfill, run.trace, run.learner))
     header = ("trace, backfill", "learner", "published", "slowdown", "÷ published", "÷ SJF")
     blocks = (
         Heading("The paper's cells (in-sample)"),
-        Table((*header, "÷ untrained", "max wait (h)"), [*map(_row, ordered)], text_columns=2),
+        " ".join(figures),
         f"Protocol {code('rlscheduler')}. Models train on random windows of the first 10,000 jobs "
         "and are tested on the paper's ten windows, which lie among those jobs but are never "
         "trained or selected on as such. Intervals compare the same ten windows. The ratio to the "
         "untrained network is on validation windows. PPO has the paper's features, and its own way "
         "of assigning credit; the evolved network (es) also sees each user's finished jobs. Ratios "
         "are combined by geometric mean.",
+        Table((*header, "÷ untrained", "max wait (h)"), [*map(_row, ordered)], text_columns=2),
     )
-    yield Part(answer=answer, blocks=blocks, metrics=metrics)
+    yield Part(answer=answer if answers else "", blocks=blocks, metrics=metrics)
 
 
 def _row(run: Run) -> list[str]:

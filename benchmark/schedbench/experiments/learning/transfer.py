@@ -10,7 +10,15 @@ from schedbench.core.statistics import Interval
 from schedbench.experiments.learning.params import ZONES
 from schedbench.experiments.learning.runs import Run, rules_of_test
 from schedbench.reporting.document import Block, Heading, Table
-from schedbench.reporting.wording import counted, hours, interval, number, short_name, verdict
+from schedbench.reporting.wording import (
+    counted,
+    hours,
+    interval,
+    less_or_more,
+    number,
+    short_name,
+    verdict,
+)
 from schedbench.study.experiment import Part
 from schedbench.traces.caveats import unranked
 from schedbench.traces.synthetic import SYNTHETIC
@@ -47,7 +55,10 @@ def parts(every: list[Run]) -> Iterator[Part]:
 
     main = {name: _title(run) for name, run in learned.items() if _as_trained(run)}
     outcomes = " and ".join(
-        f"{title} is at {interval(ratio(name))}" for name, title in main.items()
+        f"{title} has {less_or_more(ratio(name).value)} slowdown than SJF"
+        if ratio(name).side()
+        else f"{title} is level with SJF"
+        for name, title in main.items()
     )
     overall = [
         (
@@ -59,8 +70,12 @@ def parts(every: list[Run]) -> Iterator[Part]:
         for name in runs
         if name != SJF
     ]
+    trained_on = ", ".join(map(short_name, next(iter(learned.values())).training["traces"]))
     blocks: list[Block] = [
         Heading("Transfer"),
+        f"These models were trained on the first 60% of {trained_on}, and are tested on the last "
+        f"30% of other logs. Ratios are geometric means over {', '.join(map(short_name, logs))}, "
+        "and intervals compare the same weeks in each.",
         Table(("scheduler", "slowdown ÷ SJF's", "verdict", "max wait ÷ SJF's"), overall),
     ]
     if orders := [
@@ -79,17 +94,14 @@ def parts(every: list[Run]) -> Iterator[Part]:
     by_log = [
         [short_name(log), *(_cell(runs[n][log]) for n in (SJF, *main))] for log in sorted(shared)
     ]
-    trained_on = ", ".join(map(short_name, next(iter(learned.values())).training["traces"]))
     caption = "Slowdown on each trace, with the longest wait in hours:"
     blocks += [
         Table(("trace", "sjf", *main.values()), by_log, 1, caption),
-        f"Trained on the first 60% of {trained_on}, and tested on the last 30% of the others. "
-        f"Ratios are geometric means over {', '.join(map(short_name, logs))}, and intervals "
-        "compare the same weeks in each.",
         rules_of_test(every, logs),
     ]
     yield Part(
-        answer=f"On {counted(len(logs), 'log')} never seen, against SJF with EASY, {outcomes}.",
+        answer=f"On logs that they never saw, {outcomes}.",
+        evidence=f"{counted(len(main), 'model')} on {counted(len(logs), 'unseen log')}.",
         blocks=blocks,
         metrics={f"learning.transfer_{title}_ratio": ratio(n).value for n, title in main.items()},
     )

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from schedbench.core.statistics import Interval, paired_ratio
 from schedbench.reporting.document import Block, Document, Heading, Picture, Table, link
-from schedbench.reporting.figures import COLOURS, Figure, legend_above
-from schedbench.reporting.ratios import draw_rows
+from schedbench.reporting.figures import COLOURS, GREY, Figure, legend_above
+from schedbench.reporting.ratios import draw_rows, name_rows
 from schedbench.reporting.wording import hours, interval, number, verdict
 from schedbench.study.case import Result, Values
 from schedbench.study.experiment import Part
@@ -21,11 +21,15 @@ from schedbench.study.experiment import Part
 SHAKEN, LATER = "shaken", "later"
 REPLICATES = 10
 HOLDS = 0.9  # of the replicates. A coin wins nine of ten about once in a hundred tries.
-HEADER = ("paper", "claim", "reproduces?", "when shaken", "on later jobs", "longest wait")
+HEADER = ("paper", "claim", "reproduces?", "with shifted arrivals", "on later jobs", "longest wait")
 NOT_TESTED = "Not tested."
 _VERDICTS = (
     *("holds", "unsteady", "luck", "no gain"),
     *("better", "no clear difference", "too little data", "worse"),
+)
+_SHAKEN_COLUMNS = (
+    "A ratio is the slowdown of the paper's method divided by its rival's. Wins counts the "
+    "replicates in which that is below 1. The longest waits are those of the jobs as recorded."
 )
 
 
@@ -83,6 +87,8 @@ class Trial:
         share = self.wins / len(self.replicates)
         if share >= HOLDS:
             return "holds"
+        if self.recorded > 1 and round(1 - share, 9) >= HOLDS:
+            return "worse"
         return "no gain" if self.recorded >= 1 else "unsteady" if share > 0.5 else "luck"
 
     def ratio(self, name: str) -> Interval:
@@ -140,11 +146,16 @@ class Finding(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Review(Part):
     finding: Finding
+    paper: str  # its short name
+    unit: str
+    survival: list[str]  # in each of its settings
+    matched: tuple[int, int]  # how many of how many outside numbers
 
 
 @dataclass(frozen=True, kw_only=True)
 class Paper:
     name: str  # of its folder and its page
+    short: str
     title: str
     claim: str
     unit: str  # what a trial is of, in the plural
@@ -158,7 +169,7 @@ class Paper:
         shaken: list[Trial],
         later: list[Trial],
         findings: Sequence[Block],
-        answer: str,
+        matched: tuple[int, int],
         metrics: dict[str, float],
     ) -> Review:
         path, tails = f"papers/{self.name}.md", sorted(trial.tail for trial in shaken)
@@ -172,7 +183,11 @@ class Paper:
             if tails
             else NOT_TESTED,
         )
+        survival = [trial.survival for trial in shaken]
+        holds = f" Its claim holds in {survival.count('holds')} of {len(survival)} {self.unit}"
         blocks: list[Block] = [
+            f"We match {matched[0]:,} of {matched[1]:,} outside numbers."
+            + (f"{holds} when arrival times shift slightly." if survival else ""),
             Table(("", "finding"), list(zip(HEADER[1:], finding[1:], strict=True)), 2),
             *(Heading("What reproduces"), *evidence),
             *(self._shaken(shaken) if shaken else ()),
@@ -180,7 +195,17 @@ class Paper:
             *((Heading("Findings"), *findings) if findings else ()),
         ]
         files: dict[str, Document | str] = {path: Document(self.title, blocks)}
-        return Review(answer=answer, blocks=(), metrics=metrics, files=files, finding=finding)
+        return Review(
+            answer="",
+            blocks=(),
+            metrics=metrics,
+            files=files,
+            finding=finding,
+            paper=self.short,
+            unit=self.unit,
+            survival=survival,
+            matched=matched,
+        )
 
     def _shaken(self, every: list[Trial]) -> list[Block]:
         rows = [
@@ -196,15 +221,24 @@ class Paper:
             for trial in every
             if (ratios := trial.replicates)
         ]
-        header = ["workload", "ratio", "verdict", "as recorded", "shaken: median (range)", "wins"]
+        header = [
+            "workload",
+            "ratio",
+            "verdict",
+            "as recorded",
+            "replicates: median (range)",
+            "wins",
+        ]
         header += ["longest wait (h)", "rival's", "FCFS's"]
         return [
-            Heading("Shaken replicates, and the longest wait"),
+            Heading("Shifted arrivals, and the longest wait"),
             f"A replicate moves a tenth of the submit times by up to a minute. {self.shaking} A "
             f"gain holds if it recurs in {HOLDS:.0%} of the replicates, against the rival with the "
-            "best median, and is luck if it recurs in half or fewer.",
+            "best median. It is unsteady if it recurs in over half, and luck otherwise. The "
+            f"paper's method is worse if it loses as recorded and in {HOLDS:.0%} of the "
+            "replicates.",
             Picture(f"{self.name}-shaken", "Each replicate's ratio", partial(_draw, every)),
-            Table(header, rows, 3, "Longest waits are those of the jobs as recorded."),
+            Table(header, rows, 3, _SHAKEN_COLUMNS),
         ]
 
     def _later(self, every: list[Trial]) -> list[Block]:
@@ -235,3 +269,25 @@ def _draw(every: list[Trial], figure: Figure) -> None:
     title = "Slowdown ÷ that of the strongest rival; below 1 is a gain"
     draw_rows(axes, rows, title, styles=[style] * len(rows))
     legend_above(figure)
+
+
+def draw_survival(reviews: Sequence[Review], figure: Figure) -> None:
+    figure.set_figheight(1.1 + 0.4 * len(reviews))
+    name_rows(
+        axes := figure.add_subplot(), [f"{r.paper}, {len(r.survival)} {r.unit}" for r in reviews]
+    )
+    colours = COLOURS[0], COLOURS[5], COLOURS[4], GREY, COLOURS[1]
+    for row, review in enumerate(reviews):
+        left = 0.0
+        for word, colour in zip(
+            ("holds", "unsteady", "luck", "no gain", "worse"), colours, strict=True
+        ):
+            if count := review.survival.count(word):
+                share = 100 * count / len(review.survival)
+                bar = axes.barh(row, share, 0.7, left, color=colour, edgecolor="white")
+                axes.bar_label(
+                    bar, [f"{word}: {count}"], label_type="center", color="white", weight="bold"
+                )
+                left += share
+    axes.set(xlim=(0, 100), xlabel="Share of the paper's settings or logs (%)")
+    axes.grid(False)

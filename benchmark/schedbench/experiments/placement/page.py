@@ -13,7 +13,7 @@ from schedbench.experiments.placement.gaps import (
 )
 from schedbench.placement.methods import GENETIC_METHODS, METHODS
 from schedbench.reporting.document import Block, Heading, Items, Picture, Table, bold, code
-from schedbench.reporting.wording import NOTHING, interval, number, verdict
+from schedbench.reporting.wording import NOTHING, counted, interval, number, span, verdict
 from schedbench.study.case import Result
 from schedbench.study.experiment import Part
 
@@ -42,7 +42,14 @@ def chapter(results: list[Result]) -> Part | None:
         _instances(contests),
     ]
     metrics = {f"placement.{m}.gap_percent": gap for m, gap in _mean_gaps(proven).items()}
-    return Part(answer=_answer(proven or unproven), blocks=blocks, metrics=metrics)
+    sizes = span(*(f"{each.tasks:,}" for each in (contests[0], contests[-1])))
+    evidence = (
+        f"{counted(len(contests), 'made-up job')} of {sizes} tasks; {len(proven)} with a proven "
+        "optimum."
+    )
+    return Part(
+        answer=_answer(proven or unproven), evidence=evidence, blocks=blocks, metrics=metrics
+    )
 
 
 def _percent(gap: float | None) -> str:
@@ -56,23 +63,22 @@ def _mean_gaps(contests: list[Contest]) -> dict[str, float]:
     return dict(sorted(means.items(), key=lambda item: item[1]))
 
 
-def _ranking(contests: list[Contest]) -> str:
-    return ", ".join(
-        f"{code(method)} {_percent(gap)}" for method, gap in _mean_gaps(contests).items()
-    )
-
-
 def _answer(contests: list[Contest]) -> str:
     if not _mean_gaps(contests):
         return f"No method but {code('exact')} is recorded with its default settings."
     yardstick = "proven optimum" if contests[0].proven else "best placement found"
-    answer = f"Mean gap to the {yardstick} over {len(contests)} instances: {_ranking(contests)}."
-    gaps = [gap for contest in contests if contest.proven for gap in contest.gaps("ga")]
-    if gaps:
-        close = sum(gap <= CLOSE for gap in gaps)
+    (best, gap), *others = _mean_gaps(contests).items()
+    answer = (
+        f"{code(best)} is the best general method. On average its placements cost {_percent(gap)} "
+        f"more than the {yardstick}."
+    )
+    if gaps := [gap for contest in contests if contest.proven for gap in contest.gaps(best)]:
         answer += (
-            f" {code('ga')} is within {CLOSE:g}% in {close} of {len(gaps)} "
-            f"runs, and its worst is {_percent(max(gaps))} above."
+            f" It is within {CLOSE:g}% in {sum(g <= CLOSE for g in gaps)} of {len(gaps)} runs."
+        )
+    if others:
+        answer += (
+            f" The other methods cost {span(*map(_percent, (others[0][1], others[-1][1])))} more."
         )
     return answer
 
@@ -185,4 +191,6 @@ def _instances(contests: list[Contest]) -> Table:
     facts = ("ps", "workers", "nodes", "gpus_needed", "gpus_free")
     rows = [(c.name, c.remarks, *(number(c.facts.get(fact)) for fact in facts)) for c in contests]
     header = ("instance", "made", "servers", "workers", "nodes", "GPUs needed", "GPUs free")
-    return Table(header, rows, text_columns=2)
+    return Table(
+        header, rows, 2, "Each job has parameter servers and workers, which are its tasks."
+    )

@@ -6,19 +6,19 @@ import numpy as np
 
 from schedbench.reporting.document import Block, Heading, Picture, Table
 from schedbench.reporting.figures import COLOURS, GREY, Figure, label, panels
-from schedbench.reporting.wording import NOTHING, counted, number
+from schedbench.reporting.wording import NOTHING, counted, number, span
 from schedbench.slurm.replay_report import CAUSES
 from schedbench.study.case import Result
 from schedbench.study.experiment import Part
 
-ACROSS = 6
+ACROSS, SMALL = 6, 5000  # panels, and jobs
 
 
 def chapter(results: list[Result]) -> Part:
     replays, predictions = (
         [r for r in results if r.group == g] for g in ("replays", "predictions")
     )
-    answers: list[str] = []
+    answers, evidence = list[str](), list[str]()
     blocks: list[Block] = [
         "Every site is replayed by the same rules, with nothing fitted to it. A replayed wait is "
         "a mean over many replays, each with Slurm's timers at another offset. Its spread is the "
@@ -29,9 +29,12 @@ def chapter(results: list[Result]) -> Part:
         metrics["sites.worst_error"] = worst = max(abs(_error(result)) for result in replays)
         lowest = min(result.values["correlation"] or 0 for result in replays)
         answers.append(
-            f"On {counted(len(replays), 'site')} the mean wait is within {worst:.0%} of Slurm's, "
-            f"and the jobs' waits correlate at {lowest:.2f} or more."
+            f"The replay's mean wait is within {worst:.0%} of Slurm's, and its waits job by job "
+            f"correlate with Slurm's at {lowest:.2f} or more."
         )
+        jobs = sorted(result.values["jobs"] for result in replays)
+        runs = counted(len(replays), "small Slurm run" if jobs[-1] < SMALL else "Slurm run")
+        evidence.append(f"{runs} of {span(f'{jobs[0]:,}', f'{jobs[-1]:,}')} jobs.")
         header = ["site", "waits most for", "jobs", "Slurm", "replay (spread)", "error"]
         header += ["correlation", "error for each job"]
         blocks += [
@@ -41,10 +44,8 @@ def chapter(results: list[Result]) -> Part:
         ]
     if predictions:
         metrics["sites.worst_prediction"] = worst = max(abs(_error(each)) for each in predictions)
-        answers.append(
-            f"{counted(len(predictions), 'real change')} had their mean wait predicted within "
-            f"{worst:.0%}."
-        )
+        answers.append(f"It predicted the mean wait after a change of settings within {worst:.0%}.")
+        evidence.append(f"{counted(len(predictions), 'change')} that really ran.")
         rows = [
             [*result.config.values(), number(result.values["recorded_before"]), *_waits(result)]
             for result in predictions
@@ -52,12 +53,15 @@ def chapter(results: list[Result]) -> Part:
         caption = "Each prediction replays the base site's jobs under the other site's settings."
         titles = ("base", "changed to", "Slurm before", "Slurm after", "predicted (spread)")
         blocks += [Heading("Predictions"), Table((*titles, "error"), rows, 2, caption)]
-    return Part(answer=" ".join(answers), blocks=blocks, metrics=metrics)
+    return Part(
+        answer=" ".join(answers), evidence=" ".join(evidence), blocks=blocks, metrics=metrics
+    )
 
 
 _NOBODY = (
-    "The table gives mean waits. For scale, predicting no waiting at all would give an error for "
-    "each job equal to the mean wait in the Slurm column."
+    "The Slurm and replay columns are mean waits, and the error is that of the mean. The last "
+    "column is how far one job's wait is off on average. For scale, predicting no waiting at all "
+    "would make that equal to the Slurm column."
 )
 
 

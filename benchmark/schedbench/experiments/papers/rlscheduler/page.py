@@ -39,9 +39,10 @@ Rows = dict[tuple[str, str], dict[str, Result]]  # by trace and backfill, then b
 
 PAPER = Paper(
     name="rlscheduler",
+    short="RLScheduler",
     title="RLScheduler (Zhang et al., SC20)",
     claim="A policy trained by PPO rivals or beats the best heuristic.",
-    unit="cells",
+    unit="settings",
     shaking="The model also draws its picks with another seed in each. The rivals are the five "
     "published heuristics, and a slowdown is the mean over the paper's ten windows.",
     later_jobs="The paper trains and tests on the first 10,000 jobs of each log. These are all the "
@@ -83,7 +84,7 @@ def part(results: list[Result]) -> Review:
         shaken,
         later,
         [Items([*_about_models(released, sampled, rows), *_faults(rows, never_ran)])],
-        answer=f"RLScheduler: {counts}",
+        matched=(sum(matches) + sum(map(_matches, sampled)), len(matches) + len(sampled)),
         metrics={"reproduction.rlscheduler_cells_matched": sum(matches)},
     )
 

@@ -30,6 +30,7 @@ CAST = Cast([WINNER], ("EASY", "EASY++"), "EASY")
 LATER_REPLICATES = 4
 PAPER = Paper(
     name="sc15",
+    short="SC15",
     title="Learned run times (Gaussier et al., SC15)",
     claim="EASY with run times learned online has a lower slowdown than EASY and EASY++.",
     unit="logs",
@@ -62,7 +63,7 @@ def part(results: list[Result]) -> Review:
         shaken,
         later,
         [Items([*_cut_off(logs), *_findings(logs, shaken)])] if logs else [],
-        answer=f"SC15: {counts}",
+        matched=(matched, len(whole)) if whole else (exact, len(baselines)),
         metrics={"reproduction.sc15_results_matched": matched} if whole else {},
     )
 

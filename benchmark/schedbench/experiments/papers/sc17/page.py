@@ -28,6 +28,7 @@ SETTINGS = {"runtime": "true run times", "estimate": "requests", "backfill": "re
 _CURIE_FIRST = [number for number in range(12) if number not in (0, 7)]
 PAPER = Paper(
     name="sc17",
+    short="SC17",
     title="F1 to F4 (Carastan-Santos and de Camargo, SC17)",
     claim="Four fitted formulas have a lower slowdown than FCFS, WFP3, UNICEP and SJF.",
     unit="settings",
@@ -69,7 +70,7 @@ def part(results: list[Result]) -> Review:
         shaken,
         complete(later, CAST),
         [*(_window(shaken) if shaken else ()), Items([*_findings(cells)])],
-        answer=f"SC17: {counts}",
+        matched=(original[0], original[1]),
         metrics={"reproduction.sc17_outputs_matched": original[0]},
     )
 

@@ -41,7 +41,8 @@ def part(results: list[Result]) -> Part:
     programs = {name: [r for r in results if r.group == group] for group, name in _PROGRAMS.items()}
     agree = sum(not result.contradicts for result in results)
     return Part(
-        answer=f"Other simulators agree in {agree:,} of {len(results):,} cases.",
+        answer="",
+        evidence=f"Other simulators agree in {agree:,} of {len(results):,} cases.",
         blocks=[Heading("Other simulators"), agreement(programs)],
     )
 
