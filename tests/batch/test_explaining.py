@@ -91,9 +91,24 @@ def test_the_command(cli, tmp_path, monkeypatch):
     for flag, message in (
         ("--job=3", "has no job 3"),
         ("--worst=0", "from 1 to 100"),
+        ("--split=later", "Unknown split"),
         ("--warm-start", "A warm start"),
         ("--out=log.csv", "one of the inputs"),
     ):
         assert message in cli("explain", *flags, flag).err
-    with pytest.raises(SchedbenchError, match="has no job '8'"):
-        explain(jobs((8, 0, 1, 1)), job="8")
+
+
+def test_mistakes_in_python_are_named():
+    trace = jobs((8, 0, 1, 1))
+    for how, message in (
+        ({"job": "8_1"}, "replaced by numbers"),
+        ({"jobs": [8]}, "Unknown option of explain 'jobs'"),
+        ({"worst": "2"}, "worst must be a whole number"),
+    ):
+        with pytest.raises(SchedbenchError, match=message):
+            explain(trace, **how)
+
+
+def test_a_scheduler_is_named_with_its_protocols_backfill():
+    trace = schedbench.load_trace("synthetic", "rlscheduler").window(0, 50)
+    assert "under sjf, no backfill" in str(explain(trace, "sjf"))

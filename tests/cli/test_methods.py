@@ -78,9 +78,9 @@ def test_a_study_runs_on_a_variant_of_a_trace(cli):
 
 
 def test_tuning_chooses_on_validation_and_runs_only_its_choice_on_the_test_part(cli, monkeypatch):
-    runs, outcome_of = [], comparison.outcome_of
+    runs, measure = [], comparison._measure
     monkeypatch.setattr(
-        comparison, "outcome_of", lambda *task: runs.append(task[0]._offset) or outcome_of(*task)
+        comparison, "_measure", lambda *task: runs.append(task[0]._offset) or measure(*task)
     )
     Path("p.py").write_text(
         "class P:\n def __init__(s, k=1): s.k = k\n def predict(s, j): return j.request / s.k"
@@ -107,7 +107,7 @@ def test_tuning_chooses_on_validation_and_runs_only_its_choice_on_the_test_part(
         (
             "import os\ndef f(job): return os.urandom(1)[0] * 100",
             "estimates",
-            ["deterministic", "compiled", "shortcuts"],
+            ["deterministic", "compiled", "afresh"],
         ),
         (
             "class f:\n n = []\n def predict(s, job):\n  s.n.append(1)\n  return len(s.n)",

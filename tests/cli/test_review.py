@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from schedbench.study.case import Result
+from schedbench.study.records import DRIFT, RECORDS, read_results, write_results
 from schedbench.study.review import Review
 from schedbench.traces.swf_writer import write_swf
 from schedbench.traces.synthetic import synthetic_trace
@@ -95,6 +96,7 @@ def test_a_scheduler_is_followed_across_its_parameters_and_its_name(change, cli)
     assert "half_life 24 → 1" in cli("review").out
 
     assert change("{name: Ours, " + (MINE % 24)[1:]) == []
+    assert "half life 24 is now called Ours." in cli("review").out
     (row,) = change("{name: Ours, backfill: none, " + (MINE % 24)[1:])
     assert (row["name"], row["verdict"], bool(row["before"])) == ("Ours", "worse", True)
 
@@ -106,8 +108,39 @@ def test_new_and_removed_schedulers(change, cli):
 
 
 def test_a_change_that_was_not_measured_is_not_called_nothing(change, cli):
-    Path("params.yaml").write_text(PARAMS % f"{MINE % 24}, f1")
-    assert "params.yaml asks for 1 result that this review lacks" in cli("review").out
+    Path("mine.py").write_text(POLICY.replace("3600", "60"))
+    assert "edited after their results were recorded: mine.py." in cli("review").out
+    Path("params.yaml").write_text(PARAMS % (MINE % 6))
+    assert "params.yaml asks for 1 result that this review lacks" in (text := cli("review").out)
+    assert "No longer run" not in text
+
+
+def test_what_was_measured_of_an_edit_is_void_once_it_is_undone(change, study, cli):
+    change(policy=(edit := POLICY.replace("3600", "60")))
+    measured = read_results(study / RECORDS)
+    git("checkout", ".")
+    write_results(study / DRIFT, measured.values())
+    assert cli("review").out.splitlines()[2:] == ["Nothing moved in 4 results."]
+    Path("mine.py").write_text(edit)
+    assert "**" in (text := cli("review").out)
+    assert "edited after" not in text
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "note", "verdicts"),
+    [
+        ("[one.swf]", "[one.swf, two.swf]", "now rest on 2 logs, and rested on 1", set()),
+        ("batch: {", "batch: {baseline: saf, ", "The baseline is now saf + easy", set()),
+        ("replicates: 4", "replicates: 3", "went from 4 to 3", {"no clear difference"}),
+    ],
+)
+def test_a_change_of_the_study_itself_is_named(change, cli, old, new, note, verdicts):
+    write_swf(synthetic_trace(1000), "two.swf")
+    Path("params.yaml").write_text((PARAMS % (MINE % 24)).replace(old, new))
+    assert cli("record", "--prune").code == 0
+    review = json.loads(cli("review", "--json").out)
+    assert {each["verdict"] for each in review["schedulers"]} == verdicts
+    assert note in review["caveats"][0]
 
 
 def test_other_results_get_no_verdict_and_plain_names():

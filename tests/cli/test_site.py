@@ -278,7 +278,7 @@ def test_a_missing_file_is_named(cli, site, name):
         ("--set=age=1,2", "one value"),
         ("--procs=4", "--procs is for a log"),
         ("--change=nowhere", "There is no nowhere/slurm.conf"),
-        ("--out=site/../site/jobs.txt", "end its name in"),
+        ("--out=site/../site/jobs.txt", "one of the inputs"),
     ],
 )
 def test_a_mistaken_change_is_named(cli, options, message):

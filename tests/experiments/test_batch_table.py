@@ -69,3 +69,10 @@ def test_a_name_or_a_baseline_changes_no_record(record):
 )
 def test_mistakes_are_named(record, batch, message):
     assert message in record(batch).err
+
+
+def test_a_table_that_the_user_wrote_is_kept(record):
+    Path("reports").mkdir()
+    Path("reports/table.tex").write_text("mine")
+    assert "Kept" in record("schedulers: []").err
+    assert Path("reports/table.tex").read_text() == "mine"

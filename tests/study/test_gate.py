@@ -97,7 +97,7 @@ def test_new_cases_change_no_record_and_missing_traces_no_report(study):
     assert "Could not check 4 recorded results" in output
     assert "new: one/saf/easy" in output
     assert "one/saf/easy" in (study / "unrecorded/README.md").read_text()
-    assert "1 of these results have no record" in (study / "reports/README.md").read_text()
+    assert "Results with no record yet: 1." in (study / "reports/README.md").read_text()
     assert all(file.read_bytes() == before[file] for file in study.glob("suites/recorded/*/*"))
 
     code, output = run_suites(SCHEDBENCH_STRICT="1")

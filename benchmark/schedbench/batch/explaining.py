@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache, partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from schedbench.batch.methods import files_of, scheduler_of
+from schedbench.batch.comparison.comparing import rows_of
+from schedbench.batch.methods import files_of
 from schedbench.batch.schedule_figures import draw_wait
 from schedbench.batch.simulation import run_alone
 from schedbench.batch.spec import ORACLE, PolicyLike, Scheduler
@@ -36,24 +36,30 @@ def explain(
     """Split jobs' waits into their causes, from one run of the jobs as they were recorded.
 
     Args:
-        trace: A trace, its name or its file.
+        trace: A trace, its name or its file. To set how a file is read, use `load_trace`.
         policy, options: The method, as for `simulate`.
         job: The id of a job in the log, or several.
         worst: Explain this many of the longest waits. With no `job`, the default is 1.
         baseline: A policy, or the arguments of `simulate`, under which the waits are given too.
     """
-    rival = scheduler_of(baseline if isinstance(baseline, Mapping) else {"policy": baseline})
+    if not isinstance(trace, Trace | str | os.PathLike):
+        raise SchedbenchError("explain takes a trace and a method, and runs the method itself.")
+    given = baseline if isinstance(baseline, Mapping) else {"policy": baseline}
+    rival, method = (
+        rows_of({name: row}, name, {})[name]
+        for name, row in (("the baseline", given), ("explain", {"policy": policy} | options))
+    )
     jobs = trace if isinstance(trace, Trace) else load_trace(trace)
-    ids = [job] if isinstance(job, Integral | str) else [*job]  # type: ignore[misc]
-    return explanation_of(jobs, scheduler_of({"policy": policy} | options), rival, ids, worst)
+    ids = [*job] if isinstance(job, Iterable) and not isinstance(job, str) else [job]
+    return explanation_of(jobs, method, rival, ids, worst)
 
 
 def explanation_of(
     trace: Trace, scheduler: Scheduler, baseline: Scheduler, ids: list[Any], worst: int | None
 ) -> Explanation:
     worst = int(not ids) if worst is None else worst
-    check_count("The number of jobs to explain", worst + len(ids), 1, MAX_JOBS)
     check_count("worst", worst, 0, MAX_JOBS)
+    check_count("The number of jobs to explain", worst + len(ids), 1, MAX_JOBS)
     if scheduler.warm_start:
         raise SchedbenchError(
             "A warm start fills the machine with jobs that are not in the schedule, so the causes "
@@ -65,11 +71,15 @@ def explanation_of(
     jobs = [explained(schedule, other, row) for row in dict.fromkeys(rows)]
     people, known = names_among(trace.user_names, {}), trace.user_names
 
+    def label(each: Scheduler) -> str:
+        """A protocol may bring a backfill of its own."""
+        return replace(each, backfill=each.under(trace.protocol).backfill).label
+
     def subject(form: str) -> Subject:
         names = replace(people, form=form)
         return Subject(
-            title=f"Why jobs waited under {scheduler.label}, on {trace.name}",
-            baseline=baseline.label,
+            title=f"Why jobs waited under {label(scheduler)}, on {trace.name}",
+            baseline="" if baseline == scheduler else label(baseline),
             causes=CAUSES,
             caveats=[caveats(trace), *([ORACLE] if scheduler.is_oracle else [])],
             user_name=lambda n: (
@@ -82,10 +92,16 @@ def explanation_of(
     return Explanation(jobs=jobs, _report=report, _inputs=files_of([scheduler, baseline], [trace]))
 
 
-def _row_of(job: Any, trace: Trace) -> int:
-    if isinstance(job, Integral) and len(rows := np.flatnonzero(trace.job_id == job)):
+def _row_of(job: object, trace: Trace) -> int:
+    if not str(job).isdecimal():
+        raise SchedbenchError(
+            f"Give a job's id as a whole number, not {job!r}. Ids such as 101_3 or job-a are "
+            "replaced by numbers as a log is read. `simulate --out jobs.csv` lists every job under "
+            "its number."
+        )
+    if len(rows := np.flatnonzero(trace.job_id == int(str(job)))):
         return int(rows[0])
     raise SchedbenchError(
-        f"{trace.name} has no job {job!r} among these {len(trace):,}, whose ids run from "
+        f"{trace.name} has no job {job} among these {len(trace):,}, whose ids run from "
         f"{trace.job_id.min()} to {trace.job_id.max()}. Cleaning drops jobs that never ran."
     )

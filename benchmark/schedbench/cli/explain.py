@@ -10,7 +10,8 @@ from schedbench.batch.methods import files_of
 from schedbench.cli import options
 from schedbench.cli.methods import Baseline, baseline_from
 from schedbench.cli.scheduling import SCHEDULER_FLAGS, scheduler_from
-from schedbench.errors import SchedbenchError
+from schedbench.errors import SchedbenchError, check_choice
+from schedbench.traces.trace import PARTS
 
 
 @options.with_flags(window=options.WINDOW_FLAGS, rules=SCHEDULER_FLAGS)
@@ -19,12 +20,18 @@ def command(
     window: options.Values,
     rules: options.Values,
     job: Annotated[
-        list[int] | None, typer.Option(metavar="ID", help="A job's id in the log. Repeatable.")
+        list[str] | None, typer.Option(metavar="ID", help="A job's id in the log. Repeatable.")
     ] = None,
     worst: Annotated[
         int | None,
         typer.Option(metavar="N", help="Explain the N longest waits. With no --job, 1."),
     ] = None,
+    split: Annotated[
+        str,
+        typer.Option(
+            help="Run all the jobs, or only train, validation or test, as `compare` does."
+        ),
+    ] = "all",
     baseline: Baseline = "fcfs",
     names: options.NamesOption = False,
     as_json: options.JsonOption = False,
@@ -38,7 +45,7 @@ def command(
         )
     scheduler, (_, rival) = scheduler_from(rules), baseline_from(baseline)
     options.check_out(out, None, options.input_files([source]) + files_of([scheduler, rival], []))
-    answer = explanation_of(
-        options.open_trace(source, **window), scheduler, rival, job or [], worst
-    )
-    options.deliver(answer, as_json, out, names)
+    check_choice("split", split, ("all", *PARTS))
+    trace = options.open_trace(source, **window)
+    jobs = trace if split == "all" else trace.part(split)
+    options.deliver(explanation_of(jobs, scheduler, rival, job or [], worst), as_json, out, names)

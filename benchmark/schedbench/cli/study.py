@@ -11,7 +11,7 @@ from schedbench.cli.options import JsonOption
 from schedbench.console import note
 from schedbench.study import recording
 from schedbench.study.git import commit_of, results_at
-from schedbench.study.records import current_results
+from schedbench.study.records import current_results, edited_files
 from schedbench.study.review import Review
 from schedbench.study.scaffold import write_study
 from schedbench.study.study import Study
@@ -74,7 +74,9 @@ def review(
     name = commit[:7] if commit.startswith(ref) else f"{ref} ({commit[:7]})"
     after = current_results(root, study.every_case)
     unmeasured = sum(c.needs_record and (c.suite, c.id) not in after for c in study.every_case)
-    found = Review(results_at(root, commit), after, name, unmeasured)
+    found = Review(
+        results_at(root, commit), after, name, unmeasured, edited_files(root, study.every_case)
+    )
     print(found.to_json() if as_json else found.to_markdown(), end="")
     if timings and not as_json:
         print(f"\n{compare_timings(*timings)}", end="")

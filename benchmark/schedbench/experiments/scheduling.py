@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from schedbench.batch.methods import loaded
+from schedbench.batch.methods import EACH_TRACE, files_of, loaded
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
 from schedbench.core.schedule import Schedule, check_schedule, starts_digest
 from schedbench.study.case import Values
 from schedbench.study.study import Study
+from schedbench.traces.text import text_sha256
 from schedbench.traces.trace import Trace
 
 
@@ -34,3 +35,10 @@ def values_of(schedule: Schedule, metrics: Sequence[str]) -> Values:
 
 def checked_values(metrics: Sequence[str], trace: Trace, config: Scheduler) -> Values:
     return values_of(checked(trace, config), metrics)
+
+
+def hashed_files(study: Study, trace: str, scheduler: Scheduler) -> dict[str, dict[str, str]]:
+    """For a case's `shown`: the hash of each file that the scheduler names."""
+    names = [str(file).replace(EACH_TRACE, trace) for file in files_of([scheduler], [])]
+    present = [name for name in names if (study.root / name).is_file()]
+    return {"files": {name: text_sha256(study.root / name) for name in present}}

@@ -26,7 +26,7 @@ class Subject:
     """What is explained, and how its engine words and draws that."""
 
     title: str
-    baseline: str
+    baseline: str  # empty if it is the method itself
     causes: Mapping[str, str]  # what each means
     caveats: Sequence[str]
     user_name: Callable[[int], str]
@@ -61,10 +61,10 @@ def _blocks(job: Explained, subject: Subject) -> Iterator[Block]:
     yield Heading(f"Job {job.job} waited {duration(job.wait)}")
     overtaken = counted(len(job.overtaken_by), "later job") if job.overtaken_by else "No later job"
     yield (
-        f"Under {subject.baseline} it waits {duration(job.baseline_wait)}. It is a job of "
-        f"{subject.user_name(job.user)} on {counted(job.width, 'processor')}, which asked for "
-        f"{duration(job.estimate)} and ran for {duration(job.run)}. {overtaken} started before it."
-    )
+        f"It is a job of {subject.user_name(job.user)}. It asked for "
+        f"{counted(job.width, 'processor')} for {duration(job.estimate)}, and ran for "
+        f"{duration(job.run)}. {overtaken} started before it."
+    ) + (subject.baseline and f" Under {subject.baseline} it waits {duration(job.baseline_wait)}.")
     causes = sorted(job.why.items(), key=lambda item: -item[1])
     if rows := [(cause, duration(s), f"{s / job.wait:.0%}") for cause, s in causes]:
         yield Table(("it waited for", "time", "share"), rows)
@@ -89,6 +89,6 @@ def _draw(jobs: Sequence[Explained], subject: Subject, figure: Figure) -> None:
     figure.set_figheight(0.5 + 3 * len(jobs))
     for job, (axes,) in zip(jobs, figure.subplots(len(jobs), squeeze=False), strict=True):
         subject.draw(job, axes)
-        there = f"{duration(job.baseline_wait)} under the baseline"
-        axes.set_title(f"Job {job.job} waited {duration(job.wait)}, against {there}")
+        there = subject.baseline and f", against {duration(job.baseline_wait)} under the baseline"
+        axes.set_title(f"Job {job.job} waited {duration(job.wait)}{there}")
     legend_above(figure)

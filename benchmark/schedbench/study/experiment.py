@@ -35,8 +35,10 @@ class Experiment:
     stages: Mapping[str, Callable[..., None]] = field(default_factory=dict)  # of the pipeline
     traces: Callable[[Any], Iterable[str]] = lambda _: ()  # that its section names
     # For a review, from the results of its suites before and after: the schedulers that moved,
-    # which stand for all its results that have a scheduler, and anything more to say.
+    # which stand for all its results that have a scheduler; what a reader must know before them;
+    # and anything more to say.
     moves: Callable[[list[Result], list[Result]], list[Move]] | None = None
+    notes: Callable[[list[Result], list[Result]], Iterable[str]] = lambda _before, _after: ()
     news: Callable[[list[Result], list[Result]], Sequence[Block]] = lambda _before, _after: ()
 
 

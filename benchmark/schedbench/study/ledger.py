@@ -140,7 +140,7 @@ class Ledger:
             )
             yield from (f"  retrained: {file}" for file in sorted(self._retrained))
         if self._new:
-            yield f"{len(self._new):,} cases are new. Accept them with `schedbench record`:"
+            yield f"New cases: {len(self._new):,}. Accept them with `schedbench record`:"
             yield from (f"  new: {name}" for _, name in [*self._new][:_NAMED])
         if self._unclaimed:
             yield (

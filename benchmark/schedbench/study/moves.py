@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from schedbench.core.effects import NOTICED_SHARE
 from schedbench.core.standings import Standing
 from schedbench.core.statistics import Interval, combined_ratio, geometric_mean, mean_interval
 
 # An edit that means nothing still moves a schedule, and often alike in every replicate. So a
 # change must also show across the weeks, and pass these sizes.
-LEAST_SLOWDOWN, LEAST_WAIT = 0.03, 0.1
+LEAST_SLOWDOWN, LEAST_WAIT = NOTICED_SHARE, 0.1
 WEEKLY_WAITS = "longest_by_week"
 STARK = 2  # A longest wait that changes by this factor counts, even if only one week shows it.
 
@@ -42,17 +43,28 @@ class Move:
 
     @property
     def verdict(self) -> str:
-        wait = self.longest_wait
-        sure = Interval(wait.value, wait.value, wait.value) if wait.low is None else wait
         slowdown_leans = _side(self._pair.over_replicates("mean_bsld"), LEAST_SLOWDOWN)
-        wait_leans = _side(sure, LEAST_WAIT)
-        counts = _side(sure, STARK - 1) or wait_leans == self._wait_at_large.side()
-        clear = {_side(self.slowdown, LEAST_SLOWDOWN), wait_leans if counts else 0} - {0}
+        wait_leans = self._wait_side(LEAST_WAIT)
+        clear = {
+            _side(self.slowdown, LEAST_SLOWDOWN),
+            0 if self.wait_moved_narrowly else wait_leans,
+        }
+        clear -= {0}
         if not clear:
             return "no clear difference"
         # One measure may not win while the other loses in every replicate.
         sides = (clear | {slowdown_leans, wait_leans}) - {0}
         return "mixed" if len(sides) > 1 else "better" if sides == {-1} else "worse"
+
+    @property
+    def wait_moved_narrowly(self) -> bool:
+        """Whether the longest wait moved, but neither starkly nor across the weeks."""
+        side = self._wait_side(LEAST_WAIT)
+        return bool(side) and not self._wait_side(STARK - 1) and side != self._wait_at_large.side()
+
+    def _wait_side(self, least: float) -> int:
+        wait = self.longest_wait
+        return _side(Interval(*[wait.value] * 3) if wait.low is None else wait, least)
 
     @property
     def _wait_at_large(self) -> Interval:

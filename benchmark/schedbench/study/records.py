@@ -9,7 +9,7 @@ import os
 import re
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -68,16 +68,34 @@ def as_shown(result: Result, case: Case) -> Result:
     return replace(result, shown=result.shown | case.shown)
 
 
-def current_results(root: Path, cases: Iterable[Case]) -> Results:
+def current_results(root: Path, cases: Collection[Case]) -> Results:
     """The latest measurement of each case, even if it is not recorded yet.
 
     A public log with no checksum counts only once recorded, as not everyone has the same copy.
     """
-    known, new, current = latest_results(root), read_results(root / UNRECORDED), {}
+    records, drift, new = (read_results(root / folder) for folder in (RECORDS, DRIFT, UNRECORDED))
+    files = {(case.suite, case.id): case.shown.get("files") for case in cases}
+
+    def of_this_code(results: Results) -> Results:
+        """What was measured of an edit is void once the edit is undone."""
+        hashes = {key: result.shown.get("files") for key, result in results.items()}
+        return {k: r for k, r in results.items() if not hashes[k] or hashes[k] == files.get(k)}
+
+    known, new, current = with_drift(records, of_this_code(drift)), of_this_code(new), {}
     for case in cases:
         if result := record_of(case, known) or (case.needs_record and record_of(case, new)):
             current[result.key] = as_shown(result, case)
     return current
+
+
+def edited_files(root: Path, cases: Iterable[Case]) -> list[str]:
+    """The methods' files that have given results, though none as they are now."""
+    stored = (
+        r for folder in (RECORDS, DRIFT, UNRECORDED) for r in read_results(root / folder).values()
+    )
+    seen = {pair for result in stored for pair in result.shown.get("files", {}).items()}
+    now = {pair for case in cases for pair in case.shown.get("files", {}).items()}
+    return sorted({name for name, _ in now - seen} & {name for name, _ in seen})
 
 
 def read_results(folder: Path) -> Results:

@@ -5,9 +5,11 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
+from schedbench.console import note
 from schedbench.plugins.fingerprint import fingerprint
 from schedbench.reporting.document import Alert, Block, Document, Table, bold, code, link
 from schedbench.reporting.figures import Drawing, render
+from schedbench.reporting.provenance import MADE_WITH
 from schedbench.reporting.wording import number
 from schedbench.reporting.writers import as_markdown
 from schedbench.storage import write_file
@@ -20,12 +22,14 @@ from schedbench.study.study import Study
 Chapters = list[tuple[Experiment, Part]]
 # dvc.yaml names these, so they must exist even in a study with no batch results.
 _ALWAYS = ("table.tex", "plots/wait-by-width.csv", "plots/slowdown-by-week.csv")
+_TABLES = ("table.md", "table.tex")
 _PICTURES = 2  # on the front page
 _TERMS = (
     f"A job's {bold('slowdown')} is its wait plus its run time, divided by its run time. "
     f"Schedulers are ranked by its mean. {bold('FCFS with EASY')} is the usual scheduler: first "
     f"come, first served, with small jobs let into gaps. A {bold('replicate')} is a copy of a log "
-    "with slightly shifted arrival times, which tells a real gain from luck."
+    f"with slightly shifted arrival times, which tells a real gain from luck. A {bold('guard')} "
+    "puts any job first that has waited a given time."
 )
 # A README quotes a report between <!-- reports/NAME --> and <!-- end -->.
 _QUOTED = re.compile(r"(<!-- reports/(\S+) -->\n)(.*?)(?=<!-- end -->)", re.DOTALL)
@@ -39,7 +43,9 @@ def write_reports(study: Study, drawn: Results | None = None) -> None:
     old = {} if drawn is None else files if drawn == results else _files(drawn, 0)
     for name, content in files.items():
         path = root / "reports" / name
-        if isinstance(content, str):
+        if name in _TABLES and _is_the_users(path):
+            note(f"Kept {path}, which schedbench did not write. Move it to get the study's table.")
+        elif isinstance(content, str):
             write_file(path, content)
         elif not (path.exists() and name in old and _same(content, old[name])):
             write_file(path, render(content))
@@ -58,6 +64,12 @@ def _write_unrecorded(root: Path, new: Collection[Result]) -> None:
     table = Table(("suite", "case", "measured"), rows, 3, accept)
     page = Document("Cases with no record", [table if rows else "There are none."])
     write_file(root / "unrecorded/README.md", as_markdown(page))
+
+
+def _is_the_users(path: Path) -> bool:
+    """Studies of format 1 had no table, so people may keep one of their own under its name."""
+    text = path.read_bytes() if path.is_file() else b""
+    return bool(text) and MADE_WITH.encode() not in text
 
 
 def _same(drawing: Drawing, earlier: Drawing | str) -> bool:
@@ -97,7 +109,9 @@ def _front_page(chapters: Chapters, results: list[Result], unrecorded: int) -> D
         for each, part in chapters
     ]
     pictures = [part.picture for _, part in chapters if part.picture][:_PICTURES]
-    accept = f"{unrecorded:,} of these results have no record. {code('schedbench record')} adds it."
+    accept = (
+        f"Results with no record yet: {unrecorded:,}. {code('schedbench record')} accepts them."
+    )
     blocks = [
         *_warnings(results),
         Alert(accept) if unrecorded else "",
@@ -106,7 +120,7 @@ def _front_page(chapters: Chapters, results: list[Result], unrecorded: int) -> D
             if rows
             else [f"Nothing is measured yet. Run {code('dvc repro')}."]
         ),
-        *(block for picture in pictures for block in (bold(picture.caption), picture)),
+        *(block for picture in pictures for block in (f"{picture.caption}.", picture)),
         f"Generated from {len(results):,} results. Each question links to its page.",
     ]
     return Document("Results", blocks)
@@ -126,7 +140,7 @@ def _warnings(results: list[Result]) -> Iterator[Block]:
         for result in results
         if result.recorded and not result.retrained
     ]:
-        fact = bold(f"{len(moved)} results differ from their records.")
+        fact = bold(f"Results that differ from their records: {len(moved):,}.")
         yield Alert(f"{fact} The pages show the new ones.")
         yield Table(("case", "first difference"), moved, 2)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from schedbench.core.standings import Standing
 from schedbench.reporting.document import Alert, Block, Document, Heading, Items, Table, bold, code
-from schedbench.reporting.wording import NOTHING, counted, interval, number, spoken
+from schedbench.reporting.wording import counted, interval, number, spoken
 from schedbench.reporting.writers import as_json, as_markdown, markdown
 from schedbench.study.case import WEIGHTS, Result, Results
 from schedbench.study.experiment import Experiment, experiments
@@ -23,17 +23,19 @@ _HEADER = (
     "scheduler", "verdict", "slowdown", "change in slowdown",
     "longest wait", "change in longest wait",
 )  # fmt: skip
+_NARROW = "the longest wait moved, but in too few weeks or logs to count by itself."
 _COLUMNS = (
     "Slowdown and longest wait are ratios to the baseline, as in the reports, and lower is better. "
-    "A change is after ÷ before, with its 95% interval."
+    "A change is after ÷ before, with its 95% interval. A new scheduler is set against the "
+    "baseline."
 )
 _METHOD = (
-    "The figures are means over the replicates of the real logs, or of synthetic ones if there are "
-    "no others. The slowdown's interval compares the same weeks, and the longest wait's the same "
-    "replicates. A change counts if its interval leaves out 1, and it is over "
+    "The figures are of the real logs, or of synthetic ones if there are no others, as means over "
+    "any replicates. The slowdown's interval compares the same weeks, and the longest wait's the "
+    "same replicates. A change counts if its interval leaves out 1, and it is over "
     f"{LEAST_SLOWDOWN:.0%} of the slowdown or {LEAST_WAIT:.0%} of the longest wait. A longest wait "
     f"must also move across the weeks, or by a factor of {STARK}. The verdict is mixed if one "
-    "measure improves and the other worsens. A new scheduler is set against the baseline."
+    "measure improves and the other worsens."
 )
 
 
@@ -43,6 +45,7 @@ class Review:
     after: Results
     ref: str
     unmeasured: int = 0  # cases that params.yaml asks for, and that have no result
+    edited: Sequence[str] = ()  # methods' files that changed, with no result that differs
 
     @cached_property
     def _moves(self) -> list[Move]:
@@ -70,6 +73,27 @@ class Review:
             "gone": [("/".join(key), "") for key in sorted(before.keys() - after.keys())],
         }
 
+    @cached_property
+    def caveats(self) -> list[str]:
+        said = [text for each in experiments() for text in each.notes(*self._of(each))]
+        if self.unmeasured:
+            said.append(
+                f"params.yaml asks for {counted(self.unmeasured, 'result')} that this review "
+                "lacks. Run dvc repro, and see that it finds every trace."
+            )
+        if self.edited:
+            said.append(
+                "These files were edited after their results were recorded: "
+                f"{', '.join(self.edited)}. If dvc repro has not run since, this review does not "
+                "show the edits."
+            )
+        return [shortened(text, 500) for text in said[:ROWS]]
+
+    @property
+    def _removed(self) -> list[str]:
+        """A scheduler that is not measured yet may only seem to be gone."""
+        return [] if self.unmeasured else [move.name for move in self._moves if not move.after]
+
     def _of(self, experiment: Experiment) -> tuple[list[Result], list[Result]]:
         sides = self.before.values(), self.after.values()
         before, after = ([r for r in side if r.suite in experiment.suites] for side in sides)
@@ -79,26 +103,24 @@ class Review:
         data = {
             "against": self.ref,
             "schedulers": [move.data for move in self.schedulers],
-            "removed": [move.name for move in self._moves if not move.after],
+            "removed": self._removed,
             "other_results": {k: [name for name, _ in own] for k, own in self._others.items()},
             "unmeasured": self.unmeasured,
         }
-        return as_json(Document("", (), data=data))
+        return as_json(Document("", (), caveats=self.caveats, data=data))
 
     def to_markdown(self) -> str:
         blocks = [*self._scheduler_blocks(), *self._news(), *self._other_blocks()]
         unaccepted = sum(result.recorded is not None for result in self.after.values())
-        lacking = (
-            f"params.yaml asks for {counted(self.unmeasured, 'result')} that this review lacks. "
-            f"Run {code('dvc repro')}, and see that it finds every trace."
+        accept = (
+            f"Records that no longer hold: {unaccepted:,}. {code('schedbench record')} renews them."
         )
-        accept = f"{counted(unaccepted, 'record')} no longer hold. {code('schedbench record')} "
         return page(
             f"Results against {shortened(self.ref)}",
-            Alert(lacking) if self.unmeasured else "",
+            *map(Alert, self.caveats),
             *(blocks or [f"Nothing moved in {counted(len(self.after), 'result')}."]),
             "" if self.before else "That commit has no records.",
-            Alert(f"{accept}accepts the new results.") if unaccepted else "",
+            Alert(accept) if unaccepted else "",
         )
 
     def _scheduler_blocks(self) -> Iterator[Block]:
@@ -107,9 +129,10 @@ class Review:
             rest = Counter(move.verdict for move in self.schedulers[MOVES:])
             yield f"Not shown: {_counts(rest)}." if rest else ""
             edits = [f"{shortened(m.name)}: {shortened(m.edit)}" for m in moves if m.edit]
+            edits += [f"{shortened(m.name)}: {_NARROW}" for m in moves if m.wait_moved_narrowly]
             yield Items(edits) if edits else ""
             yield _METHOD
-        if gone := [shortened(move.name) for move in self._moves if not move.after]:
+        if gone := [*map(shortened, self._removed)]:
             yield f"No longer run: {'; '.join(gone[:ROWS])}{'; and more' if gone[ROWS:] else ''}."
 
     def _news(self) -> Iterator[Block]:
@@ -142,9 +165,7 @@ def _row(move: Move) -> Sequence[str]:
 
     marks = [*(() if move.before else ["new"]), *({move.suite} - {"batch"})]
     name = shortened(move.name) + (f" ({', '.join(marks)})" if marks else "")
-    changes = [
-        interval(each, 3) if move.before else NOTHING for each in (move.slowdown, move.longest_wait)
-    ]
+    changes = [interval(each, 3) for each in (move.slowdown, move.longest_wait)]
     return name, bold(move.verdict), both("slowdown"), changes[0], both("max_wait"), changes[1]
 
 

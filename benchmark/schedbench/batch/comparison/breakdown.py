@@ -18,7 +18,7 @@ from schedbench.core.statistics import (
 from schedbench.traces.trace import Trace
 
 
-class Group(NamedTuple):
+class JobGroup(NamedTuple):
     name: str
     jobs: int
     base_wait: float  # the baseline's mean, in seconds
@@ -46,7 +46,7 @@ def totals_by(kind: str, trace: Trace, schedules: Sequence[Schedule]) -> Floats:
     return totals.reshape(3, -1, parts) / len(schedules)
 
 
-def groups_of(kind: str, trace: Trace, own: Floats, baseline: Floats) -> list[Group]:
+def groups_of(kind: str, trace: Trace, own: Floats, baseline: Floats) -> list[JobGroup]:
     """Each group that has a job, from two results of `totals_by`."""
 
     def ratio(ours: Floats, theirs: Floats) -> Interval:
@@ -64,6 +64,6 @@ def groups_of(kind: str, trace: Trace, own: Floats, baseline: Floats) -> list[Gr
             old, new = (float(each.sum() / jobs.sum()) for each in (base_wait, wait))
             waits = ratio(np.maximum(wait, jobs), np.maximum(base_wait, jobs))  # 1 s at least
             groups.append(
-                Group(grouping.names[place], int(count), old, new, waits, ratio(slowdown, base))
+                JobGroup(grouping.names[place], int(count), old, new, waits, ratio(slowdown, base))
             )
     return groups

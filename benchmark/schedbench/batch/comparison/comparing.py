@@ -105,7 +105,7 @@ def compare(
         loads=loads if len(loads) else (1,),
         replicates=replicates,
         metric=metric,
-        by=[by] if isinstance(by, str) else by,
+        by=by.split(",") if isinstance(by, str) else by,
         dask=dask,
         resume=None if resume is None else Path(resume),
     )

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from schedbench.batch.comparison.breakdown import Group, groups_of, totals_by
+from schedbench.batch.comparison.breakdown import JobGroup, groups_of, totals_by
 from schedbench.batch.comparison.outcome import (
     PREDICTIONS,
     SHARES,
@@ -50,7 +50,7 @@ class Ranked:
     ratio: Interval  # of the contest's metric to the baseline's
     fair: bool  # False if it or the baseline was trained on these jobs; then it has no interval
     worst_wait: float  # the highest ratio of its longest wait to the baseline's
-    groups: dict[str, list[Group]]  # by kind; only on one trace, and only if they were asked for
+    groups: dict[str, list[JobGroup]]  # by kind; only on one trace, and only if they were asked for
 
 
 @dataclass(frozen=True)
@@ -94,6 +94,8 @@ def contest(
     replicates = usual_replicates(rows.values()) if replicates is None else replicates
     check_choice("split", split or "all", ("all", *PARTS))
     check_choice("metric", metric, [name for name in METRICS if name != "jobs"])
+    if by and len(rows) < 2:
+        raise SchedbenchError("--by needs a method to set against the baseline. Give a --policy.")
     for kind in by:
         check_choice("grouping", kind, GROUPINGS)
     check_count("replicates", replicates, 0, MAX_REPLICATES)

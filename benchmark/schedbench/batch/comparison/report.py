@@ -55,8 +55,8 @@ def comparison_document(contest: Contest) -> Document:
             for record in own
         ]
     replicates = (
-        f"Each figure is a mean over {contest.replicates} replicates: copies of the jobs with "
-        "slightly moved submit times."
+        f"Each figure is a mean over {counted(contest.replicates, 'replicate')}. A replicate is a "
+        "copy of the jobs with slightly moved submit times."
         if contest.replicates
         else "Each policy ran once, on the jobs as they were recorded."
     )
@@ -181,7 +181,7 @@ def _matrix(contest: Contest) -> Table:
             waits = [each.worst_wait for each in own]
             first = [f"{load:.0%}" if place == 0 else ""] if with_loads else []
             rows.append([*first, overall.label, *cells, number(max(waits), 2)])
-    shaken = f", over {contest.replicates} replicates" if contest.replicates else ""
+    shaken = f", over {counted(contest.replicates, 'replicate')}" if contest.replicates else ""
     caption = (
         f"{_measure(contest)} as a ratio to {baseline}, whose own is in square brackets; "
         f"{'higher' if contest.metric in HIGHER_IS_BETTER else 'lower'} is better. "
@@ -246,19 +246,20 @@ def tuning_document(found: Tuning, barred: str) -> Document:
         for name, ratios in list(found.ratios.items())[:SHOWN_CANDIDATES]
     ]
     caption = (
-        f"{_measure(found.test)} divided by that of {found.test.baseline}, for the best of "
-        f"{len(found.ratios):,} candidates. The best {FINALISTS} on the training part went on to "
-        "validation."
+        f"{_measure(found.test)} divided by that of {found.test.baseline}, best first, for "
+        f"{len(rows)} of {counted(len(found.ratios), 'candidate')}. Up to {FINALISTS} of the best "
+        "on the training part go on to validation."
     )
     test = comparison_document(found.test)
     choice = f"Chosen on the validation part: {spelt(found.params)}."
     if found.starving is not None:
-        worst, limit = found.test_wait, found.starvation
+        limit, listed = found.starvation, "; ".join(found.starving[:SHOWN_CANDIDATES]) or "none"
+        kept = "keeps to" if found.test_wait <= limit else "breaks"
         choice += (
-            f" {counted(len(found.starving), 'candidate')} had a longest wait of over {limit} "
-            "times FCFS's on some log, and could not be chosen. On the test part, the choice has "
-            f"at most {number(worst, 3)} times FCFS's, so there it is "
-            f"{'' if worst <= limit else 'not '}starvation-free."
+            f" Ruled out, for a longest wait of over {limit} times FCFS's: {listed}"
+            f"{'; and more' if found.starving[SHOWN_CANDIDATES:] else ''}. On the test part the "
+            f"choice {kept} that rule, with {number(found.test_wait)} times FCFS's on its worst "
+            "log."
         )
     return replace(
         test,

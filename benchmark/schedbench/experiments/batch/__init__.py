@@ -18,14 +18,14 @@ from schedbench.batch.comparison.outcome import (
     usual_replicates,
 )
 from schedbench.batch.groups import by_width
-from schedbench.batch.methods import EACH_TRACE, check_fits, files_of, seen_by, unfair_test
+from schedbench.batch.methods import check_fits, seen_by, unfair_test
 from schedbench.batch.spec import Scheduler
 from schedbench.core.metrics import METRICS
 from schedbench.core.statistics import blocks_of
 from schedbench.errors import SchedbenchError
-from schedbench.experiments.batch.following import moves
+from schedbench.experiments.batch.following import moves, notes
 from schedbench.experiments.batch.page import chapter
-from schedbench.experiments.scheduling import checked, prepared, values_of
+from schedbench.experiments.scheduling import checked, hashed_files, prepared, values_of
 from schedbench.study.case import Case, Values
 from schedbench.study.experiment import Experiment
 from schedbench.study.moves import WEEKLY_WAITS
@@ -34,7 +34,6 @@ from schedbench.study.study import Study
 from schedbench.traces.catalogue import catalogue
 from schedbench.traces.caveats import caveat_figures, unranked, warnings
 from schedbench.traces.sources import fetch_trace
-from schedbench.traces.text import text_sha256
 from schedbench.traces.trace import Trace
 
 YARDSTICKS = tuple(map(NamedEntry.model_validate, ("fcfs", "sjf")))  # always run
@@ -111,7 +110,8 @@ def _cases(study: Study, trace: TraceEntry, params: Params, replicates: int) -> 
             inputs=partial(inputs, scheduler),
             measure=partial(_measure, replicates=replicates),
             in_python=scheduler.in_python,
-            shown={"name": entry.name, "baseline": is_baseline} | _files(study, name, scheduler),
+            shown={"name": entry.name, "baseline": is_baseline}
+            | hashed_files(study, name, scheduler),
         )
 
 
@@ -121,12 +121,6 @@ def _hash_of(source: str) -> dict[str, str]:
         known = catalogue().get(source)
         return {"sha256": known.text_sha256 if known else fetch_trace(source).text_sha256}
     return {}
-
-
-def _files(study: Study, trace: str, scheduler: Scheduler) -> dict[str, Any]:
-    names = [str(file).replace(EACH_TRACE, trace) for file in files_of([scheduler], [])]
-    present = [name for name in names if (study.root / name).is_file()]
-    return {"files": {name: text_sha256(study.root / name) for name in present}}
 
 
 def _describe(trace: Trace) -> Values:
@@ -173,5 +167,6 @@ EXPERIMENT = Experiment(
     question="Which policy and backfill win?",
     chapter=chapter,
     moves=moves,
+    notes=notes,
     place=2,
 )

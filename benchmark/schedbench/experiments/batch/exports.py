@@ -51,9 +51,10 @@ def table_files(logs: list[Log], standings: list[Standing]) -> dict[str, Documen
     caption = (
         f"Mean bounded slowdown as a ratio to {first.baseline_words}, whose own is in square "
         f"brackets; lower is better. Each figure is from {runs} of {first.part_words} of {names}, "
-        f"under protocol {first.protocol}. The last three columns are ratios too, as geometric "
-        "means over the logs, and the range is a 95% interval."
-    ) + (" A log's ratio is in round brackets if it is no clear difference." if across else "")
+        f"under protocol {first.protocol}. The waits are ratios too, and a range is a 95% interval."
+    )
+    caption += " The last three columns are geometric means over the logs." if logs[1:] else ""
+    caption += " A log's ratio is in round brackets if it is no clear difference." if across else ""
     header = ["method", *map(short_name, across), "slowdown", "p99\nwait", "longest\nwait"]
     hashes = {name: digest for log in logs for name, digest in log.hashes.items()}
     table = Document("", [Table(header, rows, 1, caption)], origin=made_from(hashes))

@@ -1,13 +1,14 @@
 """Following a scheduler across a change of its name, its parameters or its code."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from schedbench.batch.spec import Multifactor, Scheduler
 from schedbench.core.standings import Standing
 from schedbench.experiments.batch.logs import Log, logs_of, ranking_logs, standings_of
+from schedbench.reporting.wording import counted, short_name
 from schedbench.study.case import Result
 from schedbench.study.gate import differences
 from schedbench.study.moves import Move
@@ -91,7 +92,7 @@ def moves_between(
 def moves(before: list[Result], after: list[Result]) -> list[Move]:
     """Only results on the same jobs are paired, so another split or protocol makes all new."""
     old, new = logs_of(before), logs_of(after)
-    pairs = [(a, b) for a in old for b in new if (a.about, a.replicates) == (b.about, b.replicates)]
+    pairs = [(a, b) for a in old for b in new if a.about == b.about]
     schedulers = _schedulers(old), _schedulers(new)
     ranked = ranking_logs(new)
     now = standings_of(ranked) if ranked else {}
@@ -107,7 +108,34 @@ def moves(before: list[Result], after: list[Result]) -> list[Move]:
         both = ((a.runs[was], b.runs[name]) for a, b in pairs if was in a.runs and name in b.runs)
         return any(have_moved(*each) for each in both)
 
-    return moves_between("batch", schedulers, then, now, differs)
+    found = moves_between("batch", schedulers, then, now, differs)
+    return [each for each in found if each.before or each.name != ranked[0].baseline]
+
+
+def notes(before: list[Result], after: list[Result]) -> Iterator[str]:
+    """The changes to the study itself, which move figures although no scheduler changed."""
+    old, new = ranking_logs(logs_of(before)), ranking_logs(logs_of(after))
+    if not (old and new):
+        return
+    earlier = followed(_schedulers(old), _schedulers(new))
+    if earlier.get(new[0].baseline) != old[0].baseline:
+        yield (
+            f"The baseline is now {new[0].baseline_words}, and was {old[0].baseline_words}. The "
+            "ratios here are to the new baseline, both before and after."
+        )
+    shared = [short_name(b.name) for b in new if any(a.about == b.about for a in old)]
+    if not shared:
+        yield "The traces, their split or the protocol changed, so every scheduler counts as new."
+    elif not len(shared) == len(old) == len(new):
+        yield (
+            f"The reports now rest on {counted(len(new), 'log')}, and rested on {len(old)}. "
+            f"Changes are measured on those that both have ({', '.join(shared)}), so their figures "
+            "differ from the reports'."
+        )
+    if old[0].replicates != new[0].replicates:
+        yield f"The number of replicates went from {old[0].replicates} to {new[0].replicates}."
+    named = (each for each in earlier if each != _schedulers(new)[each].label)
+    yield from (f"{earlier[name]} is now called {name}." for name in named if earlier[name] != name)
 
 
 def have_moved(before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:

@@ -96,9 +96,11 @@ def _answer(standings: list[Standing], schedulers: dict[str, Scheduler], logs: l
         )
     best, baseline = standings[0], logs[0].baseline_words
     tied = [each for each in standings if each is best or not each.against(best).slowdown.side()]
-    if any(each.name == logs[0].baseline for each in tied):
+    tied = [each for each in tied if each.slowdown.side() < 0]
+    if not tied:
         text = f"No scheduler is clearly better than {baseline}."
     elif len(tied) == 1:
+        (best,) = tied
         text = (
             f"{bold(best.name)} wins, with {less_or_more(best.slowdown.value)} slowdown than "
             f"{baseline}, and {number(best.ratio('max_wait'), 2)} times its longest wait."
@@ -108,10 +110,10 @@ def _answer(standings: list[Standing], schedulers: dict[str, Scheduler], logs: l
         gentle, *_, harsh = sorted(tied, key=lambda each: each.ratio("max_wait"))
         low, high = (number(each.ratio("max_wait"), 2) for each in (gentle, harsh))
         text = (
-            f"{len(tied)} schedulers tie, with {span(f'{gains[0]:.0%}', f'{gains[-1]:.0%}')} less "
-            f"slowdown than {baseline}. Their longest waits are {span(low, high)} times as long "
-            f"as its, and {bold(gentle.name)} has the shortest."
-        )
+            f"{len(tied)} schedulers tie, led by {bold(tied[0].name)}. They have "
+            f"{span(f'{gains[0]:.0%}', f'{gains[-1]:.0%}')} less slowdown than {baseline}, and "
+            f"{span(low, high)} times its longest wait."
+        ) + ("" if gentle is tied[0] else f" Of them, {gentle.name} keeps that wait shortest.")
     of_fcfs = [each for each in standings if schedulers[each.name].policy == "fcfs"]
     backfills = [each for each in of_fcfs if _question(schedulers[each.name]) == BACKFILL]
     if backfills and backfills[0].slowdown.side() < 0 and backfills[0] not in tied:
@@ -134,7 +136,7 @@ def _columns(baseline: str) -> str:
 
 
 def _tables(standings: list[Standing], questions: dict[str, str]) -> list[Block]:
-    header = ["scheduler", "slowdown", "verdict", "clear wins"]
+    header = ["scheduler", "slowdown", "verdict on slowdown", "clear wins"]
     header += ["p99 wait", "longest wait", "worst user", "work put off"]
     blocks: list[Block] = []
     for question in _QUESTIONS:

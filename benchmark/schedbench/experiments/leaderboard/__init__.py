@@ -16,7 +16,7 @@ from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
 from schedbench.errors import SchedbenchError
 from schedbench.experiments.leaderboard.page import HINDSIGHT, chapter, moves, news
-from schedbench.experiments.scheduling import prepared
+from schedbench.experiments.scheduling import hashed_files, prepared
 from schedbench.learning.learners import untrained
 from schedbench.study.case import WEIGHTS, Band, Case, Values
 from schedbench.study.experiment import Experiment
@@ -76,6 +76,7 @@ def cases(study: Study, params: Params) -> Iterator[Case]:
                 measure=_measure,
                 model=model_file_of(entry.scheduler.policy, study.root),
                 band=_band,
+                shown=hashed_files(study, log, entry.scheduler),
                 in_python=entry.scheduler.in_python,
             )
         yield case(

@@ -83,7 +83,7 @@ def chapter(results: list[Result]) -> Part | None:
     if not ranked + others:
         return None
     rows = {each.name: [str(n), each.name, *cells(each.row)] for n, each in enumerate(ranked, 1)}
-    caption = "The leaderboard: each entry's slowdown against its longest wait"
+    caption = "The leaderboard: slowdown against longest wait, without the example entries"
     picture = Picture("leaderboard", caption, partial(_draw, ranked, others))
     blocks: list[Block] = [picture, Heading("The ranking"), Items(COLUMNS)]
     for title, free in (("Starvation-free", True), ("Not starvation-free", False)):
@@ -149,7 +149,7 @@ def _answer(ranked: list[Placed], others: list[Placed]) -> str:
             )
             text += f" It {lead} the best simple rule for each log."
         elif name == f"{first.name}, untrained" and margin.side() < 0:
-            text += f" Training cut its slowdown by {1 - margin.value:.0%}."
+            text += f" Training took {1 - margin.value:.0%} off the slowdown of its hand-set start."
     told = [s.scheduler for s in others if s.scheduler and s.scheduler.is_oracle]
     if told and first.scheduler and replace(first.scheduler, estimates="exact") not in told:
         text += f" It has not been run on true run times: add it with {code('estimates: exact')}."

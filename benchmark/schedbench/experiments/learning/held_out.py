@@ -128,7 +128,10 @@ def _part(every: list[Contest], suffix: str) -> Part:
         if hindsight.side()
         else "is level with"
     )
-    answer = f"On later jobs of its own log, the {model.title} policy {lead} the best simple rule."
+    answer = (
+        f"A network trained on one log (the {model.title} policy) {lead} the best simple rule on "
+        "that log's later jobs."
+    )
     evidence = f"{counted(len(runs), 'model')} on the last 30% of {counted(len(contests), 'log')}."
     return Part(answer=answer, evidence=evidence, blocks=blocks, metrics=metrics)
 

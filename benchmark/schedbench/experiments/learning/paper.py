@@ -21,12 +21,12 @@ def parts(runs: list[Run]) -> Iterator[Part]:
         ]
         metrics[f"learning.paper_{learner}_ratio"] = mean = geometric_mean(ratios)
         answers.append(
-            f"the {title} policy in {sum(each < 1 for each in ratios)} of {len(ratios)} settings"
+            f"in {sum(each < 1 for each in ratios)} of {len(ratios)} settings with the {title} "
+            "policy"
         )
         figures.append(f"The {title} policy has {mean:.2f} times the published slowdown.")
     answer = (
-        "On the jobs that they trained on, RLScheduler's result is beaten by "
-        f"{' and '.join(answers)}."
+        f"Under RLScheduler's own rules, we beat its published result {', and '.join(answers)}."
     )
     ordered = sorted(runs, key=lambda run: (run.scheduler.backfill, run.trace, run.learner))
     header = ("trace, backfill", "learner", "published", "slowdown", "÷ published", "÷ SJF")

@@ -58,7 +58,10 @@ def _chapter(results: list[Result]) -> Part:
         return replace(whole, answer=whole.evidence, evidence="")
     matched, numbers = map(sum, zip(*(each.matched for each in reviews), strict=True))
     tested = [each for each in reviews if each.survival]
-    caption = "Does each paper's claim survive small shifts in arrival times?"
+    caption = (
+        "Each paper's gain with shifted arrivals: it holds if it recurs in nine replicates of ten, "
+        "is unsteady in over half, and is luck otherwise"
+    )
     picture = Picture("claims", caption, partial(draw_survival, tested)) if tested else None
     table = Table(HEADER, [each.finding for each in reviews], len(HEADER), _COLUMNS)
     counts = f"{counted(len(reviews), 'paper')}. We match {matched:,} of their {numbers:,} numbers."

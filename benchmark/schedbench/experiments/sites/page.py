@@ -45,7 +45,9 @@ def chapter(results: list[Result]) -> Part:
     if predictions:
         metrics["sites.worst_prediction"] = worst = max(abs(_error(each)) for each in predictions)
         answers.append(f"It predicted the mean wait after a change of settings within {worst:.0%}.")
-        evidence.append(f"{counted(len(predictions), 'change')} that really ran.")
+        evidence.append(
+            f"{counted(len(predictions), 'change')} of settings, each also run on Slurm."
+        )
         rows = [
             [*result.config.values(), number(result.values["recorded_before"]), *_waits(result)]
             for result in predictions
