@@ -96,7 +96,8 @@ def _answer(standings: list[Standing], schedulers: dict[str, Scheduler], logs: l
         )
     best, baseline = standings[0], logs[0].baseline_words
     tied = [each for each in standings if each is best or not each.against(best).slowdown.side()]
-    tied = [each for each in tied if each.slowdown.side() < 0]
+    better = [each for each in standings if each.slowdown.side() < 0]
+    tied = [each for each in better if each in tied] or better[:1]
     if not tied:
         text = f"No scheduler is clearly better than {baseline}."
     elif len(tied) == 1:
