@@ -112,7 +112,7 @@ def test_the_plain_commands_need_no_extra(installed, cli):
     [
         ("plot", ("summary", "synthetic", "--figure", "trace.png")),
         ("learn", ("train", "synthetic", "--out", "model.safetensors")),
-        ("cluster", (*COMPARE, "--scheduler", "tcp://127.0.0.1:1")),
+        ("cluster", (*COMPARE, "--dask", "tcp://127.0.0.1:1")),
     ],
 )
 def test_a_command_that_needs_an_extra_says_which(installed, extra, arguments):

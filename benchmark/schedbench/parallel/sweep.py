@@ -77,7 +77,7 @@ class Workers(NamedTuple):
 
 
 @contextmanager
-def open_workers(dask: str | None = None) -> Iterator[Workers]:
+def open_workers(dask: str | None = None, spare: int = 1) -> Iterator[Workers]:
     """The cluster at `dask` or SCHEDBENCH_SCHEDULER; failing both, a thread for each core."""
     with ExitStack() as stack:
         if address := cluster_address(dask):
@@ -90,7 +90,7 @@ def open_workers(dask: str | None = None) -> Iterator[Workers]:
             stack.callback(workers.threads.shutdown, wait=False, cancel_futures=True)
         else:
             # Users' Python methods run one at a time, so a spare thread keeps every core busy.
-            workers = Workers(ThreadPoolExecutor(usable_cores() + 1), operator.call)
+            workers = Workers(ThreadPoolExecutor(usable_cores() + spare), operator.call)
             stack.callback(workers.threads.shutdown, cancel_futures=True)
         yield workers
 

@@ -19,7 +19,7 @@ class Measurement(NamedTuple):
 @contextmanager
 def measuring(cases: Iterable[Case]) -> Iterator[dict[Case, Future[Measurement]]]:
     """Start on all the cases, in order. A missing trace comes back as its case's exception."""
-    with open_workers() as workers:
+    with open_workers(spare=0) as workers:
         # Python runs one method at a time, so such cases would leave the other threads waiting.
         own = workers.threads if cluster_address(None) else ThreadPoolExecutor(1)
         try:
