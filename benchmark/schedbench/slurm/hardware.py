@@ -10,7 +10,7 @@ import numpy as np
 
 from schedbench.arrays import Ints, Records
 from schedbench.core.grammar import UNLIMITED, slurm_time, whole, yes_or_no
-from schedbench.kernels.layout import NEVER
+from schedbench.kernels.layout import NEVER, NONE
 from schedbench.slurm.conf import Row, value_in, words_in
 from schedbench.slurm.config import Config, nodes_of
 from schedbench.slurm.engine.state import ALL_MEMORY, BLOCK, EDGE, NODE
@@ -119,6 +119,15 @@ class Hardware:
             np.array([self._number[name] for name in names if name in self._number], np.int64)
         )
         return numbers[self.usable[numbers]]
+
+    def areas(self) -> Ints:
+        """A number for each partition, which those that are joined by shared nodes share."""
+        areas, of_node = np.arange(len(self.partitions)), np.full(len(self.nodes), NONE)
+        for number, partition in enumerate(self.partitions.values()):
+            earlier = np.unique(of_node[partition.nodes])
+            areas[np.isin(areas, areas[earlier[earlier != NONE]])] = number
+            of_node[partition.nodes] = number
+        return areas
 
     def suiting(self, nodes: Ints, features: str, gpu_type: str) -> Ints:
         """The nodes that suit a job. `gpu_type` is `any` for a job that takes any type of GPU."""

@@ -23,12 +23,15 @@ from schedbench.traces.text import excerpt
 
 
 def distinct(*columns: Any) -> tuple[Ints, Ints]:
-    """The first row of each combination of values, and each row's combination."""
-    key = np.zeros(len(columns[0]), np.int64)
-    for column in columns:
-        values, index = np.unique(column, return_inverse=True)
-        _, first, key = np.unique(key * len(values) + index, return_index=True, return_inverse=True)
-    return first, key
+    """The first row of each combination of whole numbers, and each row's combination."""
+    key, size = np.zeros(len(columns[0]), np.int64), 1
+    for column in (each.astype(np.int64) for each in columns):
+        column -= column.min()
+        if size * (int(column.max()) + 1) > NEVER:
+            key, column = (np.unique(each, return_inverse=True)[1] for each in (key, column))
+            size = int(key.max()) + 1
+        key, size = key * (int(column.max()) + 1) + column, size * (int(column.max()) + 1)
+    return np.unique(key, return_index=True, return_inverse=True)[1:]
 
 
 class SiteModel:
@@ -77,6 +80,7 @@ class SiteModel:
                 "replayed as any other."
             )
         source.each_text("Constraints", constraint)
+        jobs["area"] = hardware.areas()[jobs["partition"]]
         self.choices = [*(each.nodes for each in self.partitions), *reserved.values()]
         needs = source["Constraints"], source["gpu_type"], source["gpus"] > 0
         first, index = distinct(jobs["partition"], jobs["line"], *needs)
@@ -127,6 +131,8 @@ class SiteModel:
         widest = np.array([max((kind[0][0] for kind in each), default=0) for each in self._sizes])
         jobs["whole"] = jobs["exclusive"] | (jobs["least"] >= widest[jobs["choices"]])
         jobs["form"] = distinct(index, jobs["limit"])[1]
+        needs = (jobs[name][first] for name in ("least", *fields) if name not in ("cpus", "nodes"))
+        jobs["shape"] = distinct(*needs)[1][index]
         nodes, amounts = np.maximum(jobs["nodes"], 1), jobs["amounts"]
         amounts[:, Resource.JOBS], amounts[:, Resource.CPUS] = 1, jobs["cpus"]
         amounts[:, Resource.MEMORY] = jobs["cpus"] * jobs["cpu_memory"] + nodes * (

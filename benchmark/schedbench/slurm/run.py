@@ -10,7 +10,7 @@ from schedbench.core.formulas import FORMULAS
 from schedbench.core.schedule import Schedule
 from schedbench.core.views import SIGNATURE, NonsenseError, Policy
 from schedbench.errors import SchedbenchError
-from schedbench.kernels.layout import NEVER
+from schedbench.kernels.layout import NEVER, NONE
 from schedbench.plugins.files import load_function, name_of, names_function, place_of
 from schedbench.plugins.running import run_with
 from schedbench.slurm.accounts import RESOURCES
@@ -25,6 +25,7 @@ from schedbench.traces.trace import COLUMNS, Trace
 
 SLURMS_OWN = "multifactor"
 _CAPS = ("max_job_user", "max_job_assoc", "max_job_part", "max_job_user_part", "max_job_array_resv")
+_READY_TIMES = 2**22  # kept for shapes and nodes; further shapes take turns with the rows
 _OPEN_ENDED = 30 * DAY  # after the log, until which an outage with no end lasts
 
 
@@ -96,17 +97,24 @@ def _assemble(model: SiteModel, own_priority: bool, phase: float) -> Site:
         nodes[f"free_{name}"] = nodes[name]
     room = np.minimum(nodes["cpus"], len(jobs)) + 1
     nodes["first_hold"], nodes["first_end"] = np.cumsum(room) - room, NEVER
+    nodes["first_claim"] = NONE
     jobs["standing"] = sum(fixed_factors(model))
     if own_priority:
         jobs["threshold"] = -np.inf
     sets = np.zeros((len(model.choices), -(-len(nodes) // state.BITS)), np.int64)
     for bits, members in zip(sets, model.choices, strict=True):
         np.bitwise_or.at(bits, members // state.BITS, 1 << members % state.BITS)
-    shares = np.minimum(np.where(jobs["nodes"], jobs["nodes"], jobs["cpus"]), len(nodes)).sum()
-    tested = min(rules.bf_max_job_test, len(jobs))
-    claims = min(tested, rules.bf_window // rules.bf_resolution + 2)
+    words = [(each // state.BITS if len(each) else np.zeros(1, int)) for each in model.choices]
+    spans = state.BITS * np.array([(each.min(), each.max() + 1) for each in words])
+    shares = np.minimum(np.where(jobs["nodes"], jobs["nodes"], jobs["cpus"]), len(nodes))
+    tested, padded = min(rules.bf_max_job_test, len(jobs)), state.BITS * sets.shape[1]
+    on_a_node = rules.bf_window // rules.bf_resolution + 2
+    claims = min(np.sort(shares)[-tested:].sum(), on_a_node * len(nodes))
+    shapes = min(jobs["shape"].max() + 1, _READY_TIMES // padded)
+    next_blocks, blocked = np.full(padded, NEVER), nodes["first_block"] < nodes["last_block"]
+    next_blocks[: len(nodes)][blocked] = blocks["start"][nodes["first_block"][blocked]]
     status = np.zeros(1, state.STATE)
-    status["users"] = model.associations["is_user"].sum()
+    status["users"], status["blocks"] = model.associations["is_user"].sum(), len(blocks)
     prices, gpu_prices = _prices(model)
 
     def integers(size: int) -> Ints:
@@ -119,15 +127,22 @@ def _assemble(model: SiteModel, own_priority: bool, phase: float) -> Site:
         queue=integers(len(jobs)),
         endings=integers(len(jobs)),
         by_limit=integers(len(jobs)),
-        shares=np.empty(shares + len(nodes), state.SHARE),
+        shares=np.empty(shares.sum() + len(nodes), state.SHARE),
         nodes=nodes,
         sets=sets,
-        pools=np.full((3, sets.shape[1]), 2**state.BITS - 1),
+        spans=spans,
+        pools=np.full((4, sets.shape[1]), 2**state.BITS - 1),
         withdrawn=integers(sets.shape[1]),
         holds=np.empty(room.sum(), state.HOLD),
-        claims=np.empty((len(nodes), claims), state.CLAIM),
         blocks=blocks,
+        next_blocks=next_blocks,
         edges=edges,
+        changed_nodes=integers(1 << padded.bit_length()),
+        claims=np.empty(claims, state.CLAIM),
+        outline=np.full((3, padded), state.FAR, np.int32),
+        ready=np.empty((shapes, padded), np.int64),
+        ready_for=np.full(shapes, NONE, state.READY_FOR),
+        opens=np.empty(padded, np.int32),
         limit_bounds=limits.bounds,
         limits=limits.limits,
         counters=limits.counters.copy(),
@@ -141,6 +156,8 @@ def _assemble(model: SiteModel, own_priority: bool, phase: float) -> Site:
         caps=np.array([max(1, model.values[f"bf_{name}"]) for name in _CAPS]),
         counts=integers(model.groups),
         tested=integers(tested),
+        hopefuls=integers(len(model.partitions)),
+        next_in_area=integers(tested),
         slices=integers(2 * tested + 2),
         not_before=integers(len(jobs)),
         heap=integers(room.sum() + 1),

@@ -1,6 +1,7 @@
 """Slurm's backfill cycle: start what fits, and let each other job claim whole nodes for later.
 
-The plan is thrown away afterwards, so it matters only while some later job could still start.
+The plan is thrown away afterwards, so a claim is made only while some later job could still start
+in the same area of the machine. Such a job is hopeful.
 """
 
 from typing import Any
@@ -9,43 +10,54 @@ import numpy as np
 
 from schedbench.kernels import heap
 from schedbench.kernels.jit import inlined, piece
-from schedbench.kernels.layout import NEVER, NONE, at
-from schedbench.slurm.engine import jobs, nodes
+from schedbench.kernels.layout import NEVER, NONE
+from schedbench.slurm.engine import jobs, nodes, plan
 from schedbench.slurm.engine.limits import limit_on
-from schedbench.slurm.engine.state import BITS, EVERY, Site
+from schedbench.slurm.engine.state import Site
 
 _FIRST_BATCH = 30  # seconds
 
 
 @piece
 def backfill_cycle(site: Site) -> None:
-    state, rules = site.state[0], site.rules
-    count, hopeful, started, slices = _to_test(site), 0, 0, 1
+    state, rules, count = site.state[0], site.rules, _to_test(site)
+    for number in site.tested[:count]:
+        site.not_before[site.jobs[number].form] = state.now
+    while count and not _can_start(site, site.jobs[site.tested[count - 1]]):
+        count -= 1
+    # Areas share no node, so they affect each other only if the plan can run out of slices.
+    apart = (
+        min(2 * count, rules.bf_window // rules.bf_resolution + 2) < rules.bf_node_space_size - 1
+    )
+    _link_by_area(site, count, apart)
+    started, slices = 0, 1
     for index in range(count):
-        site.not_before[site.jobs[site.tested[index]].form] = state.now
-    for index in range(count):
-        hopeful = max(hopeful, index)
-        while hopeful < count and not _can_start(site, site.jobs[site.tested[hopeful]]):
-            hopeful += 1
-        if hopeful == count or started >= rules.bf_max_job_start:
-            break
         job = site.jobs[site.tested[index]]
+        hopeful = max(site.hopefuls[job.area * apart], index)
+        while hopeful < count and not _can_start(site, site.jobs[site.tested[hopeful]]):
+            hopeful = site.next_in_area[hopeful]
+        site.hopefuls[job.area * apart] = hopeful
         if hopeful == index:
             shares = nodes.choose(site, job, state.now)
             if limit_on(site, job, shares) == NONE:
                 jobs.start(site, site.tested[index], shares)
                 started += 1
-        elif may_hold_back(site, job) and limit_on(site, job, 0) == NONE:
+        elif hopeful < count and may_hold_back(site, job) and limit_on(site, job, 0) == NONE:
             slices = _claim(site, job, slices)
-            if slices >= rules.bf_node_space_size:
-                break
-    if slices > 1:
-        for node in site.nodes:
-            node.claims = 0
-    for index in range(len(site.prices)):
-        site.counts[index] = 0
+        if slices >= rules.bf_node_space_size or started >= rules.bf_max_job_start:
+            break
+    plan.discard(site)
+    site.counts[: len(site.prices)] = 0
     if started:
         jobs.tidy(site)
+
+
+@inlined
+def _link_by_area(site: Site, count: int, apart: bool) -> None:
+    site.hopefuls[:] = count
+    for index in range(count - 1, -1, -1):
+        area = site.jobs[site.tested[index]].area * apart
+        site.next_in_area[index], site.hopefuls[area] = site.hopefuls[area], index
 
 
 @inlined
@@ -91,42 +103,26 @@ def _claim(site: Site, job: Any, slices: int) -> int:
     state, rules = site.state[0], site.rules
     if not job.reserves or site.counts[job.partition] >= rules.bf_job_part_count_reserve:
         return slices
-    time, shares = _earliest(site, job, site.not_before[job.form])
-    site.not_before[job.form] = time
-    late = _end_of_batch(site, job, time) if shares else time
+    time = site.not_before[job.form] = plan.earliest(site, job, site.not_before[job.form])
+    late = time if time == NEVER else _end_of_batch(site, job, time)
     if late > time:
-        shares = nodes.choose(site, job, late)
-        time, shares = (late, shares) if shares else _earliest(site, job, late)
-    if time > state.now + rules.bf_window:
+        time = plan.earliest(site, job, late)
+    if time == NEVER:
         return slices
+    shares = plan.choose_later(site, job, time)
     if limit_on(site, job, shares) != NONE:
         return slices
     site.counts[job.partition] += 1
     start, end = _rounded(site, time), _rounded(site, time + job.limit)
     if start == end:
         return slices
-    for share in site.shares[state.shares : state.shares + shares]:
-        node, claims = site.nodes[share.node], site.claims[share.node]
-        place, node.claims = node.claims, node.claims + 1
-        while place and claims[place - 1].start > start:
-            claims[place], place = claims[place - 1], place - 1
-        claims[place].start, claims[place].end = start, end
+    plan.claim(site, shares, start, end)
     for edge in (start, end):
         known = state.now + rules.bf_window <= edge or (edge <= state.now and slices > 1)
         for earlier in site.slices[1:slices]:
             known |= earlier == edge
         site.slices[slices], slices = edge, slices + (not known)
     return slices
-
-
-@piece
-def _earliest(site: Site, job: Any, time: int) -> tuple[int, int]:
-    """The first time from `time` on at which a job fits, or NEVER, and its count of shares."""
-    while True:
-        time = _lower_bound(site, job, time, site.state[0].now + site.rules.bf_window)
-        shares = 0 if time == NEVER else nodes.choose(site, job, time)
-        if shares or time == NEVER:
-            return time, shares
 
 
 @piece
@@ -158,8 +154,7 @@ def _in_way(site: Site, job: Any, entry: int, time: int) -> bool:
     """Whether a running job has a node that would be open to this one."""
     other = site.jobs[heap.ordinal_of(entry)]
     for share in site.shares[other.first_share : other.first_share + other.shares]:
-        suits = site.sets[job.choices, share.node // BITS] >> share.node % BITS & 1
-        if suits and nodes.is_open(site, job, share.node, time):
+        if nodes.suits(site, job, share.node) and nodes.is_open(site, job, share.node, time):
             return True
     return False
 
@@ -168,41 +163,3 @@ def _in_way(site: Site, job: Any, entry: int, time: int) -> bool:
 def _rounded(site: Site, time: int) -> int:
     step = site.rules.bf_resolution
     return time - (time + int(site.rules.phase * step)) % step
-
-
-@inlined
-def _lower_bound(site: Site, job: Any, time: int, horizon: int) -> int:
-    """A time before which a job cannot fit, or NEVER if that is past the horizon.
-
-    The heap has the offers that come soonest, the latest on top, and no more than are wanted.
-    """
-    size, spare, bound = 0, -nodes.wanted(job), horizon + 1
-    number = nodes.next_node(site, job.choices, EVERY, 0)
-    while number != NONE:
-        node = site.nodes[at(number)]
-        cpus, memory, gpus = node.free_cpus, node.free_memory, node.free_gpus
-        when, had, held = max(time, 0 if cpus else node.first_end), 0, 0
-        if job.whole:
-            cpus, memory, gpus = node.cpus, node.memory, node.gpus
-            when, held = max(time, node.last_end, site.state[0].now + (node.holds > 0)), node.holds
-        while when < bound:
-            worth = nodes.worth(job, nodes.offer(job, node, cpus, memory, gpus))
-            if worth > had:
-                when = nodes.open_from(site, job, number, when)
-                if when >= bound:
-                    break
-                heap.push(site.heap, size, -when, worth - had)
-                size, spare, had = size + 1, spare + worth - had, worth
-                while spare >= heap.ordinal_of(site.heap[0]):
-                    spare, size = spare - heap.pop(site.heap, size), size - 1
-                if spare >= 0:
-                    bound = -heap.time_of(site.heap[0])
-                    if bound == time:
-                        return time
-            if held == node.holds or (had and job.nodes):
-                break
-            hold, held = site.holds[at(node.first_hold + held)], held + 1
-            cpus, memory, gpus = cpus + hold.cpus, memory + hold.memory, gpus + hold.gpus
-            when = max(when, hold.end, site.state[0].now + 1)  # A job may outlast its limit.
-        number = nodes.next_node(site, job.choices, EVERY, number + 1)
-    return bound if spare >= 0 else NEVER

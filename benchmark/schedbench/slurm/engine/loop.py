@@ -82,7 +82,10 @@ def _take_events(site: Site) -> bool:
         node = site.nodes[edge.node]
         node.outages += edge.change
         while node.first_block < node.last_block and site.blocks[node.first_block].end <= state.now:
-            node.first_block += 1
+            node.first_block, state.blocks = node.first_block + 1, state.blocks - 1
+        has_more = node.first_block < node.last_block
+        site.next_blocks[edge.node] = site.blocks[node.first_block].start if has_more else NEVER
+        nodes.note_change(site, edge.node)
         state.edges, state.changed = state.edges + 1, True
     while state.arrived < len(site.jobs) and site.jobs[state.arrived].eligible <= state.now:
         if site.jobs[state.arrived].cancel != NEVER:

@@ -6,7 +6,7 @@ import numpy as np
 
 from schedbench.kernels.jit import inlined, piece
 from schedbench.kernels.layout import NEVER, NONE, at
-from schedbench.slurm.engine.state import ALL_MEMORY, BITS, EVERY, IDLE, NOT_FULL, Site
+from schedbench.slurm.engine.state import ALL_MEMORY, BITS, EVERY, IDLE, NOT_FULL, OPEN, Site
 
 # What `has_room` may suppose away.
 RUNNING_JOBS, ABSENCES, GPUS, MEMORY, SHAPE = (1 << bit for bit in range(5))
@@ -60,11 +60,9 @@ def open_from(site: Site, job: Any, number: int, time: int) -> int:
     if node.outages:
         return NEVER
     while True:
-        for index in range(node.claims):
-            claim = site.claims[at(number), at(index)]
-            if claim.start > time + job.limit:
-                break
-            time = max(time, claim.end)
+        link = node.first_claim
+        while link != NONE and site.claims[at(link)].start <= time + job.limit:
+            time, link = max(time, site.claims[at(link)].end), site.claims[at(link)].next
         earliest = time
         for index in range(node.first_block, node.last_block):
             block = site.blocks[at(index)]
@@ -79,6 +77,11 @@ def open_from(site: Site, job: Any, number: int, time: int) -> int:
 @inlined
 def is_open(site: Site, job: Any, number: int, time: int) -> bool:
     return not is_withdrawn(site, number) and open_from(site, job, number, time) == time
+
+
+@inlined
+def suits(site: Site, job: Any, number: int) -> bool:
+    return site.sets[at(job.choices), at(number) // at(BITS)] >> (number & BITS - 1) & 1 == 1
 
 
 @inlined
@@ -135,7 +138,7 @@ def choose(site: Site, job: Any, time: int) -> int:
     It takes the first nodes that will do, and they are numbered from the lightest.
     """
     first, count, missing, left = site.state[0].shares, 0, wanted(job), job.cpus
-    pool = EVERY if time > site.state[0].now else _pool_now(job)
+    pool = OPEN if time > site.state[0].now else _pool_now(job)
     number = next_node(site, job.choices, pool, 0)
     while number != NONE:
         node = site.nodes[at(number)]
@@ -176,7 +179,7 @@ def occupy(site: Site, number: int) -> None:
         hold.end, hold.job, hold.cpus = end, number, share.cpus
         hold.memory, hold.gpus = memory_of(job, node, share.cpus), gpus_of(job, node)
         _hand_over(node, hold, 1)
-        _summarise(site, share.node)
+        note_change(site, share.node)
 
 
 @piece
@@ -190,7 +193,7 @@ def vacate(site: Site, number: int) -> None:
         _hand_over(node, site.holds[place], -1)
         for later in range(place, node.first_hold + node.holds):
             site.holds[later] = site.holds[later + 1]
-        _summarise(site, share.node)
+        note_change(site, share.node)
 
 
 @inlined
@@ -202,7 +205,10 @@ def _hand_over(node: Any, hold: Any, sign: int) -> None:
 
 
 @inlined
-def _summarise(site: Site, number: int) -> None:
+def note_change(site: Site, number: int) -> None:
+    """Bring the indexes up to date with a node."""
+    site.changed_nodes[site.state[0].changes & (len(site.changed_nodes) - 1)] = number
+    site.state[0].changes += 1
     node, word, bit = site.nodes[number], number // BITS, 1 << number % BITS
     node.first_end = site.holds[node.first_hold].end if node.holds else NEVER
     node.last_end = site.holds[node.first_hold + node.holds - 1].end if node.holds else 0

@@ -8,7 +8,9 @@ from schedbench.kernels.layout import record
 
 ALL_MEMORY = 2**52  # A job asks this for all of a node's, and a node has it if none is set.
 BITS = 32  # in each word of a set of nodes
-EVERY, NOT_FULL, IDLE = range(3)
+EVERY, NOT_FULL, IDLE, OPEN = range(4)  # OPEN is for the job that backfill is planning
+FIRST_START, LAST_END, WIDEST_GAP = range(3)  # of a node's claims, in seconds from now
+FAR = 2**30  # the first start on a node with no claim
 
 
 class Resource(IntEnum):
@@ -65,7 +67,9 @@ JOB = record(
     "line "  # the partition or the reservation, which it blocks when it has to wait
     "tier rank reserves "  # Some QOS make no claims.
     "association limits "  # `limits` is its list of them
+    "shape "  # Jobs of one shape need the same of a node.
     "form "  # Jobs of one form fit in the same places.
+    "area "  # Jobs of different areas have no node in common.
     "start first_share shares "
     "cause since next_look main_cause main_seconds stretch "  # see jobs.py
     "user group id",  # for a policy
@@ -75,11 +79,12 @@ JOB = record(
     ("groups", "i8", len(Group)),
 )
 NODE = record(
-    "free_cpus free_memory free_gpus first_end last_end holds first_hold claims "
+    "free_cpus free_memory free_gpus first_end last_end holds first_hold first_claim "
     "cpus memory gpus outages first_block last_block"  # `outages` is how many it is in
 )
 HOLD = record("end cpus memory gpus job")  # a running job's part of a node, the soonest first
-CLAIM = record("start end")  # a waiting job's, on a whole node, in order of time
+CLAIM = record("start end node next")  # a waiting job's, on a whole node
+READY_FOR = record("shape changes")  # whose row of `ready` it is, and how up to date
 BLOCK = record("start end reservation")
 EDGE = record("time node change")  # an outage begins or ends; a change of 0 only wakes backfill
 SHARE = record("node cpus")
@@ -92,7 +97,8 @@ ASSOCIATION = record(
 )
 STATE = record(
     "now arrived waiting running left endings edges shares passes users busy_cpus "
-    "next_calc next_full next_poll last_poll next_backfill changed culprit"
+    "next_calc next_full next_poll last_poll next_backfill changed culprit "
+    "claims blocks changes"
 )
 
 
@@ -107,12 +113,20 @@ class Site(NamedTuple):
     # Nodes:
     nodes: Records
     sets: Ints  # of nodes, as bits: of each line, and then of each job's `choices`
-    pools: Ints  # EVERY, NOT_FULL and IDLE, in the same form
+    spans: Ints  # by set: the nodes from its first word to its last
+    pools: Ints  # EVERY, NOT_FULL, IDLE and OPEN, in the form of a set
     withdrawn: Ints  # from the other partitions, in this pass
     holds: Records
-    claims: Records  # by node, and then in turn
     blocks: Records
+    next_blocks: Ints  # by node: the start of its first block that has not ended
     edges: Records
+    changed_nodes: Ints  # a ring of the latest changes
+    # Backfill's plan:
+    claims: Records
+    outline: Ints
+    ready: Ints
+    ready_for: Records
+    opens: Ints
     # Limits and usage:
     limit_bounds: Ints
     limits: Records
@@ -128,7 +142,9 @@ class Site(NamedTuple):
     caps: Ints  # by Group
     counts: Ints  # by group, and then the claims of each partition
     tested: Ints
+    hopefuls: Ints  # by area: the place in `tested` of the next job that could start
+    next_in_area: Ints
     slices: Ints
-    not_before: Ints  # by shape, in this cycle
+    not_before: Ints  # by form, in this cycle
     heap: Ints
     stack: Ints
