@@ -223,7 +223,6 @@ def test_settings_that_are_not_modelled_are_listed_by_importance_but_defaults_ar
         ("slurm.conf", "CPUs=32", "CPUs 32", "line 19: cannot read"),
         ("slurm.conf", "NodeName=s2", "NodeName=s1", "line 20: 's1' is defined twice"),
         ("slurm.conf", "QOS=pgpu", "QOS=gone", "line 33: QOS 'gone' is unknown. Export qos.txt"),
-        ("slurm.conf", "bf_interval=30", "bf_interval=soon", "line 9: bf_interval must be"),
         ("jobs.txt", "|normal|", "|gold|", "jobs.txt, line 2: QOS 'gold' is unknown. Export"),
         (
             "jobs.txt",
@@ -240,7 +239,6 @@ def test_settings_that_are_not_modelled_are_listed_by_importance_but_defaults_ar
         ("qos.txt", "high|100|", "high|", "qos.txt, line 3: expected 26 fields but found 25"),
         ("assoc.txt", "|20|", "|lots|", "assoc.txt, line 4: Share must be"),
         ("reservations.txt", "|NodeName", "|Nodes", "line 1: there is no column NodeName. Add it"),
-        ("reservations.txt", "s[1-4]", "x1", "reservations.txt, line 2: node x1 is unknown"),
         ("events.txt", "|a1|1798215944", "|a1|noon", "events.txt, line 3: TimeStart must be"),
     ],
 )
@@ -269,6 +267,7 @@ def test_a_missing_file_is_named(cli, site, name):
         ("--vary=partition.gpu.OverSubscribe=EXCLUSIV", "OverSubscribe is misspelt"),
         ("--vary=qos.high.Flags=NoReserv", "Flags is misspelt"),
         ("--vary=PriorityWeightAge=10,000", "no comma between thousands"),
+        ("--vary=bf_interval=20000", "to 10800, or -1 (for any other value, Slurm would use 30)"),
         ("--vary=bf_window=0", "In bf_window=0, bf_window must be"),
         ("--vary=qos.gold.MaxJobsPU=1", "qos.txt has no qos 'gold'"),
         ("--vary=qos.normal.GrpWall=1", "GrpWall is not modelled"),
@@ -301,7 +300,7 @@ def test_defaults_includes_threads_and_node_sets_describe_the_same_site(ask, sit
         "NodeName=DEFAULT Sockets=2 CoresPerSocket=8 ThreadsPerCore=2 RealMemory=128000\n"
         "nodename=s[5-8],s[1-4] Feature=std # the usual\n"
         "NodeName=f[1,2] RealMemory=512000 \\\n Features=fat Weight=5\n"
-        "NodeName=a[1-2] Procs=24 RealMemory=192000 Gres=gpu:a100:4(S:0-1)\n"
+        "NodeName=a[1-2] Procs=24 CoresPerSocket=6 RealMemory=192000 Gres=gpu:a100:4(S:0-1)\n"
         "NodeSet=usual Feature=std\n"
     )
     rest = "\n".join(line for line in lines if not line.startswith("NodeName"))

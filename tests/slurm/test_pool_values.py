@@ -191,4 +191,5 @@ def test_both_what_ifs_take_and_refuse_the_same_values(tmp_path, name, value, go
         assert accepts(tmp_path, vary=vary) == accepts("synthetic", vary=vary, jobs=20) == good
     line = f"{'SchedulerParameters=' if name.startswith('bf_') else ''}{name}={value}"
     (conf := tmp_path / "slurm.conf").write_text(SITE["slurm.conf"] + line)
+    good |= name.startswith("bf_") and value.isdecimal()  # Slurm falls back on its default.
     assert accepts(tmp_path) == accepts("synthetic", slurm_conf=conf, jobs=20) == good

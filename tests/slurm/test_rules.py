@@ -2,9 +2,9 @@
 
 import pytest
 
-from schedbench.slurm.conf import host_list, hosts
 from schedbench.slurm.factors import fixed_factors
 from schedbench.slurm.folder import load_site
+from schedbench.slurm.hosts import host_list, hosts
 from schedbench.slurm.model import SiteModel
 from schedbench.slurm.resources import constraint
 from schedbench.slurm.run import run

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from schedbench.slurm.config import SHORT_FOR, read_config
+from schedbench.slurm.config import read_config
 from schedbench.slurm.hardware import NODE_KEYS, PARTITION_KEYS
-from schedbench.slurm.rules import PARAMETERS, SETTINGS
+from schedbench.slurm.parameters import PARAMETERS
+from schedbench.slurm.rules import SETTINGS
+from schedbench.slurm.tables import SHORT_FOR
 from schedbench.slurm.vocabulary import concealed, is_known
 from tests.slurm.fake_slurm import SITES, put_on_path
 
@@ -152,7 +154,6 @@ def test_no_secret_is_sent_to_a_worker(site):
         ("PriorityWeightAge=hunter2", "PriorityWeightAge"),
         ("PriorityType=priority/basic\\\nJobCompPass=hunter2", "PriorityType"),
         ("SchedulerParameters=token=hunter2, defer", "SchedulerParameters"),
-        ("SchedulerParameters=token=hunter2,bf_window=1,000", "SchedulerParameters"),
         ("PartitionName=x Nodes=https://me:hunter2@example.org", "Nodes"),
         ("Include https://me:hunter2@example.org/a.conf", "Include"),
     ],

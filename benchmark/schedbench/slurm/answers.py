@@ -74,7 +74,7 @@ def what_if_on_site(
             f"--phases must be at least {LEAST_PHASES}. With fewer replays, a real change cannot "
             "be told from timing noise."
         )
-    edited = {str(path): read_config(Path(path), site.timezone, edited=True) for path in copies}
+    edited = {str(path): read_config(Path(path), site.timezone) for path in copies}
     inputs = site.files + [file for config in edited.values() for file in config.files]
     inputs += files_named([fixed.get("policy"), *values.get("policy", ())])
     check_outputs([resume], inputs)

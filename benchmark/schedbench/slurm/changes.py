@@ -11,11 +11,14 @@ from typing import Any
 
 from schedbench.errors import SchedbenchError
 from schedbench.slurm.accounts import ASSOCIATION_KEYS, ASSOCIATION_LIMITS, QOS_KEYS, QOS_LIMITS
-from schedbench.slurm.conf import MAX_NODES, Entry, Row, host_list, split_host
-from schedbench.slurm.config import SHORT_FOR, Config, in_slurms_order, key_of, nodes_of
+from schedbench.slurm.conf import Entry, Row
+from schedbench.slurm.config import Config, nodes_of
 from schedbench.slurm.hardware import NODE_KEYS, PARTITION_KEYS
+from schedbench.slurm.hosts import MAX_NODES, host_list, in_slurms_order, split_host
+from schedbench.slurm.parameters import PARAMETERS, SWITCHES
 from schedbench.slurm.resources import pairs_in, resources_in
-from schedbench.slurm.rules import PARAMETERS, SETTINGS, SWITCHES, enforces_limits, values_of
+from schedbench.slurm.rules import SETTINGS, enforces_limits, values_of
+from schedbench.slurm.tables import SHORT_FOR, key_of
 from schedbench.slurm.vocabulary import HIDDEN, is_known
 from schedbench.traces.text import excerpt
 

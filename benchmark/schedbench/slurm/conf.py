@@ -1,12 +1,11 @@
-"""The syntax of Slurm's configuration: KEY=VALUE lines, Includes, times and lists of hosts."""
+"""The syntax of Slurm's configuration: KEY=VALUE lines, Includes, numbers and times."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby, product
-from math import prod
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from schedbench.core.grammar import UNLIMITED, yes_or_no
 from schedbench.errors import SchedbenchError
 from schedbench.plugins.fingerprint import fingerprint
 from schedbench.slurm.vocabulary import HIDDEN, concealed, is_known
@@ -15,16 +14,14 @@ from schedbench.traces.text import excerpt, line_error, read_blocks
 T = TypeVar("T")
 MAX_LINES = 200_000
 MAX_FILES = 1000
-MAX_NODES = 200_000
 
-_PAIR = re.compile(r'\b(\w+)\s*=\s*("[^"]*"|\S*)')
+_PAIR = re.compile(r'\b(\w+)\s*=\s*("[^"]*"(?!\S)|\S*)')
 _INCLUDE = re.compile(r"include\s+(.+)", re.IGNORECASE)
 _MUST_BE_CLEAR = re.compile(r"priority|scheduler(type|parameters)", re.IGNORECASE)
 _OF_A_PART = re.compile(
     r"(partitionname|nodename|nodeset|downnodes|frontendname)\s*=", re.IGNORECASE
 )
 _COMMENT = re.compile(r"(?<!\\)#.*")
-_HOST = re.compile(r"(?:[\w.-]|\[[0-9]{1,9}(?:-[0-9]{1,9})?(?:,[0-9]{1,9}(?:-[0-9]{1,9})?)*\])+")
 
 
 class Entry(NamedTuple):
@@ -68,69 +65,39 @@ def words_in(row: Row, key: str) -> set[str]:
     return {word.strip() for word in value_in(row, key, str.lower, "").split(",")} - {"", "(null)"}
 
 
-def hosts(text: str) -> list[str]:
-    """The names in a list such as n[01-04,9],gpu1."""
-    names: list[str] = []
-    for item in re.findall(r"(?:\[[^\]]*\]|[^,])+", text):
-        if not _HOST.fullmatch(item := item.strip()):
-            raise ValueError("must be a list of nodes such as n[1-4,9],gpu1")
-        pieces = re.split(r"[\[\]]", item)
-        spans = [[span.split("-") for span in piece.split(",")] for piece in pieces[1::2]]
-        sizes = [[int(span[-1]) - int(span[0]) + 1 for span in each] for each in spans]
-        if min(map(min, sizes), default=1) < 1 or len(names) + prod(map(sum, sizes)) > MAX_NODES:
-            raise ValueError(f"must have rising ranges, and at most {MAX_NODES:,} nodes")
-        choices = [[piece] for piece in pieces]
-        choices[1::2] = [
-            [
-                str(n).zfill(len(span[0]))
-                for span in each
-                for n in range(int(span[0]), int(span[-1]) + 1)
-            ]
-            for each in spans
-        ]
-        names += map("".join, product(*choices))
-    return names
+def number(most: int = UNLIMITED) -> Callable[[str], int]:
+    """A whole number as slurm.conf takes it, which is as C does, with K for 1,024."""
+
+    def parse(text: str) -> int:
+        if text.lower() in ("unlimited", "infinite"):
+            return most
+        if found := re.fullmatch(
+            r"\+?(?:0x([0-9a-f]{1,16})|(0[0-7]+)|([0-9]{1,19}))(k?)", text.lower()
+        ):
+            value = next(
+                int(t, base) for t, base in zip(found.groups(), (16, 8, 10), strict=False) if t
+            )
+            if (value := value * (1024 if found[4] else 1)) <= most:
+                return value
+        raise ValueError(f"must be a whole number from 0 to {most}")
+
+    return parse
 
 
-def split_host(name: str) -> tuple[str, str]:
-    """A node's name as its stem and the digits at its end."""
-    stem = name.rstrip("0123456789")
-    return stem, name[len(stem) :]
-
-
-def host_list(names: Iterable[str]) -> str:
-    """The reverse of `hosts`."""
-    items = []
-    for (stem, numbered), group in groupby(map(split_host, names), lambda n: (n[0], bool(n[1]))):
-        spans: list[list[str]] = []
-        for _, digits in group:
-            if (
-                numbered
-                and spans
-                and digits == str(int(spans[-1][-1]) + 1).zfill(len(spans[-1][0]))
-            ):
-                spans[-1][1:] = [digits]
-            else:
-                spans.append([digits])
-        inside = ",".join(map("-".join, spans))
-        items.append(
-            stem + inside if inside.isdecimal() else f"{stem}[{inside}]" if numbered else stem
-        )
-    return ",".join(items)
+def switch(text: str) -> bool:
+    return bool(yes_or_no({"up": "yes", "down": "no"}.get(text.lower(), text)))
 
 
 def scheduler_parameters(entry: Entry | None) -> Row:
-    if entry is None or entry.value in ("", "(null)"):
-        return {}
-    parts = [part.partition("=") for part in entry.value.split(",") if part]
-    if any(key.isdecimal() for key, _, _ in parts):
-        raise entry.error("must hold options, with no comma between thousands")
-    return {
-        key.lower(): entry._replace(
-            key=key, value=value, digest=entry.digest if HIDDEN in key + value else ""
-        )
-        for key, _, value in parts
-    }
+    """The options in SchedulerParameters. Of two with one name, Slurm takes the first."""
+    options: Row = {}
+    if entry is None:
+        return options
+    for part in filter(None, entry.value.replace("(null)", "").split(",")):
+        key, _, value = part.strip().partition("=")
+        digest = entry.digest if HIDDEN in part else ""
+        options.setdefault(key.lower(), entry._replace(key=key, value=value, digest=digest))
+    return options
 
 
 class Conf(NamedTuple):
@@ -142,25 +109,26 @@ class Conf(NamedTuple):
 def read_conf(path: Path, *, strict: bool = False) -> Conf:
     """Read a slurm.conf. Unless `strict`, skip unreadable lines, as scontrol prints some."""
     conf = Conf([], [], [])
-    _read(path, conf, strict)
+    _read([path], conf, strict)
     return conf
 
 
-def _read(path: Path, conf: Conf, strict: bool) -> None:
-    conf.files.append(path)
-    for number, line in _logical_lines(path):
+def _read(paths: list[Path], conf: Conf, strict: bool) -> None:
+    """Read the last of `paths`, each of which includes the next."""
+    conf.files.append(path := paths[-1])
+    for place, line in _logical_lines(path):
         if include := _INCLUDE.fullmatch(line):
             if "*" in include[1]:
                 conf.notes.append(
-                    f"Slurm skips the Include on line {number} of {path.name}, since it does not "
+                    f"Slurm skips the Include on line {place} of {path.name}, since it does not "
                     "expand a *."
                 )
                 continue
             names = (e.value for e in reversed(conf.entries) if e.key.lower() == "clustername")
-            included = _included(path, number, include[1].strip('"'), next(names, None))
-            if included in conf.files or len(conf.files) >= MAX_FILES:
-                raise line_error(path, number, f"{included} is included again. Remove this line.")
-            _read(included, conf, strict)
+            included = _included(paths, place, include[1].strip('"'), next(names, None))
+            if included in paths or len(conf.files) >= MAX_FILES:
+                raise line_error(path, place, f"{included} is included again. Remove this line.")
+            _read([*paths, included], conf, strict)
             continue
         is_scheduling = _MUST_BE_CLEAR.match(line)
         part = found[1].lower() if (found := _OF_A_PART.match(line)) else ""
@@ -170,11 +138,11 @@ def _read(path: Path, conf: Conf, strict: bool) -> None:
             problem = (
                 f"cannot read {_where(line, part)}. Write KEY=VALUE, with no space in the value."
             )
-            raise line_error(path, number, problem)
+            raise line_error(path, place, problem)
         for key, value in _PAIR.findall(line):
             shown, hidden = concealed(part, key, value.strip('"'))
             digest = fingerprint(hidden) if hidden else ""
-            conf.entries.append(Entry(path, number, key, shown, part, digest))
+            conf.entries.append(Entry(path, place, key, shown, part, digest))
 
 
 def _where(line: str, part: str) -> str:
@@ -189,13 +157,16 @@ def _where(line: str, part: str) -> str:
     return f"the value of {word}" if is_known("", word) else "this line"
 
 
-def _included(path: Path, line: int, name: str, cluster: str | None) -> Path:
+def _included(paths: list[Path], line: int, name: str, cluster: str | None) -> Path:
+    path, folder = paths[-1], paths[0].parent
     if "%c" in name and not cluster:
         raise line_error(path, line, "%c stands for the ClusterName, which must come before it.")
-    # Slurm keeps the cluster's name in lower case.
-    choices = [path.parent / name.replace("%c", case(cluster or "")) for case in (str.lower, str)]
+    # Slurm keeps the cluster's name in lower case, and starts from slurm.conf's folder. In a folder
+    # that was copied by hand, the file may lie beside the one that names it.
+    names = [Path(name.replace("%c", case(cluster or ""))) for case in (str.lower, str)]
+    choices = [*(folder / n for n in names), *(path.parent / x for n in names for x in (n, n.name))]
     if (found := next(filter(Path.is_file, choices), None)) is None:
-        which = f" {choices[-1]}" if re.fullmatch(r"[\w./%-]+", name) else ""  # and not some URL
+        which = f" {choices[1]}" if re.fullmatch(r"[\w./%-]+", name) else ""  # and not some URL
         raise line_error(
             path,
             line,
@@ -210,14 +181,14 @@ def _logical_lines(path: Path) -> Iterator[tuple[int, str]]:
     if not path.is_file():
         raise SchedbenchError(f"There is no file {path}. Give the path of a slurm.conf.")
     parts: list[str] = []
-    number = 0
+    place = 0
     for block in read_blocks(path):
-        for number, line in block.numbered():
-            if number > MAX_LINES:
-                raise line_error(path, number, "too long for a slurm.conf. Check the file's name.")
+        for place, line in block.numbered():
+            if place > MAX_LINES:
+                raise line_error(path, place, "too long for a slurm.conf. Check the file's name.")
             line = _COMMENT.sub("", line).rstrip()
             parts.append(line.removesuffix("\\"))
             if not line.endswith("\\"):
-                yield number + 1 - len(parts), "".join(parts).strip()
+                yield place + 1 - len(parts), "".join(parts).strip()
                 parts = []
-    yield number + 1 - len(parts), "".join(parts).strip()
+    yield place + 1 - len(parts), "".join(parts).strip()

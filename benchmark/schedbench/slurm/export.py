@@ -11,7 +11,7 @@ from pathlib import Path
 from schedbench.console import note
 from schedbench.errors import SchedbenchError
 from schedbench.slurm.conf import read_conf
-from schedbench.slurm.config import key_of
+from schedbench.slurm.tables import key_of
 from schedbench.slurm.vocabulary import is_known
 from schedbench.storage import write_together
 

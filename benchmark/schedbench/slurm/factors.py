@@ -47,9 +47,13 @@ def fixed_factors(model: SiteModel) -> Iterator[Floats]:
             totals = np.array(
                 [max(1, each[partition.nodes].sum()) for partition in model.partitions]
             )
-            unit = 1024 if name == "mem" else 1
+            unit = 1024 if name == "mem" else 1  # Slurm counts memory in MB.
             scale = unit if "no_normal_tres" in model.flags else totals[jobs["partition"]]
-            yield weight * ((wanted if name == "node" else jobs["amounts"][:, resource]) / scale)
+            yield (
+                weight
+                * unit
+                * ((wanted if name == "node" else jobs["amounts"][:, resource]) / scale)
+            )
 
 
 def _priorities(rows: Iterable[Row]) -> list[int]:

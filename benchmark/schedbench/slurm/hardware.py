@@ -3,31 +3,32 @@
 import re
 from dataclasses import dataclass
 from functools import cache
-from math import prod
 from typing import Any
 
 import numpy as np
 
 from schedbench.arrays import Ints, Records
-from schedbench.core.grammar import UNLIMITED, slurm_time, whole, yes_or_no
+from schedbench.core.grammar import UNLIMITED, slurm_time
 from schedbench.kernels.layout import NEVER, NONE
-from schedbench.slurm.conf import Row, value_in, words_in
+from schedbench.slurm.conf import Row, number, switch, value_in, words_in
 from schedbench.slurm.config import Config, nodes_of
 from schedbench.slurm.engine.state import ALL_MEMORY, BLOCK, EDGE, NODE
+from schedbench.slurm.hosts import hosts
 from schedbench.slurm.resources import constraint, gpus_in, prices_in
 from schedbench.slurm.rules import values_of
 from schedbench.traces.log import DAY, UNKNOWN
 
 YEAR = 365 * DAY
 NODE_KEYS = (
-    "procs", "boards", "socketsperboard", "corespersocket", "threadspercore", "corespeccount",
-    "realmemory", "memspeclimit", "gres", "feature", "weight", "state",
+    "cpus", "procs", "boards", "sockets", "socketsperboard", "corespersocket", "threadspercore",
+    "corespeccount", "cpuspeclist", "realmemory", "memspeclimit", "gres", "feature", "weight",
+    "state",
 )  # fmt: skip
 PARTITION_KEYS = (
     "nodes", "default", "prioritytier", "priorityjobfactor", "priority", "qos", "maxtime",
-    "tresbillingweights", "oversubscribe", "selecttypeparameters",
+    "tresbillingweights", "oversubscribe", "shared", "exclusive", "selecttypeparameters",
 )  # fmt: skip
-_size, _amount = whole(1, 2**20), whole(0, 2**40)
+_size, _amount = number(2**20), number(2**40)
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,44 @@ class Partition:
     counts_memory: bool
 
 
-def cpus_of(row: Row) -> int:
-    layout = ("boards", "socketsperboard", "corespersocket", "threadspercore")
-    cpus = value_in(
-        row, "procs", _size, min(prod(value_in(row, k, _size, 1) for k in layout), 2**20)
+def layout_of(row: Row) -> tuple[int, int, int]:
+    """A node's CPUs, cores and threads for each core, as Slurm works them out."""
+    boards, cores, threads = (
+        value_in(row, key, _size, 1) or 1 for key in ("boards", "corespersocket", "threadspercore")
     )
-    kept = value_in(row, "corespeccount", _amount, 0) * value_in(row, "threadspercore", _size, 1)
-    return max(1, cpus - kept)
+    cpus = written_cpus(row)
+    if "socketsperboard" in row:
+        sockets = boards * (value_in(row, "socketsperboard", _size, 1) or 1)
+    else:
+        sockets = value_in(row, "sockets", _size, max(cpus // (cores * threads), boards)) or 1
+    every = sockets * cores * threads
+    return (
+        min(cpus if cpus in (sockets, sockets * cores) else every, 2**20),
+        sockets * cores,
+        threads,
+    )
+
+
+def written_cpus(row: Row) -> int:
+    return int(value_in(row, "cpus" if "cpus" in row else "procs", _size, 0))
+
+
+def cpus_of(row: Row) -> int:
+    """The CPUs that jobs may use. The system keeps whole cores."""
+    cpus, cores, threads = layout_of(row)
+    threads = threads if cpus > cores else 1
+    if listed := value_in(row, "cpuspeclist", _cpu_numbers, []):
+        kept = len({cpu // threads for cpu in listed}) * (max(listed) < cpus)
+    else:
+        kept = value_in(row, "corespeccount", _amount, 0)
+    return max(1, cpus - threads * (kept if kept < cores else 1))
+
+
+def _cpu_numbers(text: str) -> list[int]:
+    try:
+        return [*map(int, hosts(f"[{text.strip('[],')}]"))]
+    except ValueError:
+        raise ValueError("must be a list of CPUs such as 0-3,8") from None
 
 
 def memory_of(row: Row) -> int:
@@ -62,8 +94,9 @@ def is_usable(row: Row) -> bool:
 
 
 def is_exclusive(partition: Row, values: dict[str, Any]) -> bool:
-    sharing = value_in(partition, "oversubscribe", str.lower, "")
-    return sharing == "exclusive" or values["SelectType"] == "select/linear"
+    sharing = words_in(partition, "oversubscribe") or words_in(partition, "shared")
+    whole_nodes = sharing == {"exclusive"} or "node" in words_in(partition, "exclusive")
+    return whole_nodes or values["SelectType"] == "select/linear"
 
 
 class Hardware:
@@ -74,7 +107,7 @@ class Hardware:
             config.nodes, key=lambda n: value_in(config.nodes[n], "weight", _amount, 1)
         )
         rows = [config.nodes[name] for name in self.names]
-        self._number = {name: number for number, name in enumerate(self.names)}
+        self._number = {name: index for index, name in enumerate(self.names)}
         self._config = config
         self._features = [frozenset(words_in(row, "feature")) for row in rows]
         self.gpu_types = [value_in(row, "gres", gpus_in, {}) for row in rows]
@@ -86,12 +119,12 @@ class Hardware:
         values = values_of(config.settings, config.parameters)
         self.partitions = {name: self._partition(name, values) for name in config.partitions}
         defaults = [
-            n for n, row in config.partitions.items() if value_in(row, "default", yes_or_no, False)
+            n for n, row in config.partitions.items() if value_in(row, "default", switch, False)
         ]
         self.default = [next(iter(self.partitions)), *defaults][-1]
 
     def _partition(self, name: str, values: dict[str, Any]) -> Partition:
-        row, level = self._config.partitions[name], whole(0, 65_533)
+        row, level = self._config.partitions[name], number(65_535)
         both, max_time = (
             value_in(row, "priority", level, 1),
             value_in(row, "maxtime", slurm_time, UNLIMITED),
@@ -123,10 +156,10 @@ class Hardware:
     def areas(self) -> Ints:
         """A number for each partition, which those that are joined by shared nodes share."""
         areas, of_node = np.arange(len(self.partitions)), np.full(len(self.nodes), NONE)
-        for number, partition in enumerate(self.partitions.values()):
+        for index, partition in enumerate(self.partitions.values()):
             earlier = np.unique(of_node[partition.nodes])
-            areas[np.isin(areas, areas[earlier[earlier != NONE]])] = number
-            of_node[partition.nodes] = number
+            areas[np.isin(areas, areas[earlier[earlier != NONE]])] = index
+            of_node[partition.nodes] = index
         return areas
 
     def suiting(self, nodes: Ints, features: str, gpu_type: str) -> Ints:
@@ -156,9 +189,9 @@ class Hardware:
 
         What had not ended by the `last` time in the log ends then, so that every job can start.
         """
-        numbers = {name: number for number, name in enumerate(self.reserved())}
+        numbers = {name: index for index, name in enumerate(self.reserved())}
         blocks, edges = [], [(NEVER, 0, 0)]
-        for nodes, start, end, name in self._config.absences:
+        for nodes, start, end, name, *_ in self._config.absences:
             length = (last if end == UNKNOWN else min(end, last)) - start
             start = round((start - origin) / load) if start > origin else start - origin
             end = start + length  # At another load it meets the same jobs, and lasts as long.

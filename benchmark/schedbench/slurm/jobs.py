@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,14 +12,16 @@ import numpy as np
 from schedbench.arrays import Bools, Ints
 from schedbench.errors import SchedbenchError
 from schedbench.plugins.fingerprint import fingerprint
-from schedbench.slurm.conf import Entry, hosts
+from schedbench.slurm.conf import Entry
 from schedbench.slurm.engine.state import ALL_MEMORY
+from schedbench.slurm.hosts import hosts
 from schedbench.slurm.resources import kilobytes, resources_in
+from schedbench.slurm.tables import several_clusters
 from schedbench.traces import repeats, values
 from schedbench.traces.formats import opened, sacct
 from schedbench.traces.log import UNKNOWN, Log
 from schedbench.traces.source import Reading
-from schedbench.traces.text import excerpt, line_error
+from schedbench.traces.text import line_error
 from schedbench.traces.trace import SECONDS, SHARE
 
 T = TypeVar("T")
@@ -52,6 +54,7 @@ class SiteJobs:
     columns: dict[str, Ints]
     texts: list[str]  # The last one is empty, for code -1.
     notes: list[str] = field(default_factory=list)
+    zoneless: bool = False  # whether its times were taken as UTC
 
     def __len__(self) -> int:
         return len(self.columns["submit"])
@@ -111,7 +114,7 @@ def read_jobs(path: Path, reading: Reading, sizes: Sizes) -> SiteJobs:
     texts = [*(text for text in accounts.codes if text), ""]
     if not columns or not (columns["started"] > 0).any():
         raise SchedbenchError(f"{path} has no jobs that started. {sacct.ADVICE}")
-    jobs = _in_queue(SiteJobs(path, columns, texts, accounts.notes), reading.cluster)
+    jobs = _in_queue(SiteJobs(path, columns, texts, accounts.notes), reading.cluster or "")
     jobs.notes.extend(
         f"{path.name} has no column {assumed}."
         for names, assumed in _NEEDED.items()
@@ -120,20 +123,17 @@ def read_jobs(path: Path, reading: Reading, sizes: Sizes) -> SiteJobs:
     if doubt := accounts.clock.doubt(jobs["submit"][0], jobs["end"].max()):
         raise SchedbenchError(f"{path}: {doubt}")
     jobs.columns.update(_shapes(jobs, sizes))
-    return jobs
+    return replace(jobs, zoneless=accounts.clock.assumed_utc)
 
 
-def _in_queue(every: SiteJobs, cluster: str | None) -> SiteJobs:
+def _in_queue(every: SiteJobs, cluster: str) -> SiteJobs:
     """The jobs that queued, without copies, other clusters' jobs and those that were held."""
     jobs = Log("", every.columns)
-    clusters = [every.texts[code] for code in np.unique(jobs["cluster"]).tolist()]
+    clusters = {every.texts[code].lower(): code for code in np.unique(jobs["cluster"]).tolist()}
     if len(clusters) > 1:
         if cluster not in clusters:
-            raise SchedbenchError(
-                f"{every.path} has the jobs of {', '.join(map(excerpt, clusters))}. Name one as "
-                "ClusterName in slurm.conf."
-            )
-        jobs = jobs.keeping(jobs["cluster"] == np.int64(every.texts.index(str(cluster))), "")
+            raise several_clusters(every.path, [*clusters])
+        jobs = jobs.keeping(jobs["cluster"] == np.int64(clusters[cluster]), "")
     columns, places = dict(jobs.columns), jobs["place"]
     del columns["place"]  # Copies of a record differ only in this.
     copies = repeats.copies_in(columns)

@@ -10,8 +10,9 @@ from schedbench.slurm.conf import Entry, Row, words_in
 from schedbench.slurm.config import Config
 from schedbench.slurm.factors import WEIGHED
 from schedbench.slurm.jobs import SiteJobs
+from schedbench.slurm.parameters import PARAMETERS
 from schedbench.slurm.resources import pairs_in
-from schedbench.slurm.rules import PARAMETERS, enforces_limits
+from schedbench.slurm.rules import enforces_limits
 from schedbench.slurm.vocabulary import OFF, WORDS
 
 # In order of importance: keys, wherever they stand, and the values that are as good as the default.

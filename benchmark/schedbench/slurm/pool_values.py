@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from schedbench.errors import SchedbenchError
 from schedbench.kernels.layout import NEVER
 from schedbench.slurm.conf import Entry, Row, read_conf, scheduler_parameters, value_in
-from schedbench.slurm.rules import PARAMETERS, SETTINGS, ignored_weights, values_of
+from schedbench.slurm.parameters import PARAMETERS, as_slurm_takes
+from schedbench.slurm.rules import SETTINGS, ignored_weights, values_of
 
 # The short names, which work on a site too. Each is a field of `Multifactor`.
 SHORT_NAMES = {
@@ -71,7 +72,15 @@ def read_slurm_conf(path: Path) -> SlurmConf:
             "Give a slurm.conf, or the output of `scontrol show config`."
         )
     options = scheduler_parameters(entries.pop("schedulerparameters", None))
-    values = values_of(entries, options)
+    if thousands := next(filter(str.isdecimal, options), None):
+        raise options[thousands].fault(
+            "SchedulerParameters must hold options, with no comma between thousands."
+        )
+    taken, remarks = as_slurm_takes(
+        {k: e for k, e in options.items() if re.fullmatch(r"-?\d+", e.value)}
+    )
+    words = {key: each for key, each in options.items() if not re.fullmatch(r"-?\d+", each.value)}
+    values, notes = values_of(entries, taken | words), notes + remarks
     backfills = values["SchedulerType"] and values["bf_interval"] != NEVER
     changes = _pool_values(values) | {"backfill": "easy" if backfills else "none"}
     if values["bf_interval"] == NEVER:

@@ -9,10 +9,10 @@ from schedbench.plugins.files import name_of
 from schedbench.reporting.document import Block, Document, Heading, Items, Table
 from schedbench.reporting.trust import FAR_OFF, is_far_off, trust_blocks, trust_data
 from schedbench.reporting.wording import counted, duration
+from schedbench.slurm.assumptions import assumptions
 from schedbench.slurm.left_out import left_out
 from schedbench.slurm.names import SiteNames
 from schedbench.slurm.replaying import METRICS, Replayed, Result
-from schedbench.slurm.rules import enforces_limits, ignored_weights
 from schedbench.slurm.run import SLURMS_OWN
 from schedbench.slurm.what_if import MIDDLE, spread_of
 
@@ -38,7 +38,10 @@ _MEANINGS = {
 def replay_document(replayed: Replayed, names: SiteNames) -> Document:
     site, result, replay = replayed.site, replayed.result, names.in_replay(replayed.replay)
     jobs, not_modelled = site.jobs, [*map(names.within, left_out(site.config, site.jobs))]
-    ran, notes = int(jobs.ran.sum()), [*map(names.within, _assumptions(replayed))]
+    ran, notes = (
+        int(jobs.ran.sum()),
+        [*map(names.within, assumptions(site.config, jobs) + result.notes)],
+    )
     low, high = spread_of(result)
     waiting = (
         f" Another {len(jobs) - ran:,} never started, and only stand in the queue."
@@ -87,28 +90,6 @@ def replay_document(replayed: Replayed, names: SiteNames) -> Document:
         data=data | {"phases": len(result.phases), "assumed": notes, "not_modelled": not_modelled},
         records=partial(_job_records, replayed, names),
     )
-
-
-def _assumptions(replayed: Replayed) -> list[str]:
-    config, notes = replayed.site.config, []
-    ignored = [
-        config.settings.get(f"priorityweight{name.lower()}")
-        for name in ignored_weights(config.settings)
-    ]
-    if weights := [entry.key for entry in ignored if entry and entry.value != "0"]:
-        notes.append(
-            f"Without slurmdbd, Slurm ignores {' and '.join(weights)}, and so does the replay."
-        )
-    rows = [*(config.qos or {}).values(), *config.associations.values()]
-    if not enforces_limits(config) and any(
-        e.value for r in rows for k, e in r.items() if k.startswith(("grp", "max"))
-    ):
-        notes.append("AccountingStorageEnforce has no `limits`, so none of the limits binds.")
-    if config.associations and not any("parname" in row for row in config.associations.values()):
-        notes.append("assoc.txt has no ParentName, so every account is a child of the root.")
-    return [
-        *filter(None, (*config.notes, *replayed.site.jobs.notes, *replayed.result.notes, *notes))
-    ]
 
 
 def _shares(result: Result, names: SiteNames) -> dict[str, float]:

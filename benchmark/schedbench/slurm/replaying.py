@@ -18,9 +18,9 @@ from schedbench.arrays import Floats
 from schedbench.core.replay import Grouping, Replay, replay_of, waits_by_reason
 from schedbench.errors import SchedbenchError, check_count
 from schedbench.parallel.sweep import sweep
-from schedbench.slurm.conf import host_list
-from schedbench.slurm.config import Config, in_slurms_order
+from schedbench.slurm.config import Config
 from schedbench.slurm.folder import SiteFolder, load_site
+from schedbench.slurm.hosts import host_list, in_slurms_order
 from schedbench.slurm.jobs import SiteJobs
 from schedbench.slurm.model import SiteModel
 from schedbench.slurm.run import SLURMS_OWN, run

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 
 _AMOUNT = re.compile(r"([0-9]{1,15}(?:\.[0-9]*)?)([KMGTP]?)", re.IGNORECASE)
 _LIST = "must be a list such as cpu=4,mem=8G,gres/gpu=1"
+_WEIGHT = re.compile(r"([-+]?(?:\d{1,18}\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?)(?:([kmgtp])[a-z]*)?")
 _MOST = 2**50
 _TOKEN = re.compile(r"[\w.:=+/-]+(?:\*\d+)?|[&|,()\[\]]|\S")
 
@@ -44,8 +45,10 @@ def prices_in(text: str) -> dict[str, float]:
     """A weight for each resource. That of memory comes for a KB; mem=1G is 1 for each GB."""
     found = {}
     for name, value in pairs_in(text).items():
-        number, unit = _amount(value)
-        found[name] = number / 1024 ** ((unit or 2) - 1 if name == "mem" else unit)
+        if not (weight := _WEIGHT.fullmatch(value.lower())):
+            raise ValueError("must be a list such as cpu=1,mem=0.25G,gres/gpu=8")
+        unit = " kmgtp".index(weight[2] or " ")
+        found[name] = float(weight[1]) / 1024 ** ((unit or 2) - 1 if name == "mem" else unit)
     return found
 
 
@@ -55,8 +58,8 @@ def gpus_in(text: str) -> dict[str, int]:
     for item in re.sub(r"\([^)]*\)", "", text.lower()).split(","):
         name, *rest = (part for part in item.split(":") if part != "no_consume")
         if name == "gpu":
-            count = rest.pop() if rest and rest[-1].isdecimal() else "1"
-            if len(rest) > 1 or len(count) > 6:
+            count, unit = _amount(rest.pop() if rest and _AMOUNT.fullmatch(rest[-1]) else "1")
+            if len(rest) > 1 or (count := count * 1024**unit) >= 2**24:
                 raise ValueError("must be a list such as gpu:a100:4")
             found["".join(rest)] = found.get("".join(rest), 0) + int(count)
     return found

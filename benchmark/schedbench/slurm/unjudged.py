@@ -16,8 +16,9 @@ from schedbench.slurm.factors import WEIGHED
 from schedbench.slurm.hardware import NODE_KEYS, PARTITION_KEYS, is_exclusive
 from schedbench.slurm.jobs import SiteJobs
 from schedbench.slurm.left_out import PRIORITY_FLAGS, is_as_good_as_unset, places_in
+from schedbench.slurm.parameters import PARAMETERS
 from schedbench.slurm.resources import pairs_in
-from schedbench.slurm.rules import PARAMETERS, SETTINGS, enforces_limits, values_of
+from schedbench.slurm.rules import SETTINGS, enforces_limits, values_of
 from schedbench.slurm.vocabulary import HIDDEN, WORDS
 
 _MOVES_NO_START = re.compile(

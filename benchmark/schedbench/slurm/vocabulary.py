@@ -27,8 +27,11 @@ WORDS = {
 }
 OFF = r"|0|no|off|none|\(null\)|[a-z_]+/none|unlimited|infinite|n/a"
 
-_AMOUNT = r"[-+]?[\d.:-]+[kmgtp]?|yes|true|false"
-_PRICE = r"(cpu|mem|node|energy|billing|vmem|pages|(gres|license|bb|fs|ic)/[\w.:+-]+)=[-+\d.e]+\w?"
+_AMOUNT = r"[-+]?[\d.:-]+([kmgtp]b?|s|secs?|mins?|h)?|0x[\da-f]{1,8}|yes|true|false|up|down"
+_PRICE = (
+    r"(cpu|mem|node|energy|billing|vmem|pages|(gres|license|bb|fs|ic)/[\w.:+-]+)"
+    r"=[-+\d.e]+([kmgtp]i?b?)?"
+)
 _LABEL = r"(?!.*(://|:.*@)).*"  # The replay needs whatever the site calls it, but that is no URL.
 _NAME = f"(?!.*=){_LABEL}"
 _PREEMPTION = "cancel|gang|requeue|suspend|priority|within|cluster"
@@ -59,7 +62,8 @@ _OF_THE_CLUSTER = {
     **_words("selecttype", "selecttypeparameters"),
     "clustername|grestypes": _NAME,
     "priority(weight(age|assoc|fairshare|jobsize|partition|qos)|maxage|decayhalflife|calcperiod"
-    "|favorsmall)|fairsharedampeningfactor|completewait|overtimelimit|preemptexempttime": _AMOUNT,
+    "|favorsmall)|fairsharedampeningfactor|completewait|overtimelimit|preemptexempttime"
+    "|maxnodecount": _AMOUNT,
     "priorityweighttres": _PRICE,
     "priorityusageresetperiod": "now|daily|weekly|monthly|quarterly|yearly",
     "(priority|scheduler|preempt|burstbuffer)type|(topology|mcs)plugin": (

@@ -100,9 +100,13 @@ class Clock:
         wall = moments.tz_convert(self._zone).tz_localize(None)
         return np.where(times > 0, _unix_times(wall, self._zone, False), times)
 
+    @property
+    def assumed_utc(self) -> bool:
+        return not self._zone and self._last_wall_time > 0
+
     def doubt(self, first: int, last: int) -> str:
         """What could be wrong with the times from `first` to `last`, for want of a zone."""
-        if self._zone or not self._last_wall_time:
+        if not self.assumed_utc:
             return ""
         if self._saw_exact_time:
             return f"Only some of its times name a zone, so the others may be hours off. {ZONE_FIX}"

@@ -19,7 +19,8 @@ def run_site(site: Site, policy: Policy, cpus: int) -> None:
     state, rules = site.state[0], site.rules
     state.left = len(site.jobs)
     state.next_calc = int(rules.phase * rules.calc_period)
-    state.next_full = int(rules.phase * 3 % 1 * rules.sched_interval)
+    has_main = rules.sched_interval != NEVER
+    state.next_full = int(rules.phase * 3 % 1 * rules.sched_interval) if has_main else NEVER
     state.next_backfill = NEVER if rules.bf_interval == NEVER else 0
     state.next_poll, state.last_poll = NEVER, -rules.batch_sched_delay
     priority.update_fair_shares(site, 0)
@@ -35,12 +36,13 @@ def run_site(site: Site, policy: Policy, cpus: int) -> None:
         backfills = state.changed and now >= state.next_backfill
         if rules.own_priority and (depth or backfills):
             priority.ask_policy(site, policy, cpus)
-        if depth:
+        if depth and has_main:
             _main_pass(site, depth)
         if backfills:
             state.changed, state.next_backfill = False, now + rules.bf_interval
             backfill_cycle(site)
-        for number in site.queue[: min(depth, state.waiting)]:
+        looks = NEVER if backfills and not has_main else depth
+        for number in site.queue[: min(looks, state.waiting)]:
             jobs.look(site, site.jobs[number])
 
 
