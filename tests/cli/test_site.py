@@ -232,7 +232,7 @@ def test_settings_that_are_not_modelled_are_listed_by_importance_but_defaults_ar
         ),
         ("jobs.txt", "|2000M|1|1|s1|", "|2000M|1|1|s[1|", "jobs.txt, line 2: NodeList must be"),
         ("jobs.txt", "mem=2000M", "mem=lots", "jobs.txt, line 2: ReqTRES must be"),
-        ("jobs.txt", "mem=2000M", "mem=2000G", "line 2: no nodes of partition short can hold"),
+        ("jobs.txt", "|10|1|1|", "|10|999|999|", "line 2: no nodes of partition short can hold"),
         ("jobs.txt", "|std|", "|std&fat|", "line 3: no nodes of partition batch can hold"),
         ("jobs.txt", "|std|", "|std&(|", "line 3: Constraints must be"),
         ("qos.txt", "cpu=160", "cpu", "qos.txt, line 2: MaxTRESPU must be a list such as"),

@@ -12,7 +12,7 @@ EPOCH = 1_700_000_000
 AT_ONCE = "batch_sched_delay=0,bf_interval=1,bf_resolution=1"
 HEADER = (
     "JobID|User|Account|Partition|QOS|Submit|Start|End|TimelimitRaw|NCPUS|ReqCPUS|NNodes|ReqNodes|"
-    "ReqTRES|Constraints|State"
+    "ReqTRES|NodeList|Constraints|State"
 )
 
 
@@ -21,9 +21,10 @@ class Node:
     name: str
     cpus: int
     memory: int = 1000
-    gpus: int = 0
+    gpus: int = 0  # of the type big
     feature: str = "plain"
     weight: int = 1
+    small_gpus: int = 0
 
 
 @dataclass(eq=False)
@@ -41,6 +42,9 @@ class Job:
     feature: str = ""
     exclusive: bool = False
     cancelled: bool = False
+    more_gpus: int = 0  # on any of its nodes
+    gpu_type: str = ""
+    pinned_on: str = ""  # It was running there before the window, which begins at 0.
 
     @property
     def account(self):
@@ -49,11 +53,14 @@ class Job:
     def line(self, number):
         submit = EPOCH + self.submit
         start, state = ("None", "CANCELLED") if self.cancelled else (submit, "COMPLETED")
-        asked = f"cpu={self.cpus},mem={self.cpus * self.memory}M,gres/gpu={self.gpus * self.nodes}"
+        gpus = f"gres/gpu:{self.gpu_type}".rstrip(":"), self.gpus * self.nodes + self.more_gpus
+        asked = f"cpu={self.cpus},mem={self.cpus * self.memory}M,{gpus[0]}={gpus[1]}"
         times = submit, start, submit + self.run, self.minutes
         sizes = self.cpus + self.exclusive, self.cpus, self.nodes or 2, self.nodes or 1
         names = number, self.user, self.account, self.partition, self.qos
-        return "|".join(map(str, (*names, *times, *sizes, asked, self.feature, state)))
+        return "|".join(
+            map(str, (*names, *times, *sizes, asked, self.pinned_on, self.feature, state))
+        )
 
 
 @dataclass
@@ -65,6 +72,7 @@ class MadeUp:
     weights: dict = field(default_factory=dict)
     limits: dict = field(default_factory=dict)  # user_jobs, user_cpus and lab_cpus
     reserved: list = field(default_factory=list)  # node, start and end
+    cores: list = field(default_factory=list)  # node, start, end and the CPUs that are reserved
     down: list = field(default_factory=list)
     conf: str = ""
 
@@ -79,8 +87,8 @@ class MadeUp:
         ]
         conf += [f"SchedulerParameters={','.join(f'{k}={v}' for k, v in self.parameters.items())}"]
         conf += [
-            f"NodeName={n.name} CPUs={n.cpus} RealMemory={n.memory} Gres=gpu:{n.gpus} "
-            f"Features={n.feature} Weight={n.weight}"
+            f"NodeName={n.name} CPUs={n.cpus} RealMemory={n.memory} "
+            f"Gres=gpu:big:{n.gpus},gpu:small:{n.small_gpus} Features={n.feature} Weight={n.weight}"
             for n in self.nodes
         ]
         conf += [
@@ -106,12 +114,16 @@ class MadeUp:
             ],
             "assoc.txt": ["Account|User|Share|GrpTRES", f"lab||3|{lab}", "shop||1|", *users],
             "reservations.txt": [
-                "Name|NodeName|TimeStart|TimeEnd",
-                *times(self.reserved, "upkeep"),
+                "Name|NodeName|TimeStart|TimeEnd|TRES",
+                *(f"{line}|" for line in times(self.reserved, "upkeep")),
+                *(f"{times([each], 'cores')[0]}|cpu={cpus}" for *each, cpus in self.cores),
             ],
             "events.txt": ["State|NodeName|TimeStart|TimeEnd", *times(self.down, "DRAIN")],
         }
         folder.mkdir(exist_ok=True)
+        (folder / "window.txt").unlink(missing_ok=True)
+        if any(job.pinned_on for job in self.jobs):
+            files["window.txt"] = ["Start|End", f"{EPOCH}|{EPOCH + 10**6}"]
         for name, lines in files.items():
             (folder / name).write_text("\n".join(lines) + "\n")
         return folder
@@ -123,7 +135,10 @@ def replayed(folder, *arguments):
     model = SiteModel(site.config, site.jobs)
     state = run(model, *arguments).site
     return [
-        (int(job["start"]), {model.hardware.names[node]: cpus for node, cpus in shares.tolist()})
+        (
+            int(job["start"]) + model.origin - model.opening,
+            {model.hardware.names[node]: cpus for node, cpus, _ in shares.tolist()},
+        )
         for job in state.jobs[site.jobs.ran]
         for shares in [state.shares[job["first_share"] :][: job["shares"]]]
     ]
@@ -137,9 +152,16 @@ def busy_site(seed):
         return choices[random.randint(len(choices))]
 
     small = [Node(f"a{n}", 4) for n in range(1, pick(4, 5, 36))]
-    large = [Node(f"b{n}", 8, 4000, 2, "big", pick(1, 5)) for n in (1, 2)]
+    large = [Node(f"b{n}", 8, 4000, 2, "big", pick(1, 5), pick(0, 1, 3)) for n in (1, 2, 3)]
     partitions = {"main": (small + large, 1), "side": (small[-2:] + large, pick(1, 2))}
     jobs, now = [], 0
+    for node in (small + large)[:: pick(2, 3)] * pick(0, 1):
+        early = random.randint(1, 60)
+        run_time, minutes = early + random.randint(1, 400), pick(1, 10)
+        jobs.append(
+            Job(-early, run_time, pick(1, 4), minutes=minutes, user="di", pinned_on=node.name)
+        )
+    jobs.sort(key=lambda job: job.submit)
     for _ in range(random.randint(5, 45)):
         user, nodes = pick("ann", "bob", "cy", "di"), pick(1, 1, 2, 3)
         shape = {
@@ -152,7 +174,8 @@ def busy_site(seed):
             "cy": {
                 "nodes": min(nodes, 2),
                 "cpus": pick(2, 5, 8),
-                "gpus": pick(1, 2),
+                **pick({"gpus": pick(1, 2)}, {"gpus": 1, "more_gpus": int(nodes > 1)}),
+                "gpu_type": pick("", "big"),
                 "partition": "side",
             },
             "di": {
@@ -163,7 +186,7 @@ def busy_site(seed):
         }[user]
         minutes, cancelled = (
             pick(1, 2, 10, 30),
-            bool(jobs) and user != "ann" and user != "bob" and pick(0, 0, 0, 1),
+            now > 0 and user != "ann" and user != "bob" and pick(0, 0, 0, 1),
         )
         for _ in range(pick(1, 1, 3)):
             run_time = random.randint(1, 60 * minutes + 20)
@@ -185,5 +208,8 @@ def busy_site(seed):
         weights={name: pick(0, 1000, 7000) for name in ("Age", "JobSize", "Fairshare")},
         limits={name: most for name, most in limits.items() if pick(0, 1)},
         reserved=[(node, 500, 900) for node in small[: pick(0, 2)]],
+        cores=[
+            (node, pick(0, 300), 800, pick(1, 3)) for node in (small[-1], large[1])[: pick(0, 2)]
+        ],
         down=[(node, 100, 400) for node in large[: pick(0, 1)]],
     )

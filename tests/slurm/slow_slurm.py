@@ -25,14 +25,24 @@ def suits(site, job, node):
     )
 
 
+def reserved_cores(site, job, node, time):
+    end = time + 60 * job.minutes
+    return sum(cpus for n, a, b, cpus in site.cores if n is node and a < end and time < b)
+
+
 def check(site, results):
     """No node is overfilled or taken while it is away, and no limit is broken."""
     nodes, ran = {node.name: node for node in site.nodes}, [j for j in site.jobs if not j.cancelled]
-    running, ends = {}, {}
+    running, ends, due = {}, {}, {}
     for job, (start, shares) in sorted(zip(ran, results, strict=True), key=lambda each: each[1][0]):
         running = {other: own for other, own in running.items() if ends[other] > start}
+        due[job] = start + 60 * job.minutes
         assert start >= job.submit
-        assert not breaks_a_limit(site, job, sum(shares.values()), running)
+        assert job.pinned_on or not breaks_a_limit(site, job, sum(shares.values()), running)
+        if job.pinned_on:
+            assert (start, [*shares]) == (job.submit, [job.pinned_on])
+            running[job], ends[job] = shares, start + job.run
+            continue
         assert len(shares) == (job.nodes or len(shares))
         assert sum(shares.values()) >= job.cpus
         running[job], ends[job] = shares, start + job.run
@@ -40,8 +50,12 @@ def check(site, results):
             here = {other: own[node.name] for other, own in running.items() if node.name in own}
             assert suits(site, job, node)
             assert sum(here.values()) <= node.cpus
+            for _, begin, end, cpus in (each for each in site.cores if each[0] is node):
+                within = {o: c for o, c in here.items() if due[o] > begin and not o.pinned_on}
+                assert start >= end or job not in within or sum(within.values()) <= node.cpus - cpus
             assert sum(other.memory * cpus for other, cpus in here.items()) <= node.memory
-            assert sum(other.gpus for other in here) <= node.gpus
+            assert sum(other.gpus for other in here) <= node.gpus + node.small_gpus
+            assert sum(other.gpus for other in here if other.gpu_type) <= node.gpus
             assert len(here) == 1 or not any(other.exclusive for other in here)
             assert not any(n is node and a <= start < b for n, a, b in site.down)
             assert not any(
@@ -56,11 +70,22 @@ class SlowSlurm:
         self.queue, self.running, self.starts, self.shares = [], {}, {}, {}
         self.usage, self.fresh, self.priority = Counter(), Counter(), {}
         self.claims, self.withdrawn = [], set()
+        self.gpus = {}  # by job and node: the big ones and the small ones
+        for job in (each for each in site.jobs if each.pinned_on):
+            self.running[job] = self.shares[job] = {job.pinned_on: job.cpus}
+            self.starts[job], self.gpus[job] = job.submit, {job.pinned_on: (0, 0)}
+            self.usage[job.user] += job.cpus * 1200 / math.log(2) * (1 - 2 ** (job.submit / 1200))
 
     def run(self):
-        future, next_cycle, poll, last_poll, changed = list(self.site.jobs), 0, None, -99, False
+        future, next_cycle, poll, last_poll, changed = (
+            [j for j in self.site.jobs if not j.pinned_on],
+            0,
+            None,
+            -99,
+            bool(self.running),
+        )
         edges = {time for _, *times in self.site.down for time in times} | {
-            b for *_, b in self.site.reserved
+            each[2] for each in self.site.reserved + self.site.cores
         }
         for self.now in count():
             if not (future or self.queue):
@@ -85,9 +110,9 @@ class SlowSlurm:
             depth = self.option["default_queue_depth"] + 1 if ended or poll == self.now else 0
             last_poll = self.now if poll == self.now else last_poll
             changed |= bool(ended) or self.now in edges
-            backfills, before = changed and self.now >= next_cycle, len(self.starts)
+            before = len(self.starts)
             self.main_pass(None if self.now % 60 == 0 else depth)
-            if backfills:
+            if (changed or len(self.starts) > before) and self.now >= next_cycle:
                 changed, next_cycle, before = (
                     False,
                     self.now + self.option["bf_interval"],
@@ -156,28 +181,49 @@ class SlowSlurm:
             for j in self.running
             if not empty and (time == self.now or self.expected_end(j) > time)
         ]
-        shares, left = {}, job.cpus
+        offers = {}  # by node: CPUs, big GPUs and small GPUs
         for node in (each for each in self.nodes if self.is_open(job, each, time)):
-            here = {
-                other: self.running[other][node.name]
-                for other in staying
-                if node.name in self.running[other]
-            }
+            here = {o: self.running[o][node.name] for o in staying if node.name in self.running[o]}
             memory = node.memory - sum(other.memory * cpus for other, cpus in here.items())
-            cpus = min(node.cpus - sum(here.values()), memory // job.memory if job.memory else 99)
-            least = math.ceil(job.cpus / job.nodes) if job.nodes else 1
+            cpus = node.cpus - sum(here.values()) - reserved_cores(self.site, job, node, time)
+            if job.exclusive and cpus < node.cpus:
+                continue
+            cpus = min(cpus, memory // job.memory if job.memory else 99)
+            big = node.gpus - sum(self.gpus[other][node.name][0] for other in here)
+            small = node.small_gpus - sum(self.gpus[other][node.name][1] for other in here)
+            small *= not job.gpu_type
             if (
-                cpus >= least
-                and job.gpus + sum(o.gpus for o in here) <= node.gpus
-                and not (job.exclusive and here)
+                cpus >= (math.ceil(job.cpus / job.nodes) if job.nodes else 1)
+                and big + small >= job.gpus
             ):
-                taken = (
-                    math.ceil(left / (job.nodes - len(shares))) if job.nodes else min(cpus, left)
-                )
-                shares[node.name], left = node.cpus if job.exclusive else taken, left - taken
-                if left == 0:
-                    return shares
+                offers[node] = cpus, big, small
+            if len(offers) > job.nodes > 0:
+                del offers[min(reversed(offers), key=lambda n: sum(offers[n][1:]))]
+            enough = (
+                len(offers) == job.nodes
+                if job.nodes
+                else sum(o[0] for o in offers.values()) >= job.cpus
+            )
+            if (
+                enough
+                and sum(b + s for _, b, s in offers.values())
+                >= job.gpus * job.nodes + job.more_gpus
+            ):
+                return self.share_out(job, offers)
         return None
+
+    def share_out(self, job, offers):
+        shares, left, more = {}, job.cpus, job.more_gpus
+        self.gpus[job] = {}
+        for node, (cpus, big, small) in offers.items():
+            taken = math.ceil(left / (job.nodes - len(shares))) if job.nodes else min(cpus, left)
+            shares[node.name], left = node.cpus if job.exclusive else taken, left - taken
+            gpus = min(big + small, job.gpus + more)
+            more -= gpus - job.gpus
+            self.gpus[job][node.name] = (
+                (big, small) if job.exclusive else (min(big, gpus), max(0, gpus - big))
+            )
+        return shares
 
     def is_limited(self, job, shares=None):
         return breaks_a_limit(
@@ -220,7 +266,9 @@ class SlowSlurm:
                 time = self.earliest(job, self.end_of_batch(job, time))
             if time is None or self.is_limited(job, shares := self.choose(job, time)):
                 continue
-            start, end = (each // step * step for each in (time, time + 60 * job.minutes))
+            start, end = (
+                t - (t - self.site.jobs[0].submit) % step for t in (time, time + 60 * job.minutes)
+            )
             if time == self.now:
                 self.start(job, shares)
             elif start < end:
@@ -229,7 +277,7 @@ class SlowSlurm:
 
     def earliest(self, job, first):
         times = {first, self.now + 1, *map(self.expected_end, self.running)}
-        times |= {end for *_, end in self.claims + self.site.reserved}
+        times |= {each[2] for each in self.claims + self.site.reserved + self.site.cores}
         within = sorted(
             time for time in times if first <= time <= self.now + 60 * self.option["bf_window"]
         )

@@ -166,7 +166,9 @@ def test_all_the_waiting_is_put_down_to_its_causes(site):
     }
     for cause, jobs in busy.items():
         model, state = finished(site(jobs, nodes))
-        assert {model.limits.causes[n]: s for n, s in enumerate(state.waited) if s} == {cause: 100}
+        assert {model.limits.causes[n]: s for n, s in enumerate(state.waited[0]) if s} == {
+            cause: 100
+        }
 
 
 @pytest.mark.parametrize("text", ["n1", "n[08-11,13],gpu", "a[1-2],b7,a9", "r1n[9-10],r2n[9-10]"])

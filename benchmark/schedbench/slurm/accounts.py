@@ -1,19 +1,18 @@
-"""A site's associations and QOS: the tree of shares, and the limits that bind each kind of job."""
+"""A site's associations and QOS: the tree of shares, and how limits are written."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import NamedTuple
+from contextlib import suppress
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from schedbench.arrays import Records
-from schedbench.core.grammar import UNLIMITED, whole
+from schedbench.core.grammar import UNLIMITED, slurm_time, whole
 from schedbench.kernels.layout import NEVER
-from schedbench.slurm.conf import Row, value_in, words_in
+from schedbench.slurm.conf import Entry, Row, value_in
 from schedbench.slurm.config import Association, Config
-from schedbench.slurm.engine.state import ASSOCIATION, COUNTER, LIMIT, Cause, Resource
+from schedbench.slurm.engine.state import ASSOCIATION, Resource
 from schedbench.slurm.resources import resources_in
-from schedbench.slurm.rules import enforces_limits
 
 ROOT: Association = ("root", "", "")
 RESOURCES = {
@@ -27,8 +26,18 @@ QOS_LIMITS = {
     **dict.fromkeys(("maxjobspa", "maxtrespa", "maxtresrunminspa"), "account"),
 }
 ASSOCIATION_LIMITS = ("grpjobs", "grptres", "grptresrunmins", "maxjobs")
-QOS_KEYS = (*QOS_LIMITS, "priority", "usagefactor", "flags", "minpriothres")
-ASSOCIATION_KEYS = (*ASSOCIATION_LIMITS, "share", "priority", "parname")
+BOUNDS = ("maxwall", "maxtres", "maxtrespernode", "maxtresmins")  # on one job; see bounds.py
+QOS_KEYS = (
+    *QOS_LIMITS,
+    *BOUNDS,
+    "mintres",
+    "priority",
+    "usagefactor",
+    "limitfactor",
+    "flags",
+    "minpriothres",
+)
+ASSOCIATION_KEYS = (*ASSOCIATION_LIMITS, *BOUNDS, "share", "priority", "parname")
 _PARENT = -1  # in place of a number of shares
 count = whole(0, UNLIMITED)
 _share = whole(0, UNLIMITED, {"parent": _PARENT})
@@ -36,16 +45,39 @@ _share = whole(0, UNLIMITED, {"parent": _PARENT})
 
 def limits_in(row: Row, key: str) -> dict[str, int]:
     """The limit on each resource under one key. Limits given in minutes come in seconds."""
+    if key not in row or not row[key].value:
+        return {}
+    return _limits_of(row[key], key)
+
+
+@lru_cache(4096)
+def _limits_of(entry: Entry, key: str) -> dict[str, int]:
     if "tres" not in key:
-        return {"jobs": value_in(row, key, count, 0)} if key in row and row[key].value else {}
+        return (
+            {"seconds": entry.parsed(slurm_time)}
+            if key == "maxwall"
+            else {"jobs": entry.parsed(count)}
+        )
     seconds = 60 if "mins" in key else 1
-    return {
-        name: min(seconds * n, NEVER) for name, n in value_in(row, key, resources_in, {}).items()
-    }
+    return {name: min(seconds * n, NEVER) for name, n in entry.parsed(resources_in).items()}
 
 
 def resource_named(name: str) -> Resource | None:
     return RESOURCES.get(name.partition(":")[0])
+
+
+def usage_factor(qos: Row) -> float:
+    return float(value_in(qos, "usagefactor", _factor, 1.0))
+
+
+def limit_factor(qos: Row) -> float:
+    """By how much a QOS multiplies the limits that its jobs' associations have on resources."""
+    return float(value_in(qos, "limitfactor", _factor, 1.0)) or 1.0
+
+
+def has_limit_on_minutes(config: Config) -> bool:
+    rows = [*(config.qos or {}).values(), *config.associations.values()]
+    return any(entry.value for row in rows for key, entry in row.items() if "runmins" in key)
 
 
 class Tree:
@@ -67,6 +99,18 @@ class Tree:
             self.rows[key] = {}
             self.added.append(key)
         return key
+
+    def holder(self, account: str, user: str, partition: str) -> Association | None:
+        """The association that holds some earlier usage. It may be gone, or be one of several."""
+        own = self._of_pair.get((account, user), [])
+        return next((key for key in own if key[2] == partition), min(own, default=None))
+
+    @cached_property
+    def _of_pair(self) -> dict[tuple[str, str], list[Association]]:
+        found = defaultdict(list)
+        for key in self.rows:
+            found[key[:2]].append(key)
+        return found
 
     def lineage(self, key: Association) -> list[Association]:
         """Itself, and then its accounts up to the root."""
@@ -115,68 +159,10 @@ class Tree:
         return numbers, records[: len(order)]
 
 
-class Kind(NamedTuple):
-    """SiteJobs that the same limits bind."""
-
-    association: Association
-    qos: str
-    partition_qos: str
-    gpu_type: str
-
-
-class Limits:
-    def __init__(self, config: Config, tree: Tree, kinds: list[Kind]) -> None:
-        self._qos, self._tree = config.qos or {}, tree
-        self.causes = [cause.name for cause in Cause]
-        self._causes: dict[str, int] = {}
-        counters: dict[tuple[object, ...], tuple[int, ...]] = {}
-        limits, bounds, rows = [], [0], 0
-        for kind in kinds:
-            decided: dict[tuple[str, str], str] = {}
-            for level, owner, scope, key, row in (
-                self._levels(kind) if enforces_limits(config) else ()
-            ):
-                for name, most in limits_in(row, key).items():
-                    resource = resource_named(name)
-                    if resource is None or name.partition(":")[2] not in ("", kind.gpu_type):
-                        continue
-                    if (counter := (level, scope, key, name)) not in counters:
-                        counters[counter] = (len(counters), resource, "mins" in key, 0, 0, rows)
-                        rows += resource == Resource.NODES
-                    # The first level to define a limit wins. Those after it only count the job.
-                    binds = decided.setdefault((key.removesuffix("pu"), name), level) == level
-                    what = row[key].key if name == "jobs" else f"{row[key].key} {name}"
-                    cause = self._cause(f"{what} of {owner}")
-                    limits.append((counters[counter][0], most if binds else NEVER, cause))
-            bounds.append(len(limits))
-        self.bounds, self.limits = np.array(bounds), np.array(limits, LIMIT)
-        self.counters = np.array([each[1:] for each in counters.values()], COUNTER)
-        self.node_counters = rows
-
-    def _cause(self, name: str) -> int:
-        if name not in self._causes:
-            self._causes[name] = len(self.causes)
-            self.causes.append(name)
-        return self._causes[name]
-
-    def _levels(self, kind: Kind) -> Iterator[tuple[str, str, object, str, Row]]:
-        """The levels of limits, by precedence: name, owner, whose jobs count, key and row."""
-        account, user, _ = kind.association
-        names = [kind.partition_qos, kind.qos]
-        if "overpartqos" in words_in(self._qos.get(kind.qos, {}), "flags"):
-            names.reverse()
-        for name in (each for each in dict.fromkeys(names) if each in self._qos):
-            for key, whose in QOS_LIMITS.items():
-                scope = {"all": "", "user": user, "account": account}[whose]
-                yield name, f"QOS {name}", scope, key, self._qos[name]
-        yield (
-            "",
-            f"user {user}",
-            kind.association,
-            "maxjobs",
-            self._tree.inherited(kind.association, "maxjobs"),
-        )
-        for each in self._tree.lineage(kind.association):
-            owner = f"user {each[1]}" if each[1] else f"account {each[0]}"
-            for key in ASSOCIATION_LIMITS[:-1]:
-                yield "", owner, each, key, self._tree.rows.get(each, {})
+def _factor(text: str) -> float:
+    with suppress(ValueError):
+        if text == "-1":  # It clears the setting.
+            return 1.0
+        if 0 <= (factor := float(text.replace(",", "."))) < 1e9:
+            return factor
+    raise ValueError("must be a number such as 1.5")

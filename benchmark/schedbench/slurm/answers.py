@@ -14,6 +14,7 @@ from schedbench.reporting.names import NAMES
 from schedbench.slurm.config import read_config
 from schedbench.slurm.folder import SiteFolder, load_site
 from schedbench.slurm.names import names_at
+from schedbench.slurm.recorded import like_the_site
 from schedbench.slurm.replay_report import replay_document
 from schedbench.slurm.replaying import Variant, phases_for, replay_site
 from schedbench.slurm.run import SLURMS_OWN, load_priority
@@ -74,7 +75,10 @@ def what_if_on_site(
             f"--phases must be at least {LEAST_PHASES}. With fewer replays, a real change cannot "
             "be told from timing noise."
         )
-    edited = {str(path): read_config(Path(path), site.timezone) for path in copies}
+    edited = {
+        str(path): like_the_site(read_config(Path(path), site.timezone), site.config)
+        for path in copies
+    }
     inputs = site.files + [file for config in edited.values() for file in config.files]
     inputs += files_named([fixed.get("policy"), *values.get("policy", ())])
     check_outputs([resume], inputs)

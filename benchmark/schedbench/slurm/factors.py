@@ -5,17 +5,15 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from schedbench.arrays import Floats
-from schedbench.slurm.accounts import count
+from schedbench.slurm.accounts import count, resource_named
 from schedbench.slurm.conf import Row, value_in
 from schedbench.slurm.engine.state import Resource
 from schedbench.slurm.model import SiteModel
 
-WEIGHED = {
-    "cpu": Resource.CPUS,
-    "mem": Resource.MEMORY,
-    "node": Resource.NODES,
-    "gres/gpu": Resource.GPUS,
-}
+
+def is_weighed(resource: str) -> bool:
+    """Whether its weight in PriorityWeightTRES is modelled."""
+    return resource_named(resource) not in (None, Resource.JOBS, Resource.BILLING)
 
 
 def fixed_factors(model: SiteModel) -> Iterator[Floats]:
@@ -41,19 +39,18 @@ def fixed_factors(model: SiteModel) -> Iterator[Floats]:
         plain = f"no_normal_{name.lower().replace('partition', 'part')}" in model.flags
         yield values[f"PriorityWeight{name}"] * (level / (1 if plain else max([1, *every])))
 
-    for name, resource in WEIGHED.items():
-        if weight := values["PriorityWeightTRES"].get(name):
-            each = np.ones(len(nodes)) if name == "node" else nodes[resource.name.lower()] * 1.0
-            totals = np.array(
-                [max(1, each[partition.nodes].sum()) for partition in model.partitions]
-            )
-            unit = 1024 if name == "mem" else 1  # Slurm counts memory in MB.
-            scale = unit if "no_normal_tres" in model.flags else totals[jobs["partition"]]
-            yield (
-                weight
-                * unit
-                * ((wanted if name == "node" else jobs["amounts"][:, resource]) / scale)
-            )
+    weights = {
+        name: w for name, w in values["PriorityWeightTRES"].items() if w and is_weighed(name)
+    }
+    totals = [model.hardware.totals(partition) for partition in model.partitions] if weights else []
+    for name, weight in weights.items():
+        amounts = wanted if name == "node" else jobs["amounts"][:, resource_named(name)]
+        if gpu_type := name.partition(":")[2]:
+            named = [gpu_type in kind.split(",") for kind in model.gpu_kinds]
+            amounts = amounts * np.array(named)[jobs["gpu_kind"]]
+        unit = 1024 if name == "mem" else 1  # Slurm counts memory in MB.
+        whole = np.array([max(1, each.get(name, 0)) for each in totals])[jobs["partition"]]
+        yield weight * unit * (amounts / (unit if "no_normal_tres" in model.flags else whole))
 
 
 def _priorities(rows: Iterable[Row]) -> list[int]:

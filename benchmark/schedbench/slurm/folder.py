@@ -8,8 +8,11 @@ from schedbench.arrays import Frame, frame_of
 from schedbench.errors import SchedbenchError
 from schedbench.slurm.conf import value_in
 from schedbench.slurm.config import Config, read_config
-from schedbench.slurm.hardware import cpus_of, memory_of
+from schedbench.slurm.hardware import Hardware
 from schedbench.slurm.jobs import SiteJobs, read_jobs
+from schedbench.slurm.recorded import as_recorded
+from schedbench.slurm.shapes import shapes_of
+from schedbench.slurm.window import files_of_window, in_window
 from schedbench.traces.source import Reading
 
 
@@ -24,7 +27,7 @@ class SiteFolder:
 
     @property
     def files(self) -> list[Path]:
-        return [self.jobs.path, *self.config.files]
+        return [self.jobs.path, *self.config.files, *files_of_window(self.jobs.path.parent)]
 
     def to_frame(self) -> Frame:
         """A row for each job that ran. Times are in seconds, and `submit` is a Unix time."""
@@ -44,6 +47,8 @@ def load_site(folder: str | os.PathLike[str], timezone: str | None = None) -> Si
         raise SchedbenchError(f"There is no {path}. {fix}")
     config = read_config(folder, timezone)
     cluster = value_in(config.settings, "clustername", str.lower, "")
-    sizes = {name: (cpus_of(row), memory_of(row)) for name, row in config.nodes.items()}
-    jobs = read_jobs(path, Reading(timezone=timezone, cluster=cluster), sizes)
+    jobs, hardware = read_jobs(path, Reading(timezone=timezone, cluster=cluster)), Hardware(config)
+    jobs.columns.update(shapes_of(jobs, hardware))
+    jobs = in_window(jobs, config, timezone)
+    config = as_recorded(config, jobs, hardware)
     return SiteFolder(folder.resolve().name, config, jobs, timezone)

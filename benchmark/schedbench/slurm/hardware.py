@@ -1,6 +1,7 @@
 """A site's nodes and partitions, as numbers."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from schedbench.arrays import Ints, Records
 from schedbench.core.grammar import UNLIMITED, slurm_time
 from schedbench.kernels.layout import NEVER, NONE
+from schedbench.slurm.absences import Absence
 from schedbench.slurm.conf import Row, number, switch, value_in, words_in
 from schedbench.slurm.config import Config, nodes_of
 from schedbench.slurm.engine.state import ALL_MEMORY, BLOCK, EDGE, NODE
@@ -26,8 +28,10 @@ NODE_KEYS = (
 )  # fmt: skip
 PARTITION_KEYS = (
     "nodes", "default", "prioritytier", "priorityjobfactor", "priority", "qos", "maxtime",
-    "tresbillingweights", "oversubscribe", "shared", "exclusive", "selecttypeparameters",
+    "minnodes", "maxnodes", "tresbillingweights", "oversubscribe", "shared", "exclusive",
+    "selecttypeparameters",
 )  # fmt: skip
+_OUT_OF_USE = re.compile("down|drain|fail|future")
 _size, _amount = number(2**20), number(2**40)
 
 
@@ -38,6 +42,8 @@ class Partition:
     factor: int
     qos: str
     max_time: int
+    min_nodes: int
+    max_nodes: int
     prices: dict[str, float]
     exclusive: bool
     counts_memory: bool
@@ -89,8 +95,8 @@ def memory_of(row: Row) -> int:
     return 1024 * max(0, megabytes - kept) if megabytes > 1 else ALL_MEMORY
 
 
-def is_usable(row: Row) -> bool:
-    return not re.match("down|drain|fail|future", value_in(row, "state", str.lower, ""))
+def state_of(row: Row) -> str:
+    return str(value_in(row, "state", str.lower, ""))
 
 
 def is_exclusive(partition: Row, values: dict[str, Any]) -> bool:
@@ -99,23 +105,41 @@ def is_exclusive(partition: Row, values: dict[str, Any]) -> bool:
     return whole_nodes or values["SelectType"] == "select/linear"
 
 
+def _packed_gpus(gres: str) -> tuple[int, int]:
+    """A node's GPUs as one number with a field for each type, and the bits of a field."""
+    counts = gpus_in(gres).values()
+    bits = max([1, *counts]).bit_length()
+    if bits * len(counts) > 62:
+        raise ValueError(f"has more types of GPU than the limit of {62 // bits} for such counts")
+    return sum(count << bits * place for place, count in enumerate(counts)), bits
+
+
 class Hardware:
     """Nodes are numbered by weight, and then in Slurm's order."""
 
     def __init__(self, config: Config) -> None:
-        self.names = sorted(
-            config.nodes, key=lambda n: value_in(config.nodes[n], "weight", _amount, 1)
-        )
-        rows = [config.nodes[name] for name in self.names]
-        self._number = {name: index for index, name in enumerate(self.names)}
+        # Many nodes share a line, which is read once.
+        lines = {id(row): row for row in config.nodes.values()}
+        weights = {key: value_in(row, "weight", _amount, 1) for key, row in lines.items()}
+        self.names = sorted(config.nodes, key=lambda name: weights[id(config.nodes[name])])
+        self.numbers = {name: index for index, name in enumerate(self.names)}
+        places, rows = {key: index for index, key in enumerate(lines)}, [*lines.values()]
+        self._line = np.array([places[id(config.nodes[name])] for name in self.names])
         self._config = config
         self._features = [frozenset(words_in(row, "feature")) for row in rows]
-        self.gpu_types = [value_in(row, "gres", gpus_in, {}) for row in rows]
-        self.usable = np.array([is_usable(row) for row in rows])
-        self.nodes = np.zeros(len(rows), NODE)
-        self.nodes["cpus"] = [cpus_of(row) for row in rows]
-        self.nodes["memory"] = [memory_of(row) for row in rows]
-        self.nodes["gpus"] = [sum(types.values()) for types in self.gpu_types]
+        self.gpu_layouts = [value_in(row, "gres", gpus_in, {}) for row in rows]
+        self.gpu_counts = np.array([sum(each.values()) for each in self.gpu_layouts])[self._line]
+        self.usable = np.array([not _OUT_OF_USE.match(state_of(row)) for row in rows])[self._line]
+        for name, state in config.in_use:
+            if name in config.nodes and state_of(config.nodes[name]) == state:
+                self.usable[self.numbers[name]] = True
+        nodes = np.zeros(len(rows), NODE)
+        nodes["cpus"], nodes["memory"] = [*map(cpus_of, rows)], [*map(memory_of, rows)]
+        nodes["gpus"], nodes["gpu_bits"] = np.transpose(
+            [value_in(row, "gres", _packed_gpus, (0, 1)) for row in rows]
+        )
+        nodes["gpu_layout"] = np.arange(len(rows))
+        self.nodes = nodes[self._line]
         values = values_of(config.settings, config.parameters)
         self.partitions = {name: self._partition(name, values) for name in config.partitions}
         defaults = [
@@ -141,6 +165,8 @@ class Hardware:
             factor=value_in(row, "priorityjobfactor", level, both),
             qos=qos,
             max_time=YEAR if max_time == UNLIMITED else max(60, max_time),
+            min_nodes=value_in(row, "minnodes", number(), 0),
+            max_nodes=value_in(row, "maxnodes", number(), 0) or UNLIMITED,
             prices=value_in(row, "tresbillingweights", prices_in, {"cpu": 1.0}),
             exclusive=is_exclusive(row, values),
             counts_memory="memory"
@@ -149,7 +175,7 @@ class Hardware:
 
     def numbers_of(self, names: list[str]) -> Ints:
         numbers = np.unique(
-            np.array([self._number[name] for name in names if name in self._number], np.int64)
+            np.array([self.numbers[name] for name in names if name in self.numbers], np.int64)
         )
         return numbers[self.usable[numbers]]
 
@@ -162,20 +188,56 @@ class Hardware:
             of_node[partition.nodes] = index
         return areas
 
-    def suiting(self, nodes: Ints, features: str, gpu_type: str) -> Ints:
-        """The nodes that suit a job. `gpu_type` is `any` for a job that takes any type of GPU."""
+    def suiting(self, nodes: Ints, features: str) -> Ints:
         meets = cache(constraint(features))
-        kept = (
-            node
-            for node in nodes.tolist()
-            if meets(self._features[node])
-            and (
-                not gpu_type
-                or gpu_type in self.gpu_types[node]
-                or (gpu_type == "any" and self.gpu_types[node])
-            )
-        )
-        return np.fromiter(kept, np.int64)
+        return nodes[np.array([*map(meets, self._features)])[self._line[nodes]]]
+
+    def gpus_of(self, kind: str) -> Ints:
+        """How many GPUs of a kind each node has. A kind lists types, and the empty one is any."""
+        types = kind.split(",")
+        counts = [
+            sum(n for name, n in own.items() if not kind or name in types)
+            for own in self.gpu_layouts
+        ]
+        return np.array(counts)[self._line]
+
+    def gpu_masks(self, kinds: list[str]) -> Ints:
+        """For each kind of GPU and each layout, the fields of that kind."""
+        masks = np.zeros((len(kinds), len(self.gpu_layouts)), np.int64)
+        for layout, own in enumerate(self.gpu_layouts):
+            bits = max([1, *own.values()]).bit_length()
+            for place, name in enumerate(own):
+                masks[[not kind or name in kind.split(",") for kind in kinds], layout] |= (
+                    2**bits - 1 << bits * place
+                )
+        return masks
+
+    def totals(self, partition: Partition | None = None) -> dict[str, int]:
+        """What the cluster or one partition has of each resource, by Slurm's name for it."""
+        own = np.arange(len(self.nodes)) if partition is None else partition.nodes
+        types = sorted({name for each in self.gpu_layouts for name in each if name})
+        every = {
+            "cpu": self.nodes["cpus"],
+            "billing": self.nodes["cpus"],
+            "mem": self.nodes["memory"],
+        }
+        every |= {"node": np.ones(len(self.nodes)), "gres/gpu": self.gpu_counts}
+        every |= {f"gres/gpu:{name}": self.gpus_of(name) for name in types}
+        return {name: int(min(each[own].sum(dtype=float), NEVER)) for name, each in every.items()}
+
+    def cores_of(self, absence: Absence) -> dict[int, int]:
+        """The CPUs that a reservation has on each node, or nothing if it has whole nodes.
+
+        Slurm records only their sum, so they are taken to be spread evenly.
+        """
+        own = [self.numbers[name] for name in absence.nodes if name in self.numbers]
+        sizes, left, cores = self.nodes["cpus"], absence.cpus, {}
+        if not len(own) <= left < sizes[own].sum():
+            return {}
+        for done, node in enumerate(sorted(own, key=sizes.__getitem__)):
+            cores[node] = min(int(sizes[node]), -(-left // (len(own) - done)))
+            left -= cores[node]
+        return cores
 
     def reserved(self) -> dict[str, Ints]:
         """The nodes of each reservation, over all its times."""
@@ -184,23 +246,27 @@ class Hardware:
             names.setdefault(absence.name, []).extend(absence.nodes)
         return {name: self.numbers_of(nodes) for name, nodes in names.items() if name and nodes}
 
-    def absences(self, origin: int, last: int, load: float) -> tuple[Records, Records]:
-        """The blocks and the edges, in seconds from `origin`. It also tells the nodes their blocks.
+    def absences(self, clock: Callable[[int], Any], last: int) -> tuple[Records, Records]:
+        """The blocks and the edges, on the replay's `clock`. It also tells the nodes their blocks.
 
         What had not ended by the `last` time in the log ends then, so that every job can start.
         """
         numbers = {name: index for index, name in enumerate(self.reserved())}
         blocks, edges = [], [(NEVER, 0, 0)]
-        for nodes, start, end, name, *_ in self._config.absences:
-            length = (last if end == UNKNOWN else min(end, last)) - start
-            start = round((start - origin) / load) if start > origin else start - origin
-            end = start + length  # At another load it meets the same jobs, and lasts as long.
+        for absence in self._config.absences:
+            end = last if absence.end == UNKNOWN else min(absence.end, last)
+            start, name, cores = clock(absence.start), absence.name, self.cores_of(absence)
+            end = (
+                start + end - absence.start
+            )  # At another load it meets the same jobs, and lasts as long.
+            facts = clock(absence.made), 2 if "maint" in (absence.flags or ()) else 1
             for node in (
-                self._number[n] for n in nodes if n in self._number and max(start, 0) < end
+                self.numbers[n] for n in absence.nodes if n in self.numbers and max(start, 0) < end
             ):
                 if name:
-                    blocks.append((node, start, end, numbers[name]))
+                    blocks.append((node, start, end, numbers[name], cores.get(node, 0), *facts))
                 edges += [(end, node, 0)] if name else [(start, node, 1), (end, node, -1)]
+        self.nodes["splits"][[block[0] for block in blocks if block[4]]] = True
         blocks.sort()
         owners, every = [block[0] for block in blocks], np.arange(len(self.nodes))
         self.nodes["first_block"] = np.searchsorted(owners, every)

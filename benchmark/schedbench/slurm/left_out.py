@@ -8,7 +8,7 @@ import numpy as np
 from schedbench.slurm.accounts import ASSOCIATION_LIMITS, QOS_LIMITS, limits_in, resource_named
 from schedbench.slurm.conf import Entry, Row, words_in
 from schedbench.slurm.config import Config
-from schedbench.slurm.factors import WEIGHED
+from schedbench.slurm.factors import is_weighed
 from schedbench.slurm.jobs import SiteJobs
 from schedbench.slurm.parameters import PARAMETERS
 from schedbench.slurm.resources import pairs_in
@@ -95,7 +95,7 @@ def _in_settings(config: Config) -> Iterator[str]:
         )
     if weights := config.settings.get("priorityweighttres"):
         yield from (
-            f"{weights.key} {name}" for name in weights.parsed(pairs_in) if name not in WEIGHED
+            f"{weights.key} {name}" for name in weights.parsed(pairs_in) if not is_weighed(name)
         )
     for key, entry in config.parameters.items():
         if key not in PARAMETERS and not _HARMLESS.fullmatch(str(entry).lower()):

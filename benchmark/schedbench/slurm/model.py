@@ -1,37 +1,35 @@
 """A site's jobs as the engine takes them: where each may run, what binds it, and how it ranks."""
 
 from collections import Counter
-from contextlib import suppress
-from functools import cached_property
-from itertools import pairwise
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from schedbench.arrays import Bools, Ints
+from schedbench.errors import SchedbenchError
 from schedbench.kernels.layout import NEVER, NONE, NOT_STARTED
-from schedbench.slurm.accounts import Kind, Limits, Tree, count
+from schedbench.slurm.accounts import Tree, count, usage_factor
+from schedbench.slurm.bounds import NEVER_CONSIDERED, REQUEST, broken_bounds, broken_limits
 from schedbench.slurm.conf import Row, value_in, words_in
 from schedbench.slurm.config import Config
 from schedbench.slurm.engine import state
-from schedbench.slurm.engine.state import ALL_MEMORY, Group, Resource
+from schedbench.slurm.engine.state import ALL_MEMORY, COUNTED, UNCOUNTED, Cause, Group, Resource
+from schedbench.slurm.fitting import Fitting, Needs
 from schedbench.slurm.hardware import YEAR, Hardware
-from schedbench.slurm.jobs import SiteJobs
+from schedbench.slurm.jobs import SiteJobs, distinct
+from schedbench.slurm.limit_lists import Kind, Limits
 from schedbench.slurm.resources import constraint
 from schedbench.slurm.rules import flags_of, values_of
 from schedbench.traces.text import excerpt
 
 
-def distinct(*columns: Any) -> tuple[Ints, Ints]:
-    """The first row of each combination of whole numbers, and each row's combination."""
-    key, size = np.zeros(len(columns[0]), np.int64), 1
-    for column in (each.astype(np.int64) for each in columns):
-        column -= column.min()
-        if size * (int(column.max()) + 1) > NEVER:
-            key, column = (np.unique(each, return_inverse=True)[1] for each in (key, column))
-            size = int(key.max()) + 1
-        key, size = key * (int(column.max()) + 1) + column, size * (int(column.max()) + 1)
-    return np.unique(key, return_index=True, return_inverse=True)[1:]
+class TooLargeError(SchedbenchError):
+    """Some jobs that ran fit no nodes."""
+
+    def __init__(self, message: object, jobs: int = 0) -> None:
+        super().__init__(message)
+        self.jobs = jobs
 
 
 class SiteModel:
@@ -39,20 +37,26 @@ class SiteModel:
 
     def __init__(self, config: Config, jobs: SiteJobs, load: float = 1) -> None:
         self.config, self.source, self.hardware = config, jobs, Hardware(config)
-        self.values, self.flags, self.tree = (
-            values_of(config.settings, config.parameters),
-            flags_of(config),
-            Tree(config),
-        )
-        self.origin, self.notes = int(jobs["submit"][0]), list[str]()
+        self.values, self.flags = values_of(config.settings, config.parameters), flags_of(config)
+        self.tree, self.notes, self.load = Tree(config), list[str](), load
+        self.origin = int(jobs["start"][jobs.pinned].min(initial=jobs["submit"][0]))
+        self.opening = max(jobs.window[0], self.origin)
         self.jobs = np.zeros(len(jobs), state.JOB)
         self.partitions = list(self.hardware.partitions.values())
-        self.load = load
+        self.stuck: dict[int, str] = {}  # why, for each job that Slurm never considered
         self._place()
         self._time()
         self._shape()
         self._account()
+        self._bound()
         self._order()
+
+    def clock(self, time: Any) -> Any:
+        """Unix times as the replay's own. Another load moves only those inside the window."""
+        since = time - self.opening
+        return np.rint(np.minimum(since, 0) + np.maximum(since, 0) / self.load).astype(np.int64) + (
+            self.opening - self.origin
+        )
 
     def of_partition(self, name: str) -> Any:
         return np.array([getattr(each, name) for each in self.partitions])[self.jobs["partition"]]
@@ -62,15 +66,19 @@ class SiteModel:
         numbers = {name: number for number, name in enumerate(hardware.partitions)}
         reserved = hardware.reserved()
         reservations = {name: number for number, name in enumerate(reserved)}
-
-        def partition(text: str) -> int:
-            if (name := text.partition(",")[0] or hardware.default) not in numbers:
-                raise ValueError(
-                    f"must be one of slurm.conf's ({', '.join(numbers)}). Add {excerpt(name)} there"
-                )
-            return numbers[name]
-
-        jobs["partition"] = source.numbers("partition", partition)
+        partition = source.numbers(
+            "partition", lambda text: numbers.get(text.partition(",")[0] or hardware.default, NONE)
+        )
+        if len(rows := np.flatnonzero((partition == NONE) & source.ran)):
+            name = source.keeping(rows[:1]).names("partition")[0]
+            problem = (
+                f"partition must be one of slurm.conf's ({', '.join(numbers)}). Add "
+                f"{excerpt(name)} there."
+            )
+            raise TooLargeError(source.error(rows[0], problem), len(rows))
+        self._hold(partition == NONE, "a partition that slurm.conf does not have")
+        jobs["partition"] = np.maximum(partition, 0)
+        jobs["area"] = hardware.areas()[jobs["partition"]]
         jobs["reservation"] = source.numbers("Reservation", lambda n: reservations.get(n, NONE))
         inside = jobs["reservation"] != NONE
         jobs["line"] = np.where(inside, len(numbers) + jobs["reservation"], jobs["partition"])
@@ -79,135 +87,161 @@ class SiteModel:
                 f"{unlisted:,} jobs ran in reservations that reservations.txt lacks, and are "
                 "replayed as any other."
             )
+        flags = [
+            {f for each in self.config.absences if each.name == name for f in each.flags or ()}
+            for name in reserved
+        ]
+        flexible, ranks = ([*map(test, flags), 0] for test in (_is_flexible, _overrides))
+        self._flexible = np.array(flexible, bool)[jobs["reservation"]]
+        jobs["overrides"] = np.where(source.pinned, 2, np.array(ranks)[jobs["reservation"]])
         source.each_text("Constraints", constraint)
-        jobs["area"] = hardware.areas()[jobs["partition"]]
         self.choices = [*(each.nodes for each in self.partitions), *reserved.values()]
-        needs = source["Constraints"], source["gpu_type"], source["gpus"] > 0
-        first, index = distinct(jobs["partition"], jobs["line"], *needs)
-        jobs["choices"] = len(self.choices) + index
-        for row in first.tolist():
-            nodes = self.choices[jobs["partition"][row]]
-            nodes = nodes[np.isin(nodes, self.choices[jobs["line"][row]])]
-            features, gpu_type = (source.texts[each[row]] for each in needs[:2])
-            self.choices.append(
-                hardware.suiting(nodes, features, gpu_type or ("any" if needs[2][row] else ""))
-            )
+        first, index = distinct(jobs["partition"], jobs["line"], source["Constraints"])
+        sets = np.full((2, len(first)), NONE)  # in its partition, and in its reservation too
+        for place, row in enumerate(first.tolist()):
+            features = source.texts[source["Constraints"][row]]
+            nodes = hardware.suiting(self.choices[jobs["partition"][row]], features)
+            sets[0, place] = len(self.choices)
+            self.choices.append(nodes)
+            if inside[row]:
+                sets[1, place] = len(self.choices)
+                self.choices.append(nodes[np.isin(nodes, self.choices[jobs["line"][row]])])
+        jobs["choices"], jobs["first_choices"] = sets[:, index]
+
+    def _hold(self, rows: Bools, reason: str) -> None:
+        """Keep those of these jobs that never ran out of the queue."""
+        self.stuck = (
+            dict.fromkeys(np.flatnonzero(rows & ~self.source.ran).tolist(), reason) | self.stuck
+        )
 
     def _time(self) -> None:
         source, jobs = self.source, self.jobs
-        jobs["eligible"] = jobs["since"] = np.rint((source["submit"] - self.origin) / self.load)
-        jobs["run"], jobs["start"] = np.maximum(source["run"], 1), NOT_STARTED
+        jobs["eligible"] = jobs["since"] = eligible = self.clock(source["submit"])
+        jobs["run"] = np.maximum(
+            np.where(source.pinned, source["end"] - source["start"], source["run"]), 1
+        )
+        jobs["start"] = np.where(source.pinned, source["start"] - self.origin, NOT_STARTED)
         limit = np.minimum(source["requested_time"], YEAR)
         jobs["limit"] = np.where(limit > 0, limit, self.of_partition("max_time"))
-        jobs["cancel"] = np.where(
-            source.ran, NEVER, jobs["eligible"] + source["cancel"] - source["submit"]
-        )
+        jobs["cancel"] = np.where(source.ran, NEVER, eligible + source["cancel"] - source["submit"])
         early = source["submit"] - source["submitted"] if "accrue_always" in self.flags else 0
-        jobs["accrues"] = jobs["eligible"] - early
+        jobs["accrues"], jobs["tally"] = (
+            eligible - early,
+            np.where(source.counted, COUNTED, UNCOUNTED),
+        )
+        self.enters = np.maximum(eligible, self.opening - self.origin)
+        for number, name in enumerate(self.hardware.reserved()):  # A job waits for its reservation.
+            rows = np.flatnonzero((jobs["reservation"] == number) & ~self._flexible)
+            own = (each for each in self.config.absences if each.name == name)
+            ends, starts = np.transpose(sorted((each.end % NEVER, each.start) for each in own))
+            start = np.append(starts, 0)[np.searchsorted(ends, source["submit"][rows], "right")]
+            self.enters[rows] = np.maximum(self.enters[rows], self.clock(start))
+        jobs["cause"] = np.where(
+            self.enters > np.maximum(eligible, self.opening - self.origin),
+            Cause.MAINTENANCE,
+            Cause.TIMERS,
+        )
 
     def _shape(self) -> None:
         source, jobs = self.source, self.jobs
-        for name in ("cpus", "nodes", "gpus"):
-            jobs[name] = source[name]
-        for name in ("cpu_memory", "node_memory"):
-            jobs[name] = source[name] * self.of_partition("counts_memory")
-        jobs["exclusive"] = source["exclusive"] | self.of_partition("exclusive")
-        fields = ("choices", "cpus", "nodes", "gpus", "cpu_memory", "node_memory", "exclusive")
-        first, index = distinct(*(jobs[name] for name in fields))
-        fits = np.array([self._fits(jobs[row], jobs["nodes"][row]) for row in first.tolist()])
-        # Parts may be uneven in Slurm. A job whose even parts fit nowhere may spread.
-        spreads = [
-            not fit and job["nodes"] > 1 and self._fits(job, 0)
-            for fit, job in zip(fits, jobs[first], strict=True)
+        types = np.where(
+            source.pinned & (source["given_gpu_type"] != NONE),
+            source["given_gpu_type"],
+            source["gpu_type"],
+        )
+        codes = np.unique(np.append(types, NONE))
+        self.gpu_kinds = [source.texts[code] for code in codes.tolist()]
+        counts_memory, inner = self.of_partition("counts_memory"), jobs["first_choices"]
+        columns = {name: source[name] for name in ("cpus", "nodes", "gpus", "more_gpus")}
+        columns |= {name: source[name] * counts_memory for name in ("cpu_memory", "node_memory")}
+        columns |= {"gpu_kind": np.searchsorted(codes, types), "choices": jobs["choices"]}
+        columns["exclusive"] = source["exclusive"] | self.of_partition("exclusive")
+        first, index = distinct(*columns.values(), inner)
+        needs = [
+            Needs(**dict(zip(columns, row, strict=True)))
+            for row in np.transpose([c[first] for c in columns.values()]).tolist()
         ]
-        jobs["nodes"] *= ~np.array(spreads, bool)[index]
-        self.misfits: Bools = ~(fits | np.array(spreads, bool))[index]
-        if len(rows := np.flatnonzero(self.misfits & source.ran)):
-            raise self._too_large(rows)
-        jobs["cancel"] = np.where(
-            self.misfits, jobs["eligible"], jobs["cancel"]
-        )  # They block nobody.
-        jobs["least"] = np.where(jobs["nodes"], -(-jobs["cpus"] // np.maximum(jobs["nodes"], 1)), 1)
-        widest = np.array([max((kind[0][0] for kind in each), default=0) for each in self._sizes])
-        jobs["whole"] = jobs["exclusive"] | (jobs["least"] >= widest[jobs["choices"]])
-        jobs["form"] = distinct(index, jobs["limit"])[1]
-        needs = (jobs[name][first] for name in ("least", *fields) if name not in ("cpus", "nodes"))
-        jobs["shape"] = distinct(*needs)[1][index]
-        nodes, amounts = np.maximum(jobs["nodes"], 1), jobs["amounts"]
-        amounts[:, Resource.JOBS], amounts[:, Resource.CPUS] = 1, jobs["cpus"]
-        amounts[:, Resource.MEMORY] = jobs["cpus"] * jobs["cpu_memory"] + nodes * (
-            jobs["node_memory"] % ALL_MEMORY
+        fitting = Fitting(self.hardware, self.choices, self.gpu_kinds)
+        fitted = [
+            *map(fitting.as_it_fits, needs, inner[first].tolist(), self._flexible[first].tolist())
+        ]
+        misfits = np.array([each is None for each in fitted])[index]
+        if len(rows := np.flatnonzero(misfits & source.ran & ~source.pinned)):
+            raise self._too_large(rows, needs[index[rows[0]]])
+        self._hold(misfits, "nodes that could hold it")
+        forms = np.zeros(len(first), state.JOB)
+        for name, column in zip(
+            Needs._fields,
+            np.transpose([a or b for a, b in zip(fitted, needs, strict=True)]),
+            strict=True,
+        ):
+            forms[name] = column
+        nodes, amounts = np.maximum(forms["nodes"], 1), forms["amounts"]
+        forms["least"] = np.where(forms["nodes"], -(-forms["cpus"] // nodes), 1)
+        forms["whole"] = forms["exclusive"] | (forms["least"] >= fitting.widest[forms["choices"]])
+        of_a_node = "choices", "least", "exclusive", "cpu_memory", "node_memory", "gpus", "gpu_kind"
+        forms["shape"] = distinct(*(forms[name] for name in of_a_node))[1]
+        amounts[:, Resource.JOBS], amounts[:, Resource.CPUS] = 1, forms["cpus"]
+        amounts[:, Resource.MEMORY] = forms["cpus"] * forms["cpu_memory"] + nodes * (
+            forms["node_memory"] % ALL_MEMORY
         )
-        amounts[:, Resource.NODES], amounts[:, Resource.GPUS] = (
-            nodes * jobs["exclusive"],
-            nodes * jobs["gpus"],
-        )
+        amounts[:, Resource.NODES] = nodes * forms["exclusive"]
+        amounts[:, Resource.GPUS] = nodes * forms["gpus"] + forms["more_gpus"]
+        for name in (*Needs._fields, "least", "whole", "shape", "amounts"):
+            jobs[name] = forms[name][index]
+        jobs["form"] = distinct(index, jobs["limit"], jobs["reservation"])[1]
 
-    @cached_property
-    def _sizes(self) -> list[list[tuple[list[int], int]]]:
-        """For each list of nodes, its kinds of node and how many there are of each."""
-        table = np.column_stack([self.hardware.nodes[name] for name in ("cpus", "memory", "gpus")])
-        found = (np.unique(table[nodes], axis=0, return_counts=True) for nodes in self.choices)
-        return [list(zip(kinds.tolist(), counts.tolist(), strict=True)) for kinds, counts in found]
-
-    def _fits(self, job: Any, nodes: int) -> bool:
-        """Whether a job fits these nodes when they are empty."""
-        least, total, each = (
-            -(-int(job["cpus"]) // nodes) if nodes else 1,
-            0,
-            int(job["cpu_memory"]),
-        )
-        for (cpus, memory, gpus), many in self._sizes[job["choices"]]:
-            memory -= int(job["node_memory"]) % ALL_MEMORY
-            cpus = min(cpus, memory // each) if each else cpus
-            if cpus >= least and memory >= 0 and gpus >= job["gpus"]:
-                total += many * (1 if nodes else cpus)
-        return bool(total >= (nodes or job["cpus"]))
-
-    def _too_large(self, rows: Ints) -> Exception:
-        source, row = self.source, int(rows[0])
-        job, names = self.jobs[row], list(self.hardware.partitions)
-        memory = (
-            job["cpus"] * job["cpu_memory"]
-            + max(1, job["nodes"]) * (job["node_memory"] % ALL_MEMORY)
-        ) // 1024
-        features, gpu_type = (
-            source.texts[source[name][row]] for name in ("Constraints", "gpu_type")
+    def _too_large(self, rows: Ints, job: Needs) -> TooLargeError:
+        source, row, names = self.source, int(rows[0]), list(self.hardware.partitions)
+        memory = job.cpus * job.cpu_memory + max(1, job.nodes) * (job.node_memory % ALL_MEMORY)
+        features, gpus = (
+            source.texts[source["Constraints"][row]],
+            job.gpus * job.nodes + job.more_gpus,
         )
         needs = [
-            f"{job['cpus']:,} CPUs" + (f" on {job['nodes']:,} nodes" if job["nodes"] > 0 else ""),
-            f"{memory:,} MB" if memory > 0 else "",
+            f"{job.cpus:,} CPUs" + (f" on {job.nodes:,} nodes" if job.nodes > 1 else ""),
+            f"{memory // 1024:,} MB" if memory > 0 else "",
             f"features {excerpt(features)}" if features else "",
-            f"{job['gpus']} {gpu_type} GPUs a node".replace("  ", " ") if job["gpus"] > 0 else "",
+            f"{gpus} {self.gpu_kinds[job.gpu_kind]} GPUs".replace("  ", " ") if gpus else "",
         ]
         others = f", nor {len(rows) - 1:,} more" if len(rows) > 1 else ""
-        return source.error(
-            row,
-            f"no nodes of partition {names[job['partition']]} can hold this job "
+        problem = (
+            f"no nodes of partition {names[self.jobs['partition'][row]]} can hold this job "
             f"({', '.join(filter(None, needs))}){others}. Add the nodes that it ran on to "
-            "slurm.conf, or remove "
-            "its line.",
+            "slurm.conf, or remove its line."
         )
+        return TooLargeError(source.error(row, problem), len(rows))
 
     def _account(self) -> None:
         source, jobs, tree, qos = self.source, self.jobs, self.tree, self.config.qos
         columns = "group", "user", "QOS", "gpu_type"
+        if qos is not None:
+            unknown = source.numbers("QOS", lambda name: bool(name) and name.lower() not in qos) > 0
+            for row in np.flatnonzero(unknown & source.ran)[:1].tolist():
+                fix = "Export qos.txt again, or add a line for it there."
+                raise source.error(
+                    row, f"QOS {excerpt(source.texts[source['QOS'][row]])} is unknown. {fix}"
+                )
         first, jobs["limits"] = distinct(jobs["partition"], *(source[name] for name in columns))
         self.kinds: list[Kind] = []
         names = list(self.hardware.partitions)
         for row in first.tolist():
             account, user, own, gpu_type = (source.texts[source[name][row]] for name in columns)
-            association = tree.find(account, user, names[partition := jobs["partition"][row]])
-            if own and qos is not None and own.lower() not in qos:
-                fix = "Export qos.txt again, or add a line for it there."
-                raise source.error(row, f"QOS {excerpt(own)} is unknown. {fix}")
+            association = tree.find(account, user, partition := names[jobs["partition"][row]])
             own = own.lower() or value_in(
                 tree.inherited(association, "defqos"), "defqos", str.lower, "normal"
             )
-            self.kinds.append(Kind(association, own, self.partitions[partition].qos, gpu_type))
-        self.limits = Limits(self.config, tree, self.kinds)
+            self.kinds.append(Kind(association, own, partition, gpu_type))
+        self.limits = Limits(self.config, self.hardware, tree, self.kinds, self.gpu_kinds)
+        place = tree.holder if self.config.associations else tree.find
+        holders = [place(*key) for key in source.usage]
         numbers, self.associations = tree.arrays()
         jobs["association"] = self.of_kind([numbers[kind.association] for kind in self.kinds])
+        for holder, (account, *_), amount in zip(
+            holders, source.usage, source.usage.values(), strict=True
+        ):
+            # What a user who is gone has used stays with the account.
+            self.associations["usage"][numbers.get(holder or (account, "", ""), 0)] += amount
         if tree.added and self.config.associations:
             account, user, _ = tree.added[0]
             name = (f"user {user} in " if user else "") + f"account {account}"
@@ -215,28 +249,43 @@ class SiteModel:
                 f"assoc.txt lacks {len(tree.added):,} associations, such as {name}. "
                 "Each is given one share, and the limits of its account."
             )
-        self.broken = self._broken_limits()
-        if self.broken:
-            self.notes.append(
-                f"Some jobs break {next(iter(self.broken))} all by themselves, so Slurm would "
-                "never start them. Here each runs when nothing else counts against that limit."
-            )
+        rows = self.qos_rows
+        jobs["usage_factor"] = self.of_kind([*map(usage_factor, rows)])
+        safe = self.of_kind(["usagefactorsafe" in words_in(row, "flags") for row in rows])
+        jobs["own_factor"] = np.where(safe, jobs["usage_factor"], 1)
 
-    def _broken_limits(self) -> Counter[str]:
-        """For each limit, how many of the jobs that ran break it all by themselves."""
-        jobs, limits, broken = self.jobs, self.limits, Counter[str]()
-        ran = np.flatnonzero(self.source.ran)
-        ran = ran[np.argsort(jobs["limits"][ran], kind="stable")]
-        of_kinds = np.split(ran, np.searchsorted(jobs["limits"][ran], range(1, len(self.kinds))))
-        for rows, (first, last) in zip(of_kinds, pairwise(limits.bounds), strict=True):
-            amounts = jobs["amounts"][rows]
-            amounts[:, Resource.NODES] = np.maximum(jobs["nodes"][rows], 1)
-            for limit in limits.limits[first:last]:
-                counter = limits.counters[limit["counter"]]
-                seconds = jobs["limit"][rows] if counter["timed"] else 1
-                over = amounts[:, counter["resource"]] * seconds > limit["most"]
-                broken[limits.causes[limit["cause"]]] += int(over.sum())
-        return +broken
+    def _bound(self) -> None:
+        """Find the jobs that a limit or a bound would never let start."""
+        source, jobs, self.broken = self.source, self.jobs, Counter[str]()
+        asked = np.zeros(len(jobs), REQUEST)
+        asked["amounts"], asked["spreads"] = jobs["amounts"], jobs["nodes"] == 0
+        asked["amounts"][:, Resource.NODES] = np.maximum(jobs["nodes"], source["least_nodes"])
+        asked["seconds"] = np.where(
+            source["requested_time"] > 0, jobs["limit"], source["run"] * source.ran
+        )
+        asked["charged"] = jobs["limit"] * jobs["own_factor"]
+        order, ran, queued = np.argsort(jobs["limits"], kind="stable"), source.ran, ~source.pinned
+        of_kinds = np.split(
+            order, np.searchsorted(jobs["limits"][order], range(1, len(self.kinds)))
+        )
+        for number, (kind, rows) in enumerate(zip(self.kinds, of_kinds, strict=True)):
+            rows = rows[queued[rows]]
+            own = asked[rows]
+            for name, over in chain(
+                broken_bounds(self.config, self.hardware, self.limits, kind, own),
+                broken_limits(self.limits, number, own),
+            ):
+                if over.any():
+                    self.broken[name] += int(ran[rows[over]].sum())
+                    for row in rows[over & ~ran[rows]].tolist():
+                        self.stuck.setdefault(row, name)
+        for row in np.flatnonzero(source.having("reason", NEVER_CONSIDERED) & ~ran).tolist():
+            self.stuck.setdefault(row, f"Slurm's reason {source.texts[source['reason'][row]]}")
+        if broken := [*+self.broken]:
+            self.notes.append(
+                f"Some jobs break {broken[0]} all by themselves, so Slurm would not start them "
+                "today. They did run, and so they run in the replay too."
+            )
 
     @property
     def qos_rows(self) -> list[Row]:
@@ -249,9 +298,6 @@ class SiteModel:
     def _order(self) -> None:
         source, jobs, values = self.source, self.jobs, self.values
         rows = self.qos_rows
-        jobs["usage_factor"] = self.of_kind(
-            [value_in(row, "usagefactor", _factor, 1.0) for row in rows]
-        )
         jobs["reserves"] = self.of_kind(["noreserve" not in words_in(row, "flags") for row in rows])
         usual = values["bf_min_prio_reserve"]
         lowest = [value_in(row, "minpriothres", count, 0) or usual for row in rows]
@@ -270,11 +316,14 @@ class SiteModel:
             self.groups += len(first)
 
 
-def _factor(text: str) -> float:
-    with suppress(ValueError):
-        if 0 <= (factor := float(text.replace(",", "."))) < 1e9:
-            return factor
-    raise ValueError("must be a number such as 1.5")
+def _is_flexible(flags: set[str]) -> bool:
+    """Whether a reservation's jobs may run outside it."""
+    return not flags.isdisjoint({"flex", "any_nodes", "magnetic"})
+
+
+def _overrides(flags: set[str]) -> int:
+    """A job in a MAINT reservation minds no other, and one in an OVERLAP minds only those."""
+    return 2 if "maint" in flags else int("overlap" in flags)
 
 
 def _array_and_task(text: str) -> tuple[int, int]:

@@ -118,7 +118,7 @@ def _job_records(replayed: Replayed, names: SiteNames) -> Iterator[dict[str, Any
     jobs, first = replayed.site.jobs, replayed.result.phases[0]
     named = "JobID" if "JobID" in jobs.columns else None
     ids = jobs.names(named) if named else jobs["job_id"].tolist()
-    rows = jobs.ran.nonzero()[0].tolist()
+    rows = jobs.counted.nonzero()[0].tolist()
     users, partitions, recorded = jobs.names("user"), jobs.names("partition"), jobs["wait"].tolist()
     columns = replayed.waits.tolist(), replayed.nodes(), replayed.why(), first["wait"].tolist()
     causes = {cause: names.within(CAUSES.get(cause, cause)) for cause in {*columns[2]}}

@@ -19,6 +19,7 @@ from schedbench.core.replay import Grouping, Replay, replay_of, waits_by_reason
 from schedbench.errors import SchedbenchError, check_count
 from schedbench.parallel.sweep import sweep
 from schedbench.slurm.config import Config
+from schedbench.slurm.engine.state import COUNTED
 from schedbench.slurm.folder import SiteFolder, load_site
 from schedbench.slurm.hosts import host_list, in_slurms_order
 from schedbench.slurm.jobs import SiteJobs
@@ -75,7 +76,7 @@ def groupings_of(jobs: SiteJobs) -> dict[str, Grouping]:
     def named(code: int) -> str:
         return jobs.texts[code] or "(unknown)"
 
-    return {kind: Grouping.of(jobs[kind][jobs.ran], named) for kind in ("partition", "user")}
+    return {kind: Grouping.of(jobs[kind][jobs.counted], named) for kind in ("partition", "user")}
 
 
 def results_of(
@@ -120,14 +121,13 @@ def measure_phases(
         schedule, site = run(model, variant.policy, phase)
         own: Phase = {name: getattr(schedule.metrics, name) for name in METRICS}
         own |= {kind: grouping.totals(schedule.wait) for kind, grouping in groupings.items()}
-        waited = zip(model.limits.causes, site.waited.tolist(), strict=True)
+        waited = zip(model.limits.causes, site.waited[COUNTED].tolist(), strict=True)
         own |= {"causes": {name: n for name, n in waited if n}, "notes": model.notes}
         own["broken"] = dict(model.broken)
         if by_job:
-            own |= {"wait": schedule.wait, "why": site.jobs["main_cause"][jobs.ran]}
+            own |= {"wait": schedule.wait, "why": site.jobs["main_cause"][jobs.counted]}
         if by_job and phase == 0:
-            held = site.jobs[["first_share", "shares"]][jobs.ran]
-            own |= {"first_share": held["first_share"].copy(), "shares": held["shares"].copy()}
+            own |= {name: site.jobs[name][jobs.counted] for name in ("first_share", "shares")}
             own["nodes"] = site.shares["node"][: site.state[0]["shares"]].copy()
             own |= {"node_names": model.hardware.names, "cause_names": model.limits.causes}
         measured.append(own)
@@ -146,8 +146,8 @@ class Replayed:
     @cached_property
     def replay(self) -> Replay | None:
         jobs = self.site.jobs
-        submit, recorded = jobs["submit"][jobs.ran], jobs["wait"][jobs.ran]
-        reasons = Grouping.of(jobs["reason"][jobs.ran], jobs.texts.__getitem__)
+        submit, recorded = jobs["submit"][jobs.counted], jobs["wait"][jobs.counted]
+        reasons = Grouping.of(jobs["reason"][jobs.counted], jobs.texts.__getitem__)
         return replay_of(
             submit, recorded, self.waits, groupings_of(jobs), waits_by_reason(reasons, recorded)
         )

@@ -97,6 +97,7 @@ def rules_of(config: Config, own_priority: bool, phase: float) -> SlurmRules:
         fair_tree=not flags & {"no_fair_tree", "depth_oblivious"},
         dampening=float(values["FairShareDampeningFactor"] or 1),
         max_tres=bool(flags & {"max_tres", "max_tres_gres"}),
+        adds_gres="max_tres_gres" in flags,
         own_priority=own_priority,
         phase=float(phase),
     )

@@ -1,15 +1,17 @@
 """Running the site engine: its state is allocated here."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from schedbench.arrays import Floats, Ints
+from schedbench.arrays import Floats, Ints, Records
 from schedbench.core.calling import built_in, call
 from schedbench.core.formulas import FORMULAS
 from schedbench.core.schedule import Schedule
 from schedbench.core.views import SIGNATURE, NonsenseError, Policy
 from schedbench.errors import SchedbenchError
+from schedbench.kernels import heap
 from schedbench.kernels.layout import NEVER, NONE
 from schedbench.plugins.files import load_function, name_of, names_function, place_of
 from schedbench.plugins.running import run_with
@@ -19,6 +21,7 @@ from schedbench.slurm.engine.loop import run_site
 from schedbench.slurm.engine.state import Resource, Site
 from schedbench.slurm.factors import fixed_factors
 from schedbench.slurm.model import SiteModel
+from schedbench.slurm.recorded import stays_of
 from schedbench.slurm.rules import rules_of
 from schedbench.traces.log import DAY
 from schedbench.traces.trace import COLUMNS, Trace
@@ -30,7 +33,7 @@ _OPEN_ENDED = 30 * DAY  # after the log, until which an outage with no end lasts
 
 
 class Run(NamedTuple):
-    """One replay. Its schedule has the jobs that really ran; the others only stood in the way."""
+    """One replay. Its schedule has the jobs that are counted; the others only stood in the way."""
 
     schedule: Schedule
     site: Site  # as the engine left it, with every job
@@ -50,9 +53,19 @@ def load_priority(policy: str | Policy) -> Any:
     return policy
 
 
-def run(model: SiteModel, policy: Any = SLURMS_OWN, phase: float = 0) -> Run:
+def run(
+    model: SiteModel, policy: Any = SLURMS_OWN, phase: float = 0, watched: Sequence[Any] = ()
+) -> Run:
+    """Each of `watched` is one row of the jobs or several, whose waiting gets its own tally."""
+
     def work(function: Any) -> Run:
-        site = _assemble(model, policy != SLURMS_OWN, phase)
+        try:
+            site = _assemble(model, policy != SLURMS_OWN, phase, watched)
+        except MemoryError:
+            raise SchedbenchError(
+                f"There is too little memory to replay {len(model.jobs):,} such jobs on "
+                f"{len(model.hardware.nodes):,} nodes. Export a shorter period."
+            ) from None
         try:
             call(run_site, site, function, int(site.nodes["cpus"].sum()))
         except NonsenseError:
@@ -69,7 +82,7 @@ def run(model: SiteModel, policy: Any = SLURMS_OWN, phase: float = 0) -> Run:
 
 
 def _schedule(model: SiteModel, site: Site) -> Schedule:
-    jobs, cpus = site.jobs[model.source.ran], int(site.nodes["cpus"].sum())
+    rows, cpus = np.flatnonzero(model.source.counted), int(site.nodes["cpus"].sum())
     names = {
         "job_id": "id",
         "submit": "eligible",
@@ -77,25 +90,55 @@ def _schedule(model: SiteModel, site: Site) -> Schedule:
         "estimate": "limit",
         "user": "user",
     }
-    columns: dict[str, Any] = dict.fromkeys(COLUMNS, np.full(len(jobs), -1))
-    columns |= {column: jobs[field] for column, field in names.items()}
-    columns["width"] = jobs["amounts"][:, Resource.CPUS]
-    return Schedule(Trace("site", "standard", cpus, cpus, **columns), jobs["start"].copy())
+    columns: dict[str, Any] = dict.fromkeys(COLUMNS, np.full(len(rows), -1))
+    columns |= {column: site.jobs[field][rows] for column, field in names.items()}
+    columns["width"] = site.jobs["amounts"][rows, Resource.CPUS]
+    return Schedule(Trace("site", "standard", cpus, cpus, **columns), site.jobs["start"][rows])
 
 
-def _assemble(model: SiteModel, own_priority: bool, phase: float) -> Site:
+def _arrivals(model: SiteModel) -> Ints:
+    queues = ~model.source.pinned & (model.jobs["cancel"] > model.enters)
+    queues[[*model.stuck]] = False
+    return np.sort(model.enters[queues] << heap.ORDINAL_BITS | np.flatnonzero(queues))
+
+
+def _pinned(model: SiteModel, jobs: Records) -> tuple[Ints, Ints]:
+    """The running jobs in the order in which to place them, and the nodes of those that name any.
+
+    A job on one node leaves no doubt of its share, so such jobs come first.
+    """
+    if not len(rows := np.flatnonzero(model.source.pinned)):
+        return rows, rows
+    stays = stays_of(model.source.keeping(rows), model.hardware)
+    jobs["shares"][rows] = counts = np.bincount(stays.job, minlength=len(rows))
+    jobs["first_share"][rows] = np.cumsum(counts) - counts
+    keys = (
+        jobs["start"][rows],
+        jobs["gpu_kind"][rows] == 0,
+        jobs["nodes"][rows] == 0,
+        counts > 1,
+        counts == 0,
+    )
+    return rows[np.lexsort(keys)], stays.node
+
+
+def _assemble(model: SiteModel, own_priority: bool, phase: float, watched: Sequence[Any]) -> Site:
     """Untouched pages cost no memory."""
     rules, jobs, limits = (
         rules_of(model.config, own_priority, phase),
         model.jobs.copy(),
         model.limits,
     )
-    last = max(model.source["end"].max(), model.source["cancel"].max())
-    blocks, edges = model.hardware.absences(model.origin, int(last) + _OPEN_ENDED, model.load)
+    blocks, edges = model.hardware.absences(
+        model.clock, int(model.source["end"].max()) + _OPEN_ENDED
+    )
+    pinned, recorded = _pinned(model, jobs)
+    for tally, rows in enumerate(watched, state.WATCHED):
+        jobs["tally"][rows] = tally
     nodes = model.hardware.nodes.copy()
     for name in ("cpus", "memory", "gpus"):
         nodes[f"free_{name}"] = nodes[name]
-    room = np.minimum(nodes["cpus"], len(jobs)) + 1
+    room = np.minimum(nodes["cpus"], len(jobs)) + 1 + np.bincount(recorded, minlength=len(nodes))
     nodes["first_hold"], nodes["first_end"] = np.cumsum(room) - room, NEVER
     nodes["first_claim"] = NONE
     jobs["standing"] = sum(fixed_factors(model))
@@ -114,8 +157,12 @@ def _assemble(model: SiteModel, own_priority: bool, phase: float) -> Site:
     next_blocks, blocked = np.full(padded, NEVER), nodes["first_block"] < nodes["last_block"]
     next_blocks[: len(nodes)][blocked] = blocks["start"][nodes["first_block"][blocked]]
     status = np.zeros(1, state.STATE)
+    status["now"], status["shares"] = model.opening - model.origin, len(recorded)
+    status["splits"] = nodes["splits"].any()
+    held = np.empty(shares.sum() + 2 * len(recorded) + len(nodes) + 1, state.SHARE)
+    held["node"][: len(recorded)] = recorded
     status["users"], status["blocks"] = model.associations["is_user"].sum(), len(blocks)
-    prices, gpu_prices = _prices(model)
+    kinds, prices, gpu_prices = _prices(model)
 
     def integers(size: int) -> Ints:
         return np.zeros(size, np.int64)
@@ -124,14 +171,17 @@ def _assemble(model: SiteModel, own_priority: bool, phase: float) -> Site:
         rules=rules,
         state=status,
         jobs=jobs,
+        pinned=pinned,
+        arrivals=_arrivals(model),
         queue=integers(len(jobs)),
         endings=integers(len(jobs)),
         by_limit=integers(len(jobs)),
-        shares=np.empty(shares.sum() + len(nodes), state.SHARE),
+        shares=held,
         nodes=nodes,
         sets=sets,
         spans=spans,
         pools=np.full((4, sets.shape[1]), 2**state.BITS - 1),
+        gpu_masks=model.hardware.gpu_masks(kinds),
         withdrawn=integers(sets.shape[1]),
         holds=np.empty(room.sum(), state.HOLD),
         blocks=blocks,
@@ -150,7 +200,7 @@ def _assemble(model: SiteModel, own_priority: bool, phase: float) -> Site:
         prices=prices,
         gpu_prices=gpu_prices,
         associations=model.associations.copy(),
-        waited=integers(len(limits.causes)),
+        waited=np.zeros((state.WATCHED + len(watched), len(limits.causes)), np.int64),
         amounts=integers(len(Resource)),
         blocked=integers(len(model.choices)),
         caps=np.array([max(1, model.values[f"bf_{name}"]) for name in _CAPS]),
@@ -165,15 +215,15 @@ def _assemble(model: SiteModel, own_priority: bool, phase: float) -> Site:
     )
 
 
-def _prices(model: SiteModel) -> tuple[Floats, Floats]:
-    prices = np.zeros((len(model.partitions), len(Resource)))
-    gpu_prices = np.zeros((len(model.partitions), len(model.hardware.nodes)))
-    for number, given in enumerate(each.prices for each in model.partitions):
-        for name in ("cpu", "mem", "node"):
-            prices[number, RESOURCES[name]] = given.get(name, 0)
-        for node, types in enumerate(model.hardware.gpu_types):
-            typed = sum(n * given.get(f"gres/gpu:{kind}", 0) for kind, n in types.items())
-            gpu_prices[number, node] = given.get("gres/gpu", 0) + typed / max(
-                1, sum(types.values())
-            )
-    return prices, gpu_prices
+def _prices(model: SiteModel) -> tuple[list[str], Floats, Floats]:
+    """The kinds of GPU, with any that only has a price, and each partition's two sets of prices."""
+    every = [each.prices for each in model.partitions]
+    priced = (
+        name.partition(":")[2] for own in every for name in own if name.startswith("gres/gpu:")
+    )
+    kinds = [*dict.fromkeys([*model.gpu_kinds, *priced])]
+    prices = np.zeros((len(every), len(Resource)))
+    for name in ("cpu", "mem", "node"):
+        prices[:, RESOURCES[name]] = [own.get(name, 0) for own in every]
+    of_gpus = [[own.get(f"gres/gpu:{kind}".rstrip(":"), 0) for kind in kinds] for own in every]
+    return kinds, prices, np.array(of_gpus, float)

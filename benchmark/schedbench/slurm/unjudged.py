@@ -12,7 +12,7 @@ from schedbench.core.grammar import UNLIMITED, slurm_time
 from schedbench.slurm.accounts import ASSOCIATION_KEYS, QOS_KEYS, resource_named
 from schedbench.slurm.conf import Entry, Row, value_in, words_in
 from schedbench.slurm.config import Config
-from schedbench.slurm.factors import WEIGHED
+from schedbench.slurm.factors import is_weighed
 from schedbench.slurm.hardware import NODE_KEYS, PARTITION_KEYS, is_exclusive
 from schedbench.slurm.jobs import SiteJobs
 from schedbench.slurm.left_out import PRIORITY_FLAGS, is_as_good_as_unset, places_in
@@ -107,7 +107,7 @@ def _in_row(row: Row, kind: str, modelled: Collection[str], enforced: bool) -> I
             odd = (w for w in words if not re.fullmatch(_MODELLED_WORDS[key], w.strip().lower()))
             yield from (entry._replace(value=word) for word in odd)
         elif "tres" in key:
-            counts = WEIGHED.__contains__ if key == "priorityweighttres" else _is_a_resource
+            counts = is_weighed if key == "priorityweighttres" else _is_a_resource
             pairs = entry.parsed(pairs_in).items()
             yield from (entry._replace(value=f"{n}={x}") for n, x in pairs if not counts(n))
 

@@ -128,7 +128,7 @@ def site_what_if(
         waits = (spread(each) for each in (before, after))
         reasons = against_base + reasons_against(base.config, after.variant.config, site.jobs)
         reasons += _never_started(before.phases[0]["broken"], after)
-        overall = _effect("all", int(site.jobs.ran.sum()), *waits)
+        overall = _effect("all", int(site.jobs.counted.sum()), *waits)
         return Change(after, overall, effects, [*dict.fromkeys(reasons)])
 
     return SiteWhatIf(replace(replay, result=before), [change(each) for each in results[1:]])

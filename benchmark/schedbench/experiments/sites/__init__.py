@@ -68,7 +68,7 @@ def _with_change(base: Path, changed: Path) -> tuple[SiteFolder, Config, float]:
     """The same jobs, in the changed site's configuration; and the mean wait that it really had."""
     (site,), (other,) = _read(base), _read(changed)
     config = replace(other.config, absences=site.config.absences)
-    return site, config, float(other.jobs["wait"][other.jobs.ran].mean())
+    return site, config, float(other.jobs["wait"][other.jobs.counted].mean())
 
 
 def _replayed(site: SiteFolder, config: Config) -> tuple[Replayed, Replay]:

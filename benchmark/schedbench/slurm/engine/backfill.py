@@ -11,7 +11,7 @@ import numpy as np
 from schedbench.kernels import heap
 from schedbench.kernels.jit import inlined, piece
 from schedbench.kernels.layout import NEVER, NONE
-from schedbench.slurm.engine import jobs, nodes, plan
+from schedbench.slurm.engine import choice, jobs, nodes, plan
 from schedbench.slurm.engine.limits import limit_on
 from schedbench.slurm.engine.state import Site
 
@@ -38,7 +38,7 @@ def backfill_cycle(site: Site) -> None:
             hopeful = site.next_in_area[hopeful]
         site.hopefuls[job.area * apart] = hopeful
         if hopeful == index:
-            shares = nodes.choose(site, job, state.now)
+            shares = choice.choose(site, job, state.now)
             if limit_on(site, job, shares) == NONE:
                 jobs.start(site, site.tested[index], shares)
                 started += 1
@@ -93,7 +93,7 @@ def _can_start(site: Site, job: Any) -> bool:
     now = site.state[0].now
     if site.not_before[job.form] > now or limit_on(site, job, 0) != NONE:
         return False
-    site.not_before[job.form] += not nodes.has_room(site, job, 0)
+    site.not_before[job.form] += not choice.fits(site, job)
     return site.not_before[job.form] == now
 
 

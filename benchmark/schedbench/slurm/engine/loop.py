@@ -6,7 +6,7 @@ from schedbench.core.views import Policy
 from schedbench.kernels import heap
 from schedbench.kernels.jit import inlined, lean_kernel, piece
 from schedbench.kernels.layout import NEVER, NONE
-from schedbench.slurm.engine import jobs, nodes, priority
+from schedbench.slurm.engine import choice, jobs, nodes, priority
 from schedbench.slurm.engine.backfill import backfill_cycle, may_hold_back
 from schedbench.slurm.engine.limits import limit_on
 from schedbench.slurm.engine.state import EVERY, Group, Site
@@ -17,13 +17,17 @@ _ARRAY = int(Group.ARRAY)
 @lean_kernel
 def run_site(site: Site, policy: Policy, cpus: int) -> None:
     state, rules = site.state[0], site.rules
-    state.left = len(site.jobs)
-    state.next_calc = int(rules.phase * rules.calc_period)
+    state.left = len(site.arrivals)
+    state.next_calc = state.now + int(rules.phase * rules.calc_period)
     has_main = rules.sched_interval != NEVER
-    state.next_full = int(rules.phase * 3 % 1 * rules.sched_interval) if has_main else NEVER
+    state.next_full = (
+        state.now + int(rules.phase * 3 % 1 * rules.sched_interval) if has_main else NEVER
+    )
     state.next_backfill = NEVER if rules.bf_interval == NEVER else 0
     state.next_poll, state.last_poll = NEVER, -rules.batch_sched_delay
     priority.update_fair_shares(site, 0)
+    for number in site.pinned:
+        jobs.resume(site, number)
     while state.left:
         now = state.now = _next_time(site)
         _recalculate(site)
@@ -50,12 +54,13 @@ def run_site(site: Site, policy: Policy, cpus: int) -> None:
 def _next_time(site: Site) -> int:
     state = site.state[0]
     time = min(state.next_poll, state.next_backfill if state.changed else NEVER)
-    if state.arrived < len(site.jobs):
-        time = min(time, site.jobs[state.arrived].eligible)
+    time = min(time, site.edges[state.edges].time)
+    if state.arrived < len(site.arrivals):
+        time = min(time, heap.time_of(site.arrivals[state.arrived]))
     if state.endings:
         time = min(time, heap.time_of(site.endings[0]), state.next_calc)
     if state.waiting:
-        time = min(time, state.next_full, state.next_calc, site.edges[state.edges].time)
+        time = min(time, state.next_full, state.next_calc)
     return max(time, state.now)
 
 
@@ -89,10 +94,14 @@ def _take_events(site: Site) -> bool:
         site.next_blocks[edge.node] = site.blocks[node.first_block].start if has_more else NEVER
         nodes.note_change(site, edge.node)
         state.edges, state.changed = state.edges + 1, True
-    while state.arrived < len(site.jobs) and site.jobs[state.arrived].eligible <= state.now:
-        if site.jobs[state.arrived].cancel != NEVER:
-            jobs.expect(site, state.arrived, site.jobs[state.arrived].cancel)
-        priority.enqueue(site, state.arrived)
+    while (
+        state.arrived < len(site.arrivals)
+        and heap.time_of(site.arrivals[state.arrived]) <= state.now
+    ):
+        number = heap.ordinal_of(site.arrivals[state.arrived])
+        if site.jobs[number].cancel != NEVER:
+            jobs.expect(site, number, site.jobs[number].cancel)
+        priority.enqueue(site, number)
         state.arrived, arrived = state.arrived + 1, True
     state.changed |= ended or arrived
     if arrived or (ended and rules.defer):
@@ -116,14 +125,14 @@ def _main_pass(site: Site, depth: int) -> None:
             continue
         shares, limited = 0, limit_on(site, job, 0) != NONE
         if not limited:
-            shares = nodes.choose(site, job, state.now)
+            shares = choice.choose(site, job, state.now)
             limited = shares > 0 and limit_on(site, job, shares) != NONE
         if shares and not limited:
             jobs.start(site, number, shares)
             refused, started = NONE, True
         elif site.rules.assoc_limit_stop if limited else _blocks(site, job):
             site.blocked[job.line] = state.passes
-            for word in range(len(site.withdrawn)):
+            for word in range(len(site.withdrawn) * (job.reservation == NONE)):
                 site.withdrawn[word] |= site.sets[job.line, word]
     site.withdrawn[:] = 0
     if started:

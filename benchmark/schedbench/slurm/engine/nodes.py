@@ -1,4 +1,4 @@
-"""What a node can offer a job, now or later, and which nodes a job takes."""
+"""What a node can offer a job, now or later, and what running jobs hold of it."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from schedbench.kernels.jit import inlined, piece
 from schedbench.kernels.layout import NEVER, NONE, at
-from schedbench.slurm.engine.state import ALL_MEMORY, BITS, EVERY, IDLE, NOT_FULL, OPEN, Site
+from schedbench.slurm.engine.state import ALL_MEMORY, BITS, EVERY, IDLE, NOT_FULL, Site
 
 # What `has_room` may suppose away.
 RUNNING_JOBS, ABSENCES, GPUS, MEMORY, SHAPE = (1 << bit for bit in range(5))
@@ -19,12 +19,23 @@ def wanted(job: Any) -> int:
 
 
 @inlined
-def offer(job: Any, node: Any, cpus: int, memory: int, gpus: int) -> int:
+def gpus_among(site: Site, kind: int, node: Any, gpus: int) -> int:
+    """How many of these GPUs of a node are of a kind."""
+    count, gpus = 0, gpus & site.gpu_masks[at(kind), at(node.gpu_layout)]
+    while gpus:
+        count, gpus = count + (gpus & (1 << node.gpu_bits) - 1), gpus >> node.gpu_bits
+    return count
+
+
+@inlined
+def offer(site: Site, job: Any, node: Any, cpus: int, memory: int, gpus: int) -> int:
     """The CPUs that the job can use of a node with so much free; 0 if they are too few."""
     memory -= node.memory if job.node_memory == ALL_MEMORY else job.node_memory
     if cpus < (max(node.cpus, job.least) if job.exclusive else job.least):
         return 0
-    if gpus < job.gpus or memory < job.least * job.cpu_memory:
+    if memory < job.least * job.cpu_memory:
+        return 0
+    if job.gpus and gpus_among(site, job.gpu_kind, node, gpus) < job.gpus:
         return 0
     return cpus if cpus * job.cpu_memory <= memory else memory // job.cpu_memory
 
@@ -36,21 +47,50 @@ def worth(job: Any, cpus: int) -> int:
 
 
 @inlined
-def offer_at(site: Site, job: Any, node: Any, time: int) -> int:
-    """Supposing that running jobs use their whole limits."""
+def free_at(site: Site, node: Any, time: int) -> tuple[int, int, int]:
+    """A node's free CPUs, memory and GPUs, supposing that running jobs use their whole limits."""
     cpus, memory, gpus = node.free_cpus, node.free_memory, node.free_gpus
-    if time > site.state[0].now:
-        if time >= node.last_end:
-            return offer(job, node, node.cpus, node.memory, node.gpus)
-        if job.whole:
-            return 0
+    if time > site.state[0].now and time >= node.last_end:
+        return node.cpus, node.memory, node.gpus
     if time > site.state[0].now and time >= node.first_end:
         for index in range(node.first_hold, node.first_hold + node.holds):
             hold = site.holds[at(index)]
             if hold.end > time:
                 break
             cpus, memory, gpus = cpus + hold.cpus, memory + hold.memory, gpus + hold.gpus
-    return offer(job, node, cpus, memory, gpus)
+    return cpus, memory, gpus
+
+
+@inlined
+def _hinders(site: Site, job: Any, block: Any) -> bool:
+    is_others = block.reservation != job.reservation and block.rank > job.overrides
+    return is_others and block.made <= site.state[0].now
+
+
+@piece
+def unreserved(site: Site, job: Any, node: Any, cpus: int, time: int, gone: int) -> int:
+    """Those of a node's free CPUs that its reservations of cores leave to a job that starts at
+    `time`. The running jobs whose limits end by `gone` do not count."""
+    blocks, most_kept = site.blocks[node.first_block : node.last_block], 0
+    for each in blocks:
+        if each.start >= time + job.limit:
+            break
+        moment, kept = max(time, each.start), 0
+        for block in blocks:
+            if block.start > moment:
+                break
+            if not block.cpus or block.end <= moment:
+                continue
+            unused = block.cpus
+            for hold in site.holds[node.first_hold : node.first_hold + node.holds]:
+                inside = site.jobs[hold.job].reservation == block.reservation
+                unused -= hold.cpus * (inside and hold.end > gone)
+            kept += max(0, unused) * _hinders(site, job, block)
+            if block.reservation == job.reservation and job.first_choices == NONE:
+                # Its cores on each node are a guess, so the first job may always have more.
+                cpus = min(cpus, max(unused, job.least * (unused == block.cpus)))
+        most_kept = max(most_kept, kept)
+    return cpus - most_kept
 
 
 @inlined
@@ -68,7 +108,7 @@ def open_from(site: Site, job: Any, number: int, time: int) -> int:
             block = site.blocks[at(index)]
             if block.start >= time + job.limit:
                 break
-            if block.reservation != job.reservation:
+            if not block.cpus and _hinders(site, job, block):
                 time = max(time, block.end)
         if time == earliest:
             return time
@@ -104,66 +144,40 @@ def next_node(site: Site, choices: int, pool: int, number: int) -> int:
 
 
 @inlined
-def _pool_now(job: Any) -> int:
+def pool_now(job: Any) -> int:
     return IDLE if job.whole else NOT_FULL
 
 
 @piece
 def has_room(site: Site, job: Any, without: int) -> bool:
     """Whether it would fit now, without some of what is in its way."""
-    missing = job.cpus if without & SHAPE else wanted(job)
-    pool = EVERY if without & RUNNING_JOBS else NOT_FULL if without & SHAPE else _pool_now(job)
+    now, missing = site.state[0].now, job.cpus if without & SHAPE else wanted(job)
+    more_gpus = 0 if without & (GPUS | SHAPE) else job.more_gpus
+    pool = EVERY if without & RUNNING_JOBS else NOT_FULL if without & SHAPE else pool_now(job)
+    gone = NEVER if without & RUNNING_JOBS else NONE
     number = next_node(site, job.choices, pool, 0)
     while number != NONE:
         node = site.nodes[at(number)]
-        cpus, memory, gpus = node.free_cpus, node.free_memory, node.free_gpus
-        if without & RUNNING_JOBS:
-            cpus, memory, gpus = node.cpus, node.memory, node.gpus
+        cpus, memory, gpus = free_at(site, node, gone)
         memory = node.memory if without & MEMORY else memory
         gpus = node.gpus if without & GPUS else gpus
+        if node.splits and not without & ABSENCES:
+            cpus = unreserved(site, job, node, cpus, now, gone)
         if not without & SHAPE:
-            cpus = worth(job, offer(job, node, cpus, memory, gpus))
-        if cpus and (without & ABSENCES or is_open(site, job, number, site.state[0].now)):
+            cpus = worth(job, offer(site, job, node, cpus, memory, gpus))
+        if cpus > 0 and (without & ABSENCES or is_open(site, job, number, now)):
             missing -= cpus
-            if missing <= 0:
+            if more_gpus > 0:
+                more_gpus -= gpus_among(site, job.gpu_kind, node, gpus) - job.gpus
+            if missing <= 0 and more_gpus <= 0:
                 return True
         number = next_node(site, job.choices, pool, number + 1)
     return False
 
 
-@piece
-def choose(site: Site, job: Any, time: int) -> int:
-    """Write its shares after the last ones in `site.shares`, and return how many, or 0.
-
-    It takes the first nodes that will do, and they are numbered from the lightest.
-    """
-    first, count, missing, left = site.state[0].shares, 0, wanted(job), job.cpus
-    pool = OPEN if time > site.state[0].now else _pool_now(job)
-    number = next_node(site, job.choices, pool, 0)
-    while number != NONE:
-        node = site.nodes[at(number)]
-        cpus = offer_at(site, job, node, time)
-        if cpus and is_open(site, job, number, time):
-            share, taken = (
-                site.shares[first + count],
-                -(-left // missing) if job.nodes else min(cpus, left),
-            )
-            share.node, share.cpus = number, node.cpus if job.exclusive else taken
-            count, left, missing = count + 1, left - taken, missing - worth(job, cpus)
-            if missing <= 0:
-                return count
-        number = next_node(site, job.choices, pool, number + 1)
-    return 0
-
-
 @inlined
 def memory_of(job: Any, node: Any, cpus: int) -> int:
     return min(node.memory, job.node_memory + cpus * job.cpu_memory)
-
-
-@inlined
-def gpus_of(job: Any, node: Any) -> int:
-    return node.gpus if job.exclusive else job.gpus
 
 
 @piece
@@ -177,7 +191,7 @@ def occupy(site: Site, number: int) -> None:
             place -= 1
         hold = site.holds[place]
         hold.end, hold.job, hold.cpus = end, number, share.cpus
-        hold.memory, hold.gpus = memory_of(job, node, share.cpus), gpus_of(job, node)
+        hold.memory, hold.gpus = memory_of(job, node, share.cpus), share.gpus
         _hand_over(node, hold, 1)
         note_change(site, share.node)
 

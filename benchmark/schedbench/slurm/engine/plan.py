@@ -13,7 +13,7 @@ from schedbench.arrays import Ints
 from schedbench.kernels import heap
 from schedbench.kernels.jit import inlined, piece
 from schedbench.kernels.layout import NEVER, NONE, at
-from schedbench.slurm.engine import nodes
+from schedbench.slurm.engine import choice, nodes
 from schedbench.slurm.engine.state import BITS, FAR, FIRST_START, LAST_END, OPEN, WIDEST_GAP, Site
 
 _small = np.int32  # for times from now, of which twice as many fit one instruction
@@ -64,7 +64,9 @@ def earliest(site: Site, job: Any, time: int) -> int:
         else:
             later = _when_cpus_suffice(site, job, opens)
         if later == time:
-            return time
+            if not (job.more_gpus or site.state[0].splits) or choose_later(site, job, time):
+                return time
+            later = _next_change(site, job, opens, time)
         time = later
     return NEVER
 
@@ -79,7 +81,24 @@ def choose_later(site: Site, job: Any, time: int) -> int:
         for bit in range(BITS):
             bits = np.uint32(bits | np.uint32(opens[at(bit)] == soon) << np.uint32(bit))
         site.pools[OPEN, at(word)] = bits
-    return nodes.choose(site, job, time)
+    return choice.choose(site, job, time)
+
+
+@inlined
+def _next_change(site: Site, job: Any, opens: Ints, time: int) -> int:
+    """The next time at which some node may offer more. The indexes know nothing of reserved
+    cores, or of GPUs that are wanted in total, so a job that meets those tries each such time."""
+    now, first = site.state[0].now, site.spans[job.choices, 0]
+    later = now + site.rules.bf_window + 1
+    for index in range(len(opens)):
+        if now + opens[index] > time:
+            later = min(later, now + opens[index])
+            continue
+        node = site.nodes[first + index]
+        later = min(later, _next_end(site, node, time))
+        for block in site.blocks[node.first_block : node.last_block]:
+            later = min(later, block.end if block.end > time else later)
+    return later
 
 
 @inlined
@@ -132,9 +151,11 @@ def _when_cpus_suffice(site: Site, job: Any, opens: Ints) -> int:
     now, first = site.state[0].now, site.spans[job.choices, 0]
     size, spare, bound = 0, -job.cpus, now + site.rules.bf_window + 1
     for index in range(len(opens)):
-        node, when, had = site.nodes[at(first + index)], now + opens[index], 0
+        when, had = now + opens[index], 0
         while when < bound:
-            cpus = nodes.offer_at(site, job, node, when)
+            node = site.nodes[at(first + index)]
+            cpus, memory, gpus = nodes.free_at(site, node, when)
+            cpus = nodes.offer(site, job, node, cpus, memory, gpus)
             if cpus > had:
                 heap.push(site.heap, size, -when, cpus - had)
                 size, spare, had = size + 1, spare + cpus - had, cpus
@@ -178,10 +199,14 @@ def _ready_at(site: Site, job: Any, number: int) -> int:
         return NEVER
     node = site.nodes[at(number)]
     if job.whole:
-        return node.last_end if nodes.offer(job, node, node.cpus, node.memory, node.gpus) else NEVER
+        return (
+            node.last_end
+            if nodes.offer(site, job, node, node.cpus, node.memory, node.gpus)
+            else NEVER
+        )
     cpus, memory, gpus, time = node.free_cpus, node.free_memory, node.free_gpus, 0
     for hold in site.holds[node.first_hold : node.first_hold + node.holds]:
-        if nodes.offer(job, node, cpus, memory, gpus):
+        if nodes.offer(site, job, node, cpus, memory, gpus):
             return time
         cpus, memory, gpus, time = (
             cpus + hold.cpus,
@@ -189,4 +214,4 @@ def _ready_at(site: Site, job: Any, number: int) -> int:
             gpus + hold.gpus,
             hold.end,
         )
-    return time if nodes.offer(job, node, cpus, memory, gpus) else NEVER
+    return time if nodes.offer(site, job, node, cpus, memory, gpus) else NEVER

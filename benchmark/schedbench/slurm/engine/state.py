@@ -13,6 +13,9 @@ FIRST_START, LAST_END, WIDEST_GAP = range(3)  # of a node's claims, in seconds f
 FAR = 2**30  # the first start on a node with no claim
 
 
+COUNTED, UNCOUNTED, WATCHED = range(3)  # tallies of waiting; each watched job has its own
+
+
 class Resource(IntEnum):
     JOBS, CPUS, MEMORY, NODES, GPUS, BILLING = range(6)
 
@@ -52,18 +55,22 @@ class SlurmRules(NamedTuple):
     fair_share_weight: float
     fair_tree: bool
     dampening: float
-    max_tres: bool  # in billing
+    max_tres: bool  # Billing takes the largest of its terms.
+    adds_gres: bool  # It then adds the GPUs' terms to that.
     own_priority: bool  # A policy's score takes the place of Slurm's priority.
     phase: float  # of the timers, from 0 to 1
 
 
 JOB = record(
     "eligible accrues run limit cancel "  # `cancel` is NEVER for a job that ran
-    "cpus nodes exclusive cpu_memory node_memory gpus "  # `nodes` is 0 if it may spread
-    "least "  # CPUs that a node must give it
+    "cpus nodes exclusive cpu_memory node_memory "  # `nodes` is 0 if it may spread
+    "least gpus "  # CPUs and GPUs that each of its nodes must give it
+    "more_gpus "  # It takes these too, wherever its nodes have them.
+    "gpu_kind "  # its row of `gpu_masks`
     "whole "  # It can share none of its nodes.
-    "choices "  # its set of nodes
+    "choices first_choices "  # its set of nodes, and a part of it to try first, or NONE
     "partition reservation "
+    "overrides "  # It may use the nodes of other reservations up to this rank.
     "line "  # the partition or the reservation, which it blocks when it has to wait
     "tier rank reserves "  # Some QOS make no claims.
     "association limits "  # `limits` is its list of them
@@ -71,26 +78,31 @@ JOB = record(
     "form "  # Jobs of one form fit in the same places.
     "area "  # Jobs of different areas have no node in common.
     "start first_share shares "
-    "cause since next_look main_cause main_seconds stretch "  # see jobs.py
+    "cause since next_look main_cause main_seconds stretch tally "  # see jobs.py
     "user group id",  # for a policy
     # `standing` is the fixed part of its priority. Below `threshold` it holds no job back.
-    "standing score threshold usage_factor",
+    "standing score threshold usage_factor "
+    "own_factor",  # by which its own minutes count as it is tested against a limit on them
     ("amounts", "i8", len(Resource)),  # as requested, and once it runs as given
     ("groups", "i8", len(Group)),
 )
 NODE = record(
     "free_cpus free_memory free_gpus first_end last_end holds first_hold first_claim "
-    "cpus memory gpus outages first_block last_block"  # `outages` is how many it is in
+    "cpus memory outages first_block last_block "  # `outages` is how many it is in
+    "gpus gpu_bits gpu_layout "  # Amounts of its GPUs have a field of `gpu_bits` for each type.
+    "splits"  # Some reservation has only a part of it.
 )
 HOLD = record("end cpus memory gpus job")  # a running job's part of a node, the soonest first
 CLAIM = record("start end node next")  # a waiting job's, on a whole node
 READY_FOR = record("shape changes")  # whose row of `ready` it is, and how up to date
-BLOCK = record("start end reservation")
+# A reservation on one node. `cpus` is 0 for all of it, and nothing minds it before it is `made`.
+BLOCK = record("start end reservation cpus made rank")
 EDGE = record("time node change")  # an outage begins or ends; a change of 0 only wakes backfill
-SHARE = record("node cpus")
+SHARE = record("node cpus gpus")
 LIMIT = record("counter most cause")
-# `due` sums amount x end, and `row` is in `node_uses`.
-COUNTER = record("resource timed used due row")
+# For a limit on minutes, `rate` sums the jobs' amounts by usage factor, and `due` those times their
+# ends. `row` is in `node_uses` for a count of nodes, and in `gpu_masks` for one of GPUs.
+COUNTER = record("resource timed row used", "rate due")
 ASSOCIATION = record(
     "parent is_user first_child children charged_at tied",  # Siblings follow each other.
     "share norm_share rate fresh usage total standing factor",  # `share` is of its siblings'
@@ -98,7 +110,7 @@ ASSOCIATION = record(
 STATE = record(
     "now arrived waiting running left endings edges shares passes users busy_cpus "
     "next_calc next_full next_poll last_poll next_backfill changed culprit "
-    "claims blocks changes"
+    "claims blocks splits changes"
 )
 
 
@@ -106,6 +118,8 @@ class Site(NamedTuple):
     rules: SlurmRules
     state: Records  # one STATE
     jobs: Records
+    pinned: Ints  # the jobs that are running as the replay begins
+    arrivals: Ints  # the others, packed as on a heap and sorted by when they enter the queue
     queue: Ints  # the waiting jobs, in order
     endings: Ints  # a heap of ends and cancellations
     by_limit: Ints  # the running jobs, packed as on a heap and sorted by when their limits end
@@ -115,6 +129,7 @@ class Site(NamedTuple):
     sets: Ints  # of nodes, as bits: of each line, and then of each job's `choices`
     spans: Ints  # by set: the nodes from its first word to its last
     pools: Ints  # EVERY, NOT_FULL, IDLE and OPEN, in the form of a set
+    gpu_masks: Ints  # by kind of GPU and layout: the fields that are of that kind. Kind 0 is any.
     withdrawn: Ints  # from the other partitions, in this pass
     holds: Records
     blocks: Records
@@ -133,9 +148,9 @@ class Site(NamedTuple):
     counters: Records
     node_uses: Ints  # jobs on each node, for the counters of nodes
     prices: Floats  # of billing, by partition and resource
-    gpu_prices: Floats  # by partition and node
+    gpu_prices: Floats  # by partition and kind of GPU
     associations: Records
-    waited: Ints  # seconds, by cause
+    waited: Ints  # seconds, by the jobs' `tally` and by cause
     # Scratch space:
     amounts: Ints
     blocked: Ints  # by line: the last pass in which it was
