@@ -1,25 +1,30 @@
-"""Changing a site's configuration by name, and the lines that would make a change in Slurm."""
+"""Changing a site's configuration by name."""
 
 import difflib
 import re
-import shlex
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import count, islice
 from typing import Any
 
 from schedbench.errors import SchedbenchError
-from schedbench.slurm.accounts import ASSOCIATION_KEYS, ASSOCIATION_LIMITS, QOS_KEYS, QOS_LIMITS
+from schedbench.slurm.accounts import (
+    ASSOCIATION_KEYS,
+    ASSOCIATION_LIMITS,
+    BOUNDS,
+    QOS_KEYS,
+    QOS_LIMITS,
+)
 from schedbench.slurm.conf import Entry, Row
 from schedbench.slurm.config import Config, nodes_of
 from schedbench.slurm.hardware import NODE_KEYS, PARTITION_KEYS
 from schedbench.slurm.hosts import MAX_NODES, host_list, in_slurms_order, split_host
-from schedbench.slurm.parameters import PARAMETERS, SWITCHES
+from schedbench.slurm.parameters import PARAMETERS
 from schedbench.slurm.resources import pairs_in, resources_in
-from schedbench.slurm.rules import SETTINGS, enforces_limits, values_of
+from schedbench.slurm.rules import SETTINGS, enforces_limits
 from schedbench.slurm.tables import SHORT_FOR, key_of
-from schedbench.slurm.vocabulary import HIDDEN, is_known
+from schedbench.slurm.vocabulary import is_known
 from schedbench.traces.text import excerpt
 
 _SPELT = {name.lower(): name for name in (*SETTINGS, *PARAMETERS)}
@@ -30,6 +35,7 @@ _KEYS = {
     "user": ASSOCIATION_KEYS,
 }
 _LIMITS = {*QOS_LIMITS, *ASSOCIATION_LIMITS}
+_CLEARABLE = {*_LIMITS, *BOUNDS, "mintres", "flags", "limitfactor", "minpriothres"}
 _NOT_ENFORCED = (
     "Limits bind only when they are enforced. Add --set AccountingStorageEnforce=limits."
 )
@@ -47,7 +53,7 @@ def changed(config: Config, name: str, text: str) -> Config:
         return _limits_scaled(config, entry)
     kind, owner, key = _parts_of(config, name)
     entry = entry._replace(key=key)
-    if key_of(key) in _LIMITS and not enforces_limits(config):
+    if key_of(key) in (*_LIMITS, *BOUNDS, "mintres") and not enforces_limits(config):
         raise SchedbenchError(_NOT_ENFORCED)
     if kind == "partition" and key_of(key) == "nodes":
         return _resized(config, owner, entry)
@@ -98,8 +104,8 @@ def _parts_of(config: Config, name: str) -> tuple[str, str, str]:
 def _with(row: Row, entry: Entry) -> Row:
     """The row with one entry changed. As in sacctmgr, -1 clears only the limit that it names."""
     key = key_of(entry.key)
-    value = "" if entry.value.lower() in ("-1", "none") and key in _LIMITS else entry.value
-    if value and key in _LIMITS and "tres" in key:
+    value = "" if entry.value.lower() in ("-1", "none") and key in _CLEARABLE else entry.value
+    if value and key in _CLEARABLE and "tres" in key:
         pairs = (row[key].parsed(pairs_in) if key in row else {}) | entry.parsed(pairs_in)
         value = ",".join(f"{name}={amount}" for name, amount in pairs.items() if amount != "-1")
     return row | {key: entry._replace(key=row[key].key if key in row else entry.key, value=value)}
@@ -136,7 +142,7 @@ def _limits_scaled(config: Config, entry: Entry) -> Config:
     )
 
 
-def _kind_of(row: Row) -> tuple[str, ...]:
+def kind_of(row: Row) -> tuple[str, ...]:
     return tuple(str(row[key]) for key in NODE_KEYS if key in row)
 
 
@@ -147,8 +153,8 @@ def _resized(config: Config, partition: str, entry: Entry) -> Config:
         raise entry.error("must be a number of nodes such as 12, +3, -2 or 125%")
     amount = round(len(own) * int(found[2]) / 100) if found[3] else int(found[2])
     more = int(f"{found[1]}1") * amount if found[1] else amount - len(own)
-    kind = Counter(_kind_of(config.nodes[name]) for name in own).most_common(1)[0][0]
-    alike = [name for name in own if _kind_of(config.nodes[name]) == kind]
+    kind = Counter(kind_of(config.nodes[name]) for name in own).most_common(1)[0][0]
+    alike = [name for name in own if kind_of(config.nodes[name]) == kind]
     if not -min(len(alike), len(own) - 1) <= more <= MAX_NODES - len(config.nodes):
         raise entry.error(
             f"must keep a node, lose at most the {len(alike):,} like {alike[0]}, and stay within "
@@ -164,95 +170,7 @@ def _resized(config: Config, partition: str, entry: Entry) -> Config:
         nodes = [node for node in nodes if node not in lost] + (added if alike[-1] in nodes else [])
         spelt = entry._replace(key="Nodes", value=host_list(in_slurms_order(nodes)))
         partitions[name] = row | {"nodes": spelt}
-    every = config.nodes | dict.fromkeys(added, config.nodes[alike[-1]])
+    like = {key: each for key, each in config.nodes[alike[-1]].items() if key != "state"}
+    every = config.nodes | dict.fromkeys(added, like)
     kept = {name: every[name] for name in in_slurms_order([*every]) if name not in lost}
     return replace(config, nodes=kept, partitions=partitions)
-
-
-def lines_for(base: Config, other: Config) -> list[str]:
-    """The lines of slurm.conf, and then the commands, that turn one into the other."""
-    lines = [*_conf_lines(base, other), *_commands(base, other)]
-    # Slurm would refuse such a line, or act on it wrongly.
-    return [f"# with your own values for {HIDDEN}: {x}" if HIDDEN in x else x for x in lines]
-
-
-def _value(row: Row, key: str) -> str:
-    return row[key].value if key in row else ""
-
-
-def _differing(before: Row, after: Row, keys: Any) -> list[str]:
-    return [key for key in keys if _value(before, key).lower() != _value(after, key).lower()]
-
-
-def _spelt(entry: Entry) -> str:
-    return f'{entry.key}="{entry.value}"' if re.search(r"[\s=]", entry.value) else str(entry)
-
-
-def _conf_lines(base: Config, other: Config) -> Iterator[str]:
-    for key in _differing(base.settings, other.settings, map(str.lower, SETTINGS)):
-        yield (
-            _spelt(other.settings[key])
-            if key in other.settings
-            else f"# remove {base.settings[key]}"
-        )
-    before, after = (
-        {k: e.value for k, e in each.parameters.items() if k in PARAMETERS}
-        for each in (base, other)
-    )
-    if before != after:
-        values = values_of(other.settings, other.parameters)
-        options = (
-            key if key in SWITCHES else str(entry).removesuffix("=")
-            for key, entry in other.parameters.items()
-            if key not in SWITCHES or values[key]
-        )
-        yield f"SchedulerParameters={','.join(options)}"
-    if lost := [name for name in base.nodes if name not in other.nodes]:
-        yield f"# remove the nodes {host_list(lost)}"
-    kinds: dict[tuple[str, ...], list[str]] = {}
-    for name, row in other.nodes.items():
-        if name not in base.nodes or _kind_of(base.nodes[name]) != _kind_of(row):
-            kinds.setdefault(_kind_of(row), []).append(name)
-    yield from (" ".join([f"NodeName={host_list(names)}", *kind]) for kind, names in kinds.items())
-    yield from (
-        f"# remove PartitionName={name}" for name in base.partitions if name not in other.partitions
-    )
-    for name, row in other.partitions.items():
-        if name not in base.partitions or _differing(base.partitions[name], row, PARTITION_KEYS):
-            rest = (_spelt(entry) for key, entry in row.items() if key != "partitionname")
-            yield " ".join([f"PartitionName={name}", *rest])
-
-
-def _commands(base: Config, other: Config) -> Iterator[str]:
-    for name, row in (other.qos or {}).items():
-        known = name in (base.qos or {})
-        settings = _settings((base.qos or {}).get(name, {}), row, QOS_KEYS)
-        if settings or not known:
-            words = ["modify", "qos", name, "set"] if known else ["add", "qos", name]
-            yield shlex.join(["sacctmgr", *words, *settings])
-    for key, row in other.associations.items():
-        account, user, partition = key
-        where = [f"name={user}", f"account={account}"] if user else [f"name={account}"]
-        where += [f"partition={partition}"] if partition else []
-        settings = _settings(base.associations.get(key, {}), row, ASSOCIATION_KEYS)
-        kind = "user" if user else "account"
-        if key not in base.associations:
-            yield shlex.join(["sacctmgr", "add", kind, *where, *settings])
-        elif settings:
-            yield shlex.join(["sacctmgr", "modify", kind, "where", *where, "set", *settings])
-
-
-def _settings(before: Row, after: Row, keys: tuple[str, ...]) -> list[str]:
-    found = []
-    for key in _differing(before, after, keys):
-        value = _value(after, key)
-        if "tres" in key:
-            pairs = dict.fromkeys(pairs_in(_value(before, key)), "-1") | pairs_in(value)
-            value = ",".join(f"{name}={amount}" for name, amount in pairs.items())
-        name = (
-            "Parent"
-            if key == "parname"
-            else SHORT_FOR.get(key) or (after.get(key) or before[key]).key
-        )
-        found.append(f"{name}={value or ('' if key == 'flags' else -1)}")
-    return found

@@ -69,7 +69,7 @@ def read_config(folder: Path, timezone: str | None = None) -> Config:
         clock = Clock(timezone)
         found, strangers = absences_in(table(name, *needed), nodes, clock, "Name" in needed)
         absences += found
-        zoneless += [name] * clock.assumed_utc
+        zoneless += [name] if clock.assumed_utc else []
         if strangers:
             notes.append(
                 f"{name} names {counted(len(strangers), 'node')} that slurm.conf does not have, "

@@ -1,121 +1,205 @@
-"""Making a site's folder with Slurm's own commands. They only read."""
+"""Making a site's folder with Slurm's own commands."""
 
+import getpass
 import os
 import re
-import shlex
-import subprocess
-from datetime import datetime
-from itertools import compress, groupby
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from schedbench.console import note
 from schedbench.errors import SchedbenchError
-from schedbench.slurm.conf import read_conf
-from schedbench.slurm.tables import key_of
-from schedbench.slurm.vocabulary import is_known
+from schedbench.slurm.commands import RefusalError, output, shown_settings, table
+from schedbench.slurm.conf import Row
+from schedbench.slurm.export_conf import conf_lines, conf_text
+from schedbench.slurm.rules import values_of
 from schedbench.storage import write_together
 
 JOB_COLUMNS = (
     "JobID,JobIDRaw,User,Account,Partition,Submit,Eligible,Start,End,ElapsedRaw,TimelimitRaw,NCPUS,"
     "ReqCPUS,State,QOS,ReqTRES,AllocTRES,ReqMem,NNodes,ReqNodes,NodeList,Constraints,Flags,Reason,"
-    "Suspended,Reservation"
+    "Suspended,Reservation,Cluster"
 )
-_GROUP_LIMITS = "GrpJobs,GrpTRES,GrpTRESRunMins,GrpTRESMins,GrpWall,GrpJobsAccrue"
-_TABLES = {  # what sacctmgr is to show, and its format
+_LIMITS = (
+    "GrpJobs,GrpTRES,GrpTRESRunMins,GrpTRESMins,GrpWall,GrpJobsAccrue,MaxWall,MaxTRES,"
+    "MaxTRESPerNode,MaxTRESMins"
+)
+_TABLES = {  # what sacctmgr is to show, its format, and the words of PrivateData that hide it
     "qos.txt": (
         "qos",
-        f"Name,Priority,Flags,UsageFactor,UsageThreshold,Preempt,PreemptMode,{_GROUP_LIMITS},"
-        "MaxJobsPU,MaxTRESPU,MaxJobsPA,MaxTRESPA,MaxJobsAccruePU,MaxJobsAccruePA,MinPrioThreshold",
+        f"Name,Priority,Flags,UsageFactor,UsageThreshold,LimitFactor,Preempt,PreemptMode,{_LIMITS},"
+        "MinTRES,MaxJobsPU,MaxTRESPU,MaxTRESRunMinsPU,MaxJobsPA,MaxTRESPA,MaxTRESRunMinsPA,"
+        "MaxJobsAccruePU,MaxJobsAccruePA,MinPrioThreshold",
+        set[str](),
     ),
     "assoc.txt": (
         "assoc",
-        f"Cluster,Account,User,Partition,ParentName,Share,Priority,{_GROUP_LIMITS},MaxJobs,"
+        f"Cluster,Account,User,Partition,ParentName,Share,Priority,{_LIMITS},MaxJobs,"
         "MaxJobsAccrue,DefaultQOS",
+        {"users", "accounts"},
     ),
-    "reservations.txt": ("reservation", "Cluster,Name,TimeStart,TimeEnd,NodeName"),
-    "events.txt": ("event", "Cluster,NodeName,TimeStart,TimeEnd,State"),
+    "reservations.txt": (
+        "reservation",
+        "Cluster,Name,TRES,Flags,TimeStart,TimeEnd,NodeName",
+        {"reservations"},
+    ),
+    "events.txt": ("event", "Cluster,NodeName,TimeStart,TimeEnd,State", {"events"}),
 }
-# Slurm's messages can quote a line of its configuration, so only these words of them are repeated.
-_CAUSES = re.compile(
-    "connection refused|permission denied|accounting storage is disabled|too wide of a date range"
-    "|unable to contact slurm controller|unable to process configuration file|timed out"
-    "|invalid field requested|unknown field|authentication",
-    re.IGNORECASE,
-)
+HALF_LIVES, MOST_HISTORY = 5, timedelta(90)  # of earlier jobs; older ones hold 3% of the usage
+_FORESIGHT = timedelta(30)  # Nodes drain ahead of a reservation that begins after the window.
+_JUST_NOW, _SHORTEST_QUERY = timedelta(minutes=10), timedelta(minutes=10)
+_ASK = "Ask an operator to run the export."
 
 
 def export_site(folder: Path, since: datetime, until: datetime) -> list[Path]:
-    """Write a site's folder. Nothing is written unless every command succeeds."""
-    files = [folder / name for name in ("jobs.txt", "slurm.conf", *_TABLES)]
-    if present := [path for path in files if path.exists()]:
+    """Write a site's folder. Nothing is written unless it can hold all of the period's jobs."""
+    names = "jobs.txt", "slurm.conf", *_TABLES, "window.txt", "sshare.txt"
+    if present := [folder / name for name in names if (folder / name).exists()]:
         raise SchedbenchError(f"{present[0]} is there already. Export to a new folder.")
-    if since >= until:
-        raise SchedbenchError("--since must be before --until.")
-    shown = _output(["scontrol", "show", "config"]).decode(errors="replace")
-    settings = dict(re.findall(r"^(SLURM_CONF|ClusterName) *= *(.*?) *$", shown, re.MULTILINE))
-    if len(settings) < 2:
-        raise SchedbenchError("`scontrol show config` names no SLURM_CONF or no ClusterName.")
-    start, end = (f"{moment:%Y-%m-%dT%H:%M:%S}" for moment in (since, until))
-    sacct = ["sacct", "--allusers", "--allocations", "--duplicates", "--parsable2", "--noconvert"]
-    sacct += ["--starttime", start, "--endtime", end, "--format", JOB_COLUMNS]
-    contents = [_table(sacct, JOB_COLUMNS), _flattened(Path(settings["SLURM_CONF"]))]
-    for what, columns in _TABLES.values():
-        where = [f"cluster={settings['ClusterName']}"] if "Cluster" in columns else []
-        where += [f"start={start}", f"end={end}"] if "TimeStart" in columns else []
-        command = ["sacctmgr", "--readonly", "-P", "show", what, *where, f"format={columns}"]
-        contents.append(_table(command, columns))
+    if since >= (until := min(until, now := datetime.now()).replace(microsecond=0)):
+        raise SchedbenchError("--since must be before --until, and before now.")
+    # The settings of other files follow those of slurm.conf, under headings.
+    shown = shown_settings("scontrol", "show", "config", before=r"^\w[\w ]* Configuration:")
+    if not shown.get("ClusterName"):
+        raise SchedbenchError("`scontrol show config` names no ClusterName.")
+    lines, (hidden, is_trusted) = conf_lines(shown), _privacy(shown)
+    history = _history({e.key.lower(): e for line in lines for e in line if not e.part})
+    files = {
+        "jobs.txt": _jobs([(since, until), (since - history, since)]),
+        "slurm.conf": conf_text(lines),
+    }
+    if "jobs" in hidden and not (is_trusted and len(_users_in(files["jobs.txt"])) > 1):
+        raise SchedbenchError(
+            "The accounting database has PrivateData=jobs, so it shows you only some of the jobs, "
+            f"and a replay needs them all. Nothing was written. {_ASK}"
+        )
+    hidden = set() if is_trusted else hidden
+    files |= dict(_tables(shown["ClusterName"], since, until, hidden))
+    files["window.txt"] = f"Start|End\n{int(since.timestamp())}|{int(until.timestamp())}\n".encode()
+    if "usage" in hidden:
+        note(f"PrivateData=usage hides others' usage, so there is no sshare.txt. {_ASK}")
+    elif now - until < _JUST_NOW:  # Slurm keeps no earlier usage.
+        try:
+            files["sshare.txt"] = output("sshare", "-aPl")
+        except RefusalError as error:
+            note(f"sshare failed ({error.cause}), so usage will come from the earlier jobs alone.")
     usual = os.umask(0o077)  # The files say who ran what, and a login node is shared.
     try:
-        write_together(dict(zip(files, contents, strict=True)))
+        write_together({folder / name: content for name, content in files.items()})
     finally:
         os.umask(usual)
-    return files
+    return [folder / name for name in files]
 
 
-def _output(command: list[str]) -> bytes:
-    note(shlex.join(command))
-    try:
-        done = subprocess.run(
-            command, capture_output=True, env=os.environ | {"SLURM_TIME_FORMAT": "%s"}
+def _privacy(shown: dict[str, str]) -> tuple[set[str], bool]:
+    """What PrivateData hides from this user, and whether this is Slurm's own user, or root.
+
+    Only the database knows what it hides. Where it will not say, the controller's word stands.
+    """
+    database = {}
+    with suppress(RefusalError):
+        database = shown_settings("sacctmgr", "--readonly", "show", "config")
+    hidden = {*(shown | database).get("PrivateData", "").lower().split(",")} - {"", "none"}
+    hidden |= {"usage"} & {*shown.get("PrivateData", "").lower().split(",")}
+    with suppress(RefusalError):
+        command = (
+            "sacctmgr",
+            "--readonly",
+            "-nP",
+            "show",
+            "user",
+            getpass.getuser(),
+            "format=AdminLevel",
         )
-    except FileNotFoundError:
-        raise SchedbenchError(
-            f"There is no {command[0]} here. Run this on one of the cluster's login nodes."
-        ) from None
-    said = done.stderr.decode(errors="replace")
-    if done.returncode or "error" in said.lower():
-        cause = found[0] if (found := _CAUSES.search(said)) else f"exit status {done.returncode}"
-        raise SchedbenchError(
-            f"{command[0]} failed, so nothing was written ({cause}). Run the command above to see "
-            "its whole message, which is not repeated here as it may quote a password."
+        if hidden and re.search(rb"Operator|Administrator", output(*command)):
+            note(
+                f"PrivateData={','.join(sorted(hidden))} is set, but hides nothing from an "
+                "operator."
+            )
+            return set(), True
+    return hidden, not os.getuid() or f"({os.getuid()})" in database.get("SlurmUser", "")
+
+
+def _users_in(jobs: bytes) -> set[bytes]:
+    header, *rows = (line.split(b"|") for line in jobs.splitlines() or [b""])
+    at = header.index(b"User") if b"User" in header else len(header)
+    return {row[at] for row in rows if len(row) > at}
+
+
+def _history(settings: Row) -> timedelta:
+    """How far back to fetch the jobs whose usage still counts as the window begins."""
+    values = values_of(settings, {})
+    half_life = timedelta(seconds=values["PriorityDecayHalfLife"]) or MOST_HISTORY
+    return min(HALF_LIVES * half_life, MOST_HISTORY) if values["PriorityType"] else timedelta()
+
+
+def _jobs(periods: list[tuple[datetime, datetime]]) -> bytes:
+    """sacct's rows, in as many queries as the database wants. A job that several return is kept as
+    the last saw it."""
+    columns, rows, header = JOB_COLUMNS.split(","), dict[tuple[bytes, ...], list[bytes]](), b""
+    longest = timedelta.max
+    for start, end in periods:
+        while start < end:
+            stop = end if end - start <= longest else start + longest
+            try:
+                header, _, text = _query(start, stop, columns).partition(b"\n")
+            except RefusalError as error:
+                if not re.search("too wide|size limit", error.cause):
+                    raise
+                if (
+                    longest := timedelta(seconds=(stop - start).total_seconds() // 2)
+                ) < _SHORTEST_QUERY:
+                    raise SchedbenchError(
+                        "sacct refuses even a query of a few minutes as too wide, so nothing was "
+                        "written. MaxQueryTimeRange in slurmdbd.conf sets that limit, and it does "
+                        f"not bind operators. {_ASK}"
+                    ) from None
+                continue
+            rows |= _by_job(header, text)
+            start = stop
+    return b"".join(line + b"\n" for lines in ([header], *rows.values()) for line in lines)
+
+
+def _query(start: datetime, end: datetime, columns: list[str]) -> bytes:
+    sacct = ["sacct", "--allusers", "--allocations", "--duplicates", "--parsable2", "--noconvert"]
+    sacct += ["--local", "--starttime", _spelt(start), "--endtime", _spelt(end)]
+    return table([*sacct, "--format", ""], columns)
+
+
+def _by_job(header: bytes, text: bytes) -> dict[tuple[bytes, ...], list[bytes]]:
+    """The lines under each id and Submit. A requeued job has another Submit for each run."""
+    titles, found = header.split(b"|"), dict[tuple[bytes, ...], list[bytes]]()
+    places = [titles.index(title) for title in (b"JobIDRaw", b"Submit") if title in titles]
+    for line in filter(None, text.splitlines()):
+        cells = line.split(b"|")
+        key = (
+            tuple(cells[at] for at in places)
+            if len(places) == 2 and len(cells) > max(places)
+            else (line,)
         )
-    return done.stdout
+        found.setdefault(key, []).append(line)
+    return found
 
 
-def _table(command: list[str], columns: str) -> bytes:
-    """A command's table, without any columns that a site's wrapper of the command adds."""
-    text, wanted = _output(command), {*map(key_of, columns.split(","))}
-    titles = text.partition(b"\n")[0].decode(errors="replace").strip().split("|")
-    if all(kept := [not title or key_of(title) in wanted for title in titles]):
-        return text
-    rows = [line.split(b"|") for line in text.splitlines() if line]
-    if not any(kept) or any(len(row) != len(kept) for row in rows):
-        raise SchedbenchError(
-            f"{command[0]} printed more than it was asked for, and that cannot be cut out, so "
-            "nothing was written. Put Slurm's own command first on the PATH."
-        )
-    return b"".join(b"|".join(compress(row, kept)) + b"\n" for row in rows)
+def _spelt(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%dT%H:%M:%S}"
 
 
-def _flattened(path: Path) -> bytes:
-    """A slurm.conf with its Includes spelt out, and only the keys that are used or listed."""
-    entries = [
-        entry
-        for entry in read_conf(path).entries
-        if entry.part == "partitionname" or is_known(entry.part, entry.key)
-    ]
-    lines = (
-        " ".join(f'{e.key}="{e.value}"' if re.search(r"\s|^$", e.value) else str(e) for e in line)
-        for _, line in groupby(entries, lambda entry: (entry.path, entry.line))
-    )
-    return "".join(f"{line}\n" for line in lines).encode()
+def _tables(
+    cluster: str, since: datetime, until: datetime, hidden: set[str]
+) -> Iterator[tuple[str, bytes]]:
+    for name, (what, columns, private) in _TABLES.items():
+        if words := sorted(private & hidden):
+            note(f"PrivateData={words[0]} hides some or all of {name}, so it is left out. {_ASK}")
+            continue
+        end = until + _FORESIGHT if what == "reservation" else until
+        where = [f"cluster={cluster}"] if "Cluster" in columns else []
+        where += [f"start={_spelt(since)}", f"end={_spelt(end)}"] if "TimeStart" in columns else []
+        command = ["sacctmgr", "--readonly", "-P", "show", what, *where]
+        try:
+            yield name, table([*command, "format="], columns.split(","))
+        except RefusalError as error:
+            if error.cause != "permission denied":
+                raise
+            note(f"You may not see what {name} would hold (PrivateData), so it is left out. {_ASK}")

@@ -37,7 +37,7 @@ class Fitting:
 
         Slurm's parts may be uneven, and a reservation's nodes may have left slurm.conf since.
         """
-        places = [job._replace(choices=reserved)] * (reserved != NONE and not flexible)
+        places = [] if reserved == NONE or flexible else [job._replace(choices=reserved)]
         for form in (*places, job._replace(first_choices=reserved)):
             forms = [form]
             if form.nodes > 1 and form.gpus > 1:

@@ -15,9 +15,10 @@ from schedbench.kernels.layout import NEVER
 from schedbench.plugins.fingerprint import fingerprint
 from schedbench.slurm.tables import several_clusters
 from schedbench.traces import repeats
-from schedbench.traces.formats import opened, sacct
+from schedbench.traces.formats import opened, sacct, unread
 from schedbench.traces.log import UNKNOWN, Log
-from schedbench.traces.source import Reading
+from schedbench.traces.source import Reading, Source
+from schedbench.traces.tables import titles_in
 from schedbench.traces.text import line_error
 from schedbench.traces.trace import SECONDS, SHARE
 
@@ -26,6 +27,13 @@ TEXTS = (
     "JobID", "QOS", "ReqTRES", "AllocTRES", "ReqMem", "ReqGRES", "NNodes", "ReqNodes", "NodeList",
     "Constraints", "Reservation", "State",
 )  # fmt: skip
+_REQUIRED = (
+    ("JobID", "JobIDRaw"),
+    ("Submit",),
+    ("Start",),
+    ("ElapsedRaw", "Elapsed", "End"),
+    ("NCPUS", "AllocCPUS", "ReqCPUS", "AllocTRES"),
+)
 _OF_RUNS = ("job_id", "task", "cluster", "user", "submit", "wait", "start", "end", "run", "place")
 # What is assumed for want of any of these columns.
 _NEEDED = {
@@ -127,8 +135,7 @@ class SiteJobs:
 def read_jobs(path: Path, reading: Reading) -> SiteJobs:
     with opened(path, reading) as source:
         if not sacct.recognises(source):
-            problem = "this is not what sacct prints. Make it with `schedbench export-site`."
-            raise line_error(path, source.opening[0][0], problem)
+            raise line_error(path, source.opening[0][0], _unreadable(source))
         accounts, columns = sacct.read_records(source, TEXTS)
     texts = [*(text for text in accounts.codes if text), ""]
     every = SiteJobs(path, columns, texts, accounts.notes)
@@ -145,6 +152,19 @@ def read_jobs(path: Path, reading: Reading) -> SiteJobs:
     if doubt := accounts.clock.doubt(jobs["submit"][0], jobs["end"].max()):
         raise SchedbenchError(f"{path}: {doubt}")
     return replace(jobs, zoneless=accounts.clock.assumed_utc)
+
+
+def _unreadable(source: Source) -> str:
+    titles, fix = (
+        set(titles_in(source.opening[0][1], "|")),
+        "Make it with `schedbench export-site`.",
+    )
+    missing = [" or ".join(own) for own in _REQUIRED if titles.isdisjoint(map(str.lower, own))]
+    if kind := unread.kind_of(source):
+        return f"this is {kind}"
+    if 0 < len(missing) < len(_REQUIRED):
+        return f"these columns of sacct's are missing: {'; '.join(missing)}. {fix}"
+    return f"this is not what sacct prints. {fix}"
 
 
 def _mark_false_starts(jobs: SiteJobs) -> None:

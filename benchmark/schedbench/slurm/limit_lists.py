@@ -64,7 +64,7 @@ class Limits:
                     if resource is None:
                         continue
                     if (counter := (level.qos, scope, key, name)) not in counters:
-                        gpu_kinds += [gpu_type] * (gpu_type not in gpu_kinds)
+                        gpu_kinds += [] if gpu_type in gpu_kinds else [gpu_type]
                         row = (
                             self.node_counters
                             if resource == Resource.NODES
@@ -141,4 +141,4 @@ def amounts_at(level: Level, key: str) -> dict[str, int]:
 
 
 def spelt(level: Level, key: str, resource: str) -> str:
-    return f"{level.row[key].key}{f' {resource}' * ('tres' in key)} of {level.owner}"
+    return f"{level.row[key].key}{f' {resource}' if 'tres' in key else ''} of {level.owner}"

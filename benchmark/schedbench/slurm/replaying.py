@@ -76,7 +76,8 @@ def groupings_of(jobs: SiteJobs) -> dict[str, Grouping]:
     def named(code: int) -> str:
         return jobs.texts[code] or "(unknown)"
 
-    return {kind: Grouping.of(jobs[kind][jobs.counted], named) for kind in ("partition", "user")}
+    kinds = "partition", "QOS", "user"
+    return {kind: Grouping.of(jobs[kind][jobs.counted], named) for kind in kinds}
 
 
 def results_of(

@@ -13,9 +13,11 @@ SHORT_FOR = {
     "maxtrespa": "MaxTRESPerAccount", "maxtresrunminspu": "MaxTRESRunMinsPerUser",
     "maxtresrunminspa": "MaxTRESRunMinsPerAccount", "share": "Fairshare", "parname": "ParentName",
     "minpriothres": "MinPrioThreshold", "usagethres": "UsageThreshold",
-    "defqos": "DefaultQOS", "feature": "Features",
+    "defqos": "DefaultQOS", "maxwall": "MaxWallDurationPerJob", "maxtres": "MaxTRESPerJob",
+    "maxtresmins": "MaxTRESMinsPerJob", "mintres": "MinTRESPerJob", "feature": "Features",
 }  # fmt: skip
 _KEYS = {name.lower(): short for short, name in SHORT_FOR.items()}
+_KEYS["minpriothresh"] = "minpriothres"
 
 
 def key_of(name: str) -> str:

@@ -1,4 +1,4 @@
-"""The keys of slurm.conf that are used or listed, and the values that each is known to take.
+"""The keys of slurm.conf that are used, and the values that each is known to take.
 
 Any other value may be a secret, so it is hidden as the file is read. Nothing that comes later can
 then print it, export it or send it to a worker.
@@ -28,10 +28,8 @@ WORDS = {
 OFF = r"|0|no|off|none|\(null\)|[a-z_]+/none|unlimited|infinite|n/a"
 
 _AMOUNT = r"[-+]?[\d.:-]+([kmgtp]b?|s|secs?|mins?|h)?|0x[\da-f]{1,8}|yes|true|false|up|down"
-_PRICE = (
-    r"(cpu|mem|node|energy|billing|vmem|pages|(gres|license|bb|fs|ic)/[\w.:+-]+)"
-    r"=[-+\d.e]+([kmgtp]i?b?)?"
-)
+_TRES = r"(cpu|mem|node|energy|billing|vmem|pages|(gres|license|bb|fs|ic)/[\w.:+-]+)"
+_PRICE = rf"{_TRES}=[-+\d.e]+([kmgtp]i?b?)?"
 _LABEL = r"(?!.*(://|:.*@)).*"  # The replay needs whatever the site calls it, but that is no URL.
 _NAME = f"(?!.*=){_LABEL}"
 _PREEMPTION = "cancel|gang|requeue|suspend|priority|within|cluster"
@@ -61,9 +59,11 @@ _OF_THE_CLUSTER = {
     **_words("accountingstorageenforce", "accountingstoragetype", "priorityflags"),
     **_words("selecttype", "selecttypeparameters"),
     "clustername|grestypes": _NAME,
+    "accountingstoragetres": _TRES,
     "priority(weight(age|assoc|fairshare|jobsize|partition|qos)|maxage|decayhalflife|calcperiod"
     "|favorsmall)|fairsharedampeningfactor|completewait|overtimelimit|preemptexempttime"
-    "|maxnodecount": _AMOUNT,
+    "|maxnodecount|killwait|schedulertimeslice|(suspend|resume)(time(out)?|rate)"
+    "|allowspecresourcesusage": _AMOUNT,
     "priorityweighttres": _PRICE,
     "priorityusageresetperiod": "now|daily|weekly|monthly|quarterly|yearly",
     "(priority|scheduler|preempt|burstbuffer)type|(topology|mcs)plugin": (
@@ -72,14 +72,13 @@ _OF_THE_CLUSTER = {
     "preemptmode": _PREEMPTION,
     "schedulerparameters": _OPTION,
     "jobsubmitplugins": "(job_submit/)?(lua|all_partitions|defaults|require_timelimit|throttle)",
-    "slurmctldhost|controlmachine|licenses|suspendprogram|prioritysitefactorplugin"
-    "|(pro|epi)log(slurmctld)?": "",
+    "slurmctldhost|controlmachine": "",
 }
 _OF_NODES = {
     "nodename|nodeset|downnodes|nodes|gres": _NAME,
     "features?": _LABEL,
     "cpus|procs|boards|sockets(perboard)?|corespersocket|threadspercore|corespeccount|cpuspeclist"
-    "|realmemory|memspeclimit|weight": _AMOUNT,
+    "|realmemory|memspeclimit|weight|tmpdisk": _AMOUNT,
     "state": _STATE,
 }
 # All that Slurm has, since a what-if gives a partition's whole line to paste.
@@ -108,7 +107,7 @@ def _form(part: str, key: str) -> str | None:
 
 
 def is_known(part: str, key: str) -> bool:
-    """Whether a key is used or listed. `part` is its line's first key for nodes or a partition."""
+    """Whether a key has known values. `part` is its line's first key for nodes or a partition."""
     return _form(part, key) is not None
 
 

@@ -13,7 +13,7 @@ from schedbench.reporting.figures import GREY, Figure
 from schedbench.reporting.ratios import ROW_HEIGHT, draw_rows, side_colour
 from schedbench.reporting.trust import NO_VERDICT, is_far_off, marked, void_blocks
 from schedbench.reporting.wording import NOTHING, duration, number, verdict
-from schedbench.slurm.changes import lines_for
+from schedbench.slurm.advice import lines_for
 from schedbench.slurm.names import SiteNames
 from schedbench.slurm.replay_report import figures_of, replay_document
 from schedbench.slurm.replaying import Result

@@ -15,19 +15,25 @@ _KINDS = {
     r"<": "an HTML page or XML, not a log. Open the link in a browser and save the log.",
     r'"JOB_\w+" "': f"LSF's lsb.acct, {_AS_TABLE}",
     r"(#.*\n)*([^:;|\n]*:){8}(\d+:){3}([^:\n]*:){25}": f"Grid Engine's accounting, {_AS_TABLE}",
+    r"(.*\n)*\[\d{4}-\d\d-\d\dT[\d:.]+\] .*(JobId=|slurmctld|sched:)": (
+        "the log of slurmctld, which lacks the jobs' sizes and limits. Export the accounting "
+        "records: SLURM_TIME_FORMAT=%s sacct --allusers --allocations --duplicates --parsable2 "
+        "--noconvert --starttime 2025-01-01 --format JobID,User,Partition,Submit,Eligible,Start,"
+        "End,TimelimitRaw,NCPUS,State"
+    ),
     r"(?!;)[^\n]*\0": "not text. Unpack it first: only gzip, bzip2 and xz are read directly.",
 }
 
 
 def recognises(source: Source) -> bool:
-    return bool(_kind(source))
+    return bool(kind_of(source))
 
 
 def read(source: Source) -> NoReturn:
-    raise line_error(source.path, source.opening[0][0], f"this is {_kind(source)}")
+    raise line_error(source.path, source.opening[0][0], f"this is {kind_of(source)}")
 
 
-def _kind(source: Source) -> str | None:
+def kind_of(source: Source) -> str | None:
     if source.signature in _BINARY:
         return _BINARY[source.signature]
     opening = "\n".join(line.strip() for _, line in source.opening)

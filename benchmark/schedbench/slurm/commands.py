@@ -1,0 +1,89 @@
+"""Running Slurm's own commands. They only read."""
+
+import os
+import re
+import shlex
+import subprocess
+from itertools import compress
+
+from schedbench.console import note
+from schedbench.errors import SchedbenchError
+from schedbench.slurm.tables import key_of
+
+# Slurm's messages can quote a line of its configuration, so only these words of them are repeated.
+_CAUSES = re.compile(
+    "connection refused|permission denied|accounting storage is disabled|too wide of a date range"
+    "|exceeds size limit|unable to contact slurm controller|unable to process configuration file"
+    "|timed out|invalid field requested|unknown field|authentication",
+    re.IGNORECASE,
+)
+_UNKNOWN_FIELD = re.compile(r"(?:invalid field requested:|unknown field) ['\"](\w+)", re.IGNORECASE)
+# These would send a command to other clusters, or change what it prints.
+_OVERRIDES = re.compile("SACCT_.*|SCONTROL_.*|SLURM_CLUSTERS|SSHARE_.*")
+
+
+class RefusalError(SchedbenchError):
+    """A command failed. `cause` is in Slurm's words, and `field` is a column that it lacks."""
+
+    def __init__(self, message: str, cause: str = "", field: str = "") -> None:
+        super().__init__(message)
+        self.cause, self.field = cause.lower(), field.lower()
+
+
+def output(*command: str) -> bytes:
+    note(shlex.join(command))
+    usual = {name: value for name, value in os.environ.items() if not _OVERRIDES.fullmatch(name)}
+    try:
+        done = subprocess.run(command, capture_output=True, env=usual | {"SLURM_TIME_FORMAT": "%s"})
+    except FileNotFoundError:
+        raise RefusalError(
+            f"There is no {command[0]} here. Run this on one of the cluster's login nodes.",
+            f"no {command[0]} here",
+        ) from None
+    said = done.stderr.decode(errors="replace")
+    if done.returncode or "error" in said.lower():
+        cause = found[0] if (found := _CAUSES.search(said)) else f"exit status {done.returncode}"
+        raise RefusalError(
+            f"{command[0]} failed, so nothing was written ({cause}). Run the command above to see "
+            "its whole message, which is not repeated here as it may quote a password.",
+            cause,
+            field[1] if (field := _UNKNOWN_FIELD.search(said)) else "",
+        )
+    return done.stdout
+
+
+def shown_settings(*command: str, before: str = "") -> dict[str, str]:
+    """The KEY = VALUE lines of `show config`, up to any line that matches `before`.
+
+    Of two with one key, the later stands.
+    """
+    text = output(*command).decode(errors="replace")
+    text = re.split(before, text, flags=re.MULTILINE)[0] if before else text
+    return dict(re.findall(r"^(\w+)(?:\[0\])? *= *(.*?) *$", text, re.MULTILINE))
+
+
+def table(command: list[str], columns: list[str]) -> bytes:
+    """The table that a command prints when `columns` are added to its last word.
+
+    Columns that an older Slurm lacks are removed from that list, and any that a site's wrapper of
+    the command adds are cut out.
+    """
+    try:
+        text = output(*command[:-1], command[-1] + ",".join(columns))
+    except RefusalError as error:
+        if not (lacking := [each for each in columns if each.lower() == error.field]):
+            raise
+        note(f"This Slurm has no column {lacking[0]}, so the export goes without it.")
+        columns.remove(lacking[0])
+        return table(command, columns)
+    titles = text.partition(b"\n")[0].decode(errors="replace").strip().split("|")
+    wanted = {*map(key_of, columns)}
+    if all(kept := [not title or key_of(title) in wanted for title in titles]):
+        return text
+    rows = [line.split(b"|") for line in text.splitlines() if line]
+    if not any(kept) or any(len(row) != len(kept) for row in rows):
+        raise SchedbenchError(
+            f"{command[0]} printed more than it was asked for, and that cannot be cut out, so "
+            "nothing was written. Put Slurm's own command first on the PATH."
+        )
+    return b"".join(b"|".join(compress(row, kept)) + b"\n" for row in rows)
