@@ -209,6 +209,8 @@ sites:
     - suites/sites/D
     - suites/sites/E
     - suites/sites/F
+    - suites/sites/M
+    - suites/sites/M-rep
   predictions:  # From the first site's jobs, the waits that the others really had.
     suites/sites/B: [suites/sites/B-fs0, suites/sites/B-size, suites/sites/B-nolimit]
     suites/sites/C: [suites/sites/C-limit, suites/sites/C-nodes]

@@ -2,7 +2,6 @@ from .batch.bench.scoring import BenchResult as BenchResult
 from .batch.bench.scoring import bench as bench
 from .batch.comparison.comparing import Comparison as Comparison
 from .batch.comparison.comparing import compare as compare
-from .batch.explaining import explain as explain
 from .batch.schedule_files import save_schedule as save_schedule
 from .batch.simulation import simulate as simulate
 from .batch.spec import Multifactor as Multifactor
@@ -12,6 +11,7 @@ from .core.views import Gap as Gap
 from .core.views import Job as Job
 from .core.views import Machine as Machine
 from .errors import SchedbenchError as SchedbenchError
+from .explanations import explain as explain
 from .learning.agents import Agent as Agent
 from .learning.agents import save_network as save_network
 from .placement import place as place

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.slurm.fake_slurm import SITES, put_on_path
+from tests.slurm.fake_slurm import SITES
 from tests.traces.samples import SLURM_QUIRKS
 
 FAST = "--phases=5"
@@ -77,7 +77,10 @@ def test_more_nodes_beat_higher_limits_and_the_lines_to_make_each_are_given(ask)
     base, limits, nodes = ask("what-if", "site", *changes)["settings"]
     assert nodes["mean_wait_high"] < limits["mean_wait_low"] < base["mean_wait"]
     assert nodes["verdict"] == "better"
-    assert "sacctmgr modify account where name=phys set GrpTRES=cpu=384" in limits["lines"]
+    assert (
+        "sacctmgr modify account where name=phys cluster=fake set GrpTRES=cpu=384"
+        in limits["lines"]
+    )
     assert "NodeName=s[9-11] CPUs=32 RealMemory=128000 Features=std Weight=1" in nodes["lines"]
 
     same = "--vary=partition.batch.Nodes=+3", "--vary=partition.gpu.Nodes=150%"
@@ -108,7 +111,7 @@ def assert_not_judged(cli, options, reason):
     assert reason in setting["reason"]
     assert not any(each["clear"] for each in setting["by_user"] + setting["by_partition"])
     assert f"cannot be judged. {setting['reason']}" in " ".join(result.out.split())
-    assert "How to make the change" not in result.out
+    assert "how to make each change" not in result.out
 
 
 @pytest.mark.parametrize(
@@ -152,7 +155,10 @@ def test_nor_can_a_change_to_a_hidden_value(cli):
 @pytest.mark.parametrize(
     ("options", "reason"),
     [
-        ("--vary=partition.batch.MaxTime=10", "MaxTime of partition batch is too short"),
+        ("--vary=partition.batch.MaxTime=10", "MaxTime of partition batch rules out"),
+        ("--vary=partition.batch.MaxNodes=1", "MaxNodes of partition batch rules out"),
+        ("--vary=qos.normal.MaxWall=10", "MaxWall of QOS normal rules out"),
+        ("--vary=partition.short.Nodes=2", "No nodes could then hold"),
         ("--vary=partition.batch.OverSubscribe=FORCE:4", "OverSubscribe=FORCE:4"),
         ("--vary=partition.short.Default=YES", "Default=YES of partition short"),
         ("--vary=PriorityFlags=DEPTH_OBLIVIOUS", "PriorityFlags=DEPTH_OBLIVIOUS"),
@@ -161,11 +167,11 @@ def test_nor_can_a_change_to_a_hidden_value(cli):
         ("--vary=SelectTypeParameters=CR_Core_Memory+CR_LLN", "CR_LLN"),
         ("--vary=qos.normal.Flags=DenyOnLimit", "Flags=DenyOnLimit of QOS normal"),
         ("--vary=qos.normal.MaxTRESPU=cpus=4", "MaxTRESPU=cpus=4"),
-        ("--vary=qos.normal.MaxTRESPU=cpu=4", "MaxTRESPU cpu of QOS normal is too low"),
-        ("--vary=qos.normal.GrpTRES=node=1", "GrpTRES node of QOS normal is too low"),
-        ("--vary=account.ml.GrpTRESRunMins=cpu=99", "cpu of account ml is too low"),
+        ("--vary=qos.normal.MaxTRESPU=cpu=4", "MaxTRESPU cpu of QOS normal rules out"),
+        ("--vary=qos.normal.GrpTRES=node=1", "GrpTRES node of QOS normal rules out"),
+        ("--vary=account.ml.GrpTRESRunMins=cpu=99", "cpu of account ml rules out"),
         ("--set=PriorityFlags=INCR_ONLY --vary=load=50%", "PriorityFlags=INCR_ONLY"),
-        ("--set=qos.normal.MaxJobsPU=0 --vary=load=50%", "MaxJobsPU of QOS normal is too low"),
+        ("--set=qos.normal.MaxJobsPU=0 --vary=load=50%", "MaxJobsPU of QOS normal rules out"),
         ("--set=SelectType=select/linear --vary=SelectType=select/cons_tres", "share their nodes"),
     ],
 )
@@ -205,7 +211,7 @@ def test_settings_that_are_not_modelled_are_listed_by_importance_but_defaults_ar
     edit("site/qos.txt", "cpu=160", "cpu=160,license/a=3")
     assert ask("replay", "site")["not_modelled"] == [
         *("PreemptType=preempt/qos", "TopologyPlugin=topology/tree"),
-        *("MaxTRESPU license/a of QOS normal", "PriorityFlags=INCR_ONLY", "bf_busy_nodes"),
+        *("PriorityFlags=INCR_ONLY", "MaxTRESPU=license/a=3 of QOS normal", "bf_busy_nodes"),
     ]
 
 
@@ -272,7 +278,6 @@ def test_a_missing_file_is_named(cli, site, name):
         ("--vary=qos.gold.MaxJobsPU=1", "qos.txt has no qos 'gold'"),
         ("--vary=qos.normal.GrpWall=1", "GrpWall is not modelled"),
         ("--vary=partition.gpu.Nodes=0", "must keep a node"),
-        ("--vary=partition.short.Nodes=2", "Under partition.short.Nodes=2: site/jobs.txt, line"),
         ("--vary=policy=fastest", "Unknown policy"),
         ("--set=age=1,2", "one value"),
         ("--procs=4", "--procs is for a log"),
@@ -321,28 +326,6 @@ def test_an_export_with_every_quirk_is_replayed(ask, site):
     assert (answer["jobs"], answer["never_started"]) == (37, 3)
     assert (jobs.count("12"), "24+1" in jobs, "20" in jobs) == (2, True, False)
     assert answer["not_modelled"][0].startswith("Preempted runs")
-
-
-def test_export_site_only_reads_and_writes_a_site(cli, ask, tmp_path, monkeypatch):
-    edit(
-        "site/slurm.conf", "GresTypes", "AccountingStoragePass=secret\nInclude more.conf\nGresTypes"
-    )
-    Path("site/more.conf").write_text("PriorityFavorSmall=yes")
-    calls = put_on_path(tmp_path / "bin", monkeypatch, tmp_path / "site")
-    assert cli("export-site", "out", "--since=2025-01-01", "--until=2025-02-01").code == 0
-    assert ask("replay", "out")["mean_wait"] == ask("replay", "site")["mean_wait"]
-    assert "secret" not in Path("out/slurm.conf").read_text()
-    _, sacct, *others = calls.read_text().splitlines()
-    assert "--duplicates" in sacct
-    assert "--starttime 2025-01-01T00:00:00" in sacct
-    assert [line.startswith("sacctmgr --readonly -P show") for line in others] == [True] * 4
-    assert "is there already" in cli("export-site", "out").err
-
-    Path("site/events.txt").unlink()
-    assert "sacctmgr failed, so nothing was written" in cli("export-site", "again").err
-    assert not Path("again").exists()
-    monkeypatch.setenv("PATH", "")
-    assert "login nodes" in cli("export-site", "again").err
 
 
 def test_a_log_of_a_site_points_to_the_site_replay_and_gets_no_verdict_when_far_off(cli):

@@ -41,7 +41,8 @@ def test_cpus_of_a_default_line_beat_procs(tmp_path):
     [
         'AuthInfo="ttl=600","cred_expire=300"',
         "PriorityWeightTRES=CPU=-10,Mem=.05G,GRES/gpu=2e4",
-        "PriorityFavorSmall=down PriorityMaxAge=999999-0 PriorityWeightAge=1k",
+        "PriorityFavorSmall=down PriorityWeightAge=1k",
+        "PartitionName=long MaxTime=999999-0",
         "DownNodes=gone State=DRAIN",
         "NodeName=g1 Gres=gpu:a100:1K,bandwidth:lustre:no_consume:4G",
         'PartitionName=none Nodes=" " PriorityTier=65535',

@@ -68,7 +68,7 @@ def test_users_have_the_numbers_that_convert_gives_them(cli):
 
 
 def test_a_line_that_names_someone_is_whole_or_a_comment(cli):
-    line = "sacctmgr modify user where name=hana account=bio set MaxJobs=1"
+    line = "sacctmgr modify user where name=hana account=bio cluster=fake set MaxJobs=1"
     assert f"    {line}\n" in cli(*ONE_USER).out
     _, named = json.loads(cli(*ONE_USER, "--json", "--names").out)["settings"]
     _, numbered = json.loads(cli(*ONE_USER, "--json").out)["settings"]

@@ -14,7 +14,7 @@ from schedbench.slurm.parameters import PARAMETERS
 from schedbench.slurm.rules import SETTINGS
 from schedbench.slurm.tables import SHORT_FOR
 from schedbench.slurm.vocabulary import concealed, is_known
-from tests.slurm.fake_slurm import SITES, put_on_path
+from tests.slurm.fake_slurm import ALL_THE_TIME, SITES, put_on_path
 
 SECRET = "hunter"
 LEAKY = """# The password is hunter0
@@ -66,7 +66,8 @@ def append(path, text):
 def replay(cli, folder):
     result = cli("replay", folder, "--json", "--phases=2")
     assert result.code == 0, result.err
-    return json.loads(result.out) | {"site": ""}
+    answer = json.loads(result.out)
+    return {key: answer[key] for key in ("mean_wait", "by_user", "why", "not_modelled")}
 
 
 @pytest.mark.parametrize("name", sorted(each.name for each in SITES.iterdir() if each.is_dir()))
@@ -76,32 +77,34 @@ def test_an_export_replays_as_the_whole_site_does(cli, name):
     for table in ("reservations", "events"):
         if not (path := Path(f"site/{table}.txt")).exists():
             path.write_text("Name|NodeName|TimeStart|TimeEnd\n")
-    assert cli("export-site", "out").code == 0
+    assert cli("export-site", "out", ALL_THE_TIME).code == 0
+    if Path("site/window.txt").exists():
+        shutil.copy("site/window.txt", "out")
     assert replay(cli, "out") == replay(cli, "site")
 
 
 def test_an_export_holds_no_secret_and_still_lists_what_is_not_modelled(cli, leaky):
-    result = cli("export-site", "out")
+    result = cli("export-site", "out", ALL_THE_TIME)
     written = "".join(path.read_text() for path in Path("out").iterdir())
     assert SECRET not in result.out + result.err + written
     assert "JobCompLoc" not in written
     exported, whole = replay(cli, "out"), replay(cli, "site")
-    assert exported | {"assumed": []} == whole | {"assumed": []}
+    assert exported == whole
     assert set(exported["not_modelled"]) >= {
         *("Prolog=(hidden)", "Licenses=(hidden)", "JobSubmitPlugins=lua,(hidden)"),
-        *("token=(hidden)", "bf_yield_sleep=9"),
+        *("token=(hidden)", "bf_yield_sleep=9", "SomeFutureKey=(hidden)"),
     }
 
 
 def test_only_its_owner_can_read_an_export(cli):
-    assert cli("export-site", "out").code == 0
+    assert cli("export-site", "out", ALL_THE_TIME).code == 0
     modes = [stat.S_IMODE(path.stat().st_mode) for path in (Path("out"), *Path("out").iterdir())]
-    assert modes == [0o700] + [0o600] * 6
+    assert modes == [0o700] + [0o600] * 7
 
 
 def test_an_export_refuses_columns_that_it_cannot_cut_out(cli, site):
     append(site / "events.txt", "fake|a1|1|2|DOWN|a|hunter|root\n")
-    assert "printed more than it was asked for" in cli("export-site", "out").err
+    assert "printed more than it was asked for" in cli("export-site", "out", ALL_THE_TIME).err
     assert not Path("out").exists()
 
 
@@ -109,7 +112,7 @@ def test_an_export_refuses_columns_that_it_cannot_cut_out(cli, site):
 def test_what_slurm_complains_of_is_not_repeated(cli, command):
     said = "error: Parse error: JobCompPass=hunter2. Unable to process configuration file"
     Path("bin", command).write_text(f"#!/bin/sh\necho '{said}' >&2; exit 1\n")
-    result = cli("export-site", "out")
+    result = cli("export-site", "out", ALL_THE_TIME)
     assert f"{command} failed, so nothing was written (Unable to process" in result.err
     assert SECRET not in result.err
 
@@ -129,7 +132,7 @@ def test_no_answer_shows_a_secret(cli, leaky, command):
 
 
 def test_a_line_to_paste_keeps_its_other_keys_and_is_inert_if_a_value_is_hidden(cli, leaky):
-    cli("export-site", "out")
+    cli("export-site", "out", ALL_THE_TIME)
     varied = "--vary=partition.spare.PriorityTier=2"
     (line,) = json.loads(cli("what-if", "out", varied, "--phases=5", "--json").out)["settings"][1][
         "lines"

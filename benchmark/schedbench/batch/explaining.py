@@ -1,75 +1,41 @@
-"""`schedbench.explain`: why jobs of a log waited."""
+"""Why jobs of a log waited."""
 
-import os
-from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
 
-from schedbench.batch.comparison.comparing import rows_of
 from schedbench.batch.methods import files_of
 from schedbench.batch.schedule_figures import draw_wait
 from schedbench.batch.simulation import run_alone
-from schedbench.batch.spec import ORACLE, PolicyLike, Scheduler
-from schedbench.core.explanation import CAUSES, explained
-from schedbench.errors import SchedbenchError, check_count
+from schedbench.batch.spec import ORACLE, Scheduler
+from schedbench.core.explanation import CAUSES, Asked, explained
+from schedbench.errors import SchedbenchError
 from schedbench.reporting.explanation import Explanation, Subject, explanation_document
 from schedbench.reporting.names import names_among
 from schedbench.traces.caveats import caveats
-from schedbench.traces.loading import load_trace
 from schedbench.traces.trace import Trace
-
-MAX_JOBS = 100
-
-
-def explain(
-    trace: Trace | str | os.PathLike[str],
-    policy: PolicyLike = "fcfs",
-    *,
-    job: int | Iterable[int] = (),
-    worst: int | None = None,
-    baseline: PolicyLike | Mapping[str, Any] = "fcfs",
-    **options: Any,
-) -> Explanation:
-    """Split jobs' waits into their causes, from one run of the jobs as they were recorded.
-
-    Args:
-        trace: A trace, its name or its file. To set how a file is read, use `load_trace`.
-        policy, options: The method, as for `simulate`.
-        job: The id of a job in the log, or several.
-        worst: Explain this many of the longest waits. With no `job`, the default is 1.
-        baseline: A policy, or the arguments of `simulate`, under which the waits are given too.
-    """
-    if not isinstance(trace, Trace | str | os.PathLike):
-        raise SchedbenchError("explain takes a trace and a method, and runs the method itself.")
-    given = baseline if isinstance(baseline, Mapping) else {"policy": baseline}
-    rival, method = (
-        rows_of({name: row}, name, {})[name]
-        for name, row in (("the baseline", given), ("explain", {"policy": policy} | options))
-    )
-    jobs = trace if isinstance(trace, Trace) else load_trace(trace)
-    ids = [*job] if isinstance(job, Iterable) and not isinstance(job, str) else [job]
-    return explanation_of(jobs, method, rival, ids, worst)
 
 
 def explanation_of(
-    trace: Trace, scheduler: Scheduler, baseline: Scheduler, ids: list[Any], worst: int | None
+    trace: Trace, scheduler: Scheduler, baseline: Scheduler, asked: Asked
 ) -> Explanation:
-    worst = int(not ids) if worst is None else worst
-    check_count("worst", worst, 0, MAX_JOBS)
-    check_count("The number of jobs to explain", worst + len(ids), 1, MAX_JOBS)
     if scheduler.warm_start:
         raise SchedbenchError(
             "A warm start fills the machine with jobs that are not in the schedule, so the causes "
             "would be wrong. Explain the job in the whole log, which needs none."
         )
-    rows = [_row_of(job, trace) for job in ids]
-    schedule, other = run_alone(trace, scheduler), run_alone(trace, baseline)
-    rows += np.argsort(-schedule.wait, kind="stable")[:worst].tolist()
-    jobs = [explained(schedule, other, row) for row in dict.fromkeys(rows)]
+    rows = [_row_of(job, trace) for job in asked.ids]
     people, known = names_among(trace.user_names, {}), trace.user_names
+    numbers = {name: number for number, name in known.items()}
+    own = (
+        np.flatnonzero(trace.user == asked.user_among(numbers, trace.user))
+        if asked.user
+        else np.arange(len(trace))
+    )
+    schedule, other = run_alone(trace, scheduler), run_alone(trace, baseline)
+    rows += own[np.argsort(-schedule.wait[own], kind="stable")[: asked.worst]].tolist()
+    jobs = [explained(schedule, other, row) for row in dict.fromkeys(rows)]
 
     def label(each: Scheduler) -> str:
         """A protocol may bring a backfill of its own."""

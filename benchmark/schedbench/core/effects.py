@@ -16,6 +16,7 @@ class Effect:
     jobs: int
     base_wait: float
     change: Interval
+    trusted: bool = True  # whether the replay is close for these jobs
 
     @property
     def wait(self) -> float:
@@ -23,4 +24,4 @@ class Effect:
 
     @property
     def is_clear(self) -> bool:
-        return self.change.side(0) != 0
+        return self.trusted and self.change.side(0) != 0

@@ -1,5 +1,7 @@
 """Why a job waited, worked out from a finished schedule, so that any method can be explained."""
 
+import difflib
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,7 +9,10 @@ import numpy as np
 
 from schedbench.arrays import Bools, Ints
 from schedbench.core.schedule import Schedule
+from schedbench.errors import SchedbenchError, check_count
+from schedbench.traces.text import excerpt
 
+MAX_EXPLAINED, _OF_A_USER = 100, 3
 RUNNING, EARLIER, LATER = "jobs that were running already", "earlier jobs", "later jobs"
 RESERVED, HELD = "processors kept for other jobs", "the scheduler's choice"
 CAUSES = {
@@ -19,10 +24,36 @@ CAUSES = {
 }
 
 
+class Asked(NamedTuple):
+    """Which jobs to explain: some by id, and the `worst` waits of one `user` or of everyone."""
+
+    ids: list[str]
+    worst: int
+    user: str
+
+    @classmethod
+    def of(cls, ids: Iterable[object], worst: int | None, user: object) -> "Asked":
+        texts, name = [*map(str, ids)], "" if user is None else str(user)
+        worst = (_OF_A_USER if name else int(not texts)) if worst is None else worst
+        check_count("worst", worst, 0, MAX_EXPLAINED)
+        check_count("The number of jobs to explain", worst + len(texts), 1, MAX_EXPLAINED)
+        return cls(texts, worst, name)
+
+    def user_among(self, numbers: Mapping[str, int], present: Ints) -> int:
+        """The user's number, from a name or from a number such as 3 or `user 3`."""
+        digits = self.user.removeprefix("user ")
+        number = numbers.get(self.user, int(digits) if digits.isdecimal() else None)
+        if number is None or number not in present:
+            close = difflib.get_close_matches(self.user, numbers, 1)
+            fix = f"Did you mean {close[0]}?" if close else "Give a user's name or number."
+            raise SchedbenchError(f"User {excerpt(self.user)} has no job here. {fix}")
+        return number
+
+
 class Overtaker(NamedTuple):
     """A job that came after the explained one, and started before it."""
 
-    job: int
+    job: int | str
     user: int
     width: int
     held: int  # processor-seconds, during the wait
@@ -32,7 +63,7 @@ class Overtaker(NamedTuple):
 class Explained:
     """Why one job waited. Times are in seconds."""
 
-    job: int  # its id in the log
+    job: int | str  # its id in the log
     user: int
     width: int
     run: int
@@ -41,6 +72,9 @@ class Explained:
     baseline_wait: int
     why: dict[str, int]  # the seconds under each cause, which add up to the wait
     overtaken_by: list[Overtaker]  # those that held most first
+    recorded_wait: int | None = None  # on a site, its wait under Slurm
+    reason: str = ""  # on a site, the last Reason that Slurm gave
+    started: bool = True  # A job that did not is explained until its turn, or until it left.
 
 
 def overtook(schedule: Schedule, row: int) -> Bools:
@@ -57,7 +91,10 @@ def explained(schedule: Schedule, baseline: Schedule, row: int) -> Explained:
     overtakers = [Overtaker(*each) for each in np.transpose(facts).tolist()]
     return Explained(
         job=int(trace.job_id[row]),
-        **{name: int(getattr(trace, name)[row]) for name in ("user", "width", "run", "estimate")},
+        user=int(trace.user[row]),
+        width=int(trace.width[row]),
+        run=int(trace.run[row]),
+        estimate=int(trace.estimate[row]),
         wait=int(schedule.wait[row]),
         baseline_wait=int(baseline.wait[row]),
         why=_causes(schedule, row),

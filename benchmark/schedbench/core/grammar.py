@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 from schedbench.errors import SchedbenchError
 from schedbench.plugins.files import split_at_commas
-from schedbench.traces.log import DAY
+from schedbench.traces.log import DAY, MAX_SECONDS
 from schedbench.traces.text import excerpt
+from schedbench.traces.values import PastLimitError
 
 T = TypeVar("T")
 MAX_SETTINGS = 1000
@@ -93,4 +94,6 @@ def slurm_time(text: str) -> int:
     units = (3600, 60, 1) if days or len(parts) == 3 else (60, 1)
     seconds = sum(int(part) * unit for part, unit in zip(parts, units, strict=False))
     seconds += int(days or 0) * DAY
-    return min(seconds, UNLIMITED)
+    if seconds > MAX_SECONDS:
+        raise PastLimitError(f"must be at most {MAX_SECONDS:,} seconds long")
+    return seconds

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -72,6 +73,14 @@ class Replay:
     @property
     def spreads(self) -> dict[str, dict[str, float]]:
         return {"recorded": _spread(self.recorded), "simulated": _spread(self.simulated)}
+
+    @cached_property
+    def far_off(self) -> dict[str, dict[str, "Replay"]]:
+        """Of each kind of group, those for which the replay is far off."""
+        return {
+            kind: {name: own for name, own in self.by(kind).items() if own.is_far_off}
+            for kind in self.groupings
+        }
 
     def by(self, kind: str) -> dict[str, "Replay"]:
         """The groups that waited most come first."""

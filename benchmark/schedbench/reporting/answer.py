@@ -53,7 +53,7 @@ class Prediction(NamedTuple):
     setting: str  # "base", or the changes to it
     verdict: str
     mean_wait: float | None  # in seconds, or None if the setting cannot be judged
-    reason: str  # why it cannot be judged
+    reason: str  # why it has no verdict, if it has none
 
 
 class WhatIf(Answer):
@@ -68,7 +68,8 @@ class WhatIf(Answer):
     def to_frame(self, by: str = "all") -> Frame:
         """A row for each setting, or for each setting and group of jobs.
 
-        `by` may be `user`. On a site it may be `partition`, and on a log `width` or `length`.
+        `by` may be `user`. On a site it may be `partition` or `qos`, and on a log `width` or
+        `length`.
         """
         records = [*self._report(NAMES).records()]
         check_choice("grouping", by, dict.fromkeys(each["by"] for each in records))

@@ -11,8 +11,8 @@ from schedbench.core.replay import Replay
 from schedbench.reporting.document import Block, Picture, Table
 from schedbench.reporting.figures import WAIT_TICKS, Figure, label
 from schedbench.reporting.ratios import ROW_HEIGHT
-from schedbench.reporting.trust import is_far_off, marked
-from schedbench.reporting.wording import NOTHING, duration, number
+from schedbench.reporting.trust import NO_VERDICT, is_far_off, marked
+from schedbench.reporting.wording import NOTHING, duration, number, verdict
 
 MAX_ROWS = 60
 BUSIEST_USERS = 10
@@ -20,6 +20,7 @@ PALE = 0.15
 Effects = Mapping[str, dict[str, list[Effect]]]  # by setting, and then by kind of group
 _TITLES = {
     "partition": "Partition",
+    "QOS": "QOS",
     "width": "Width (processors)",
     "length": "Run time",
     "user": "Busiest users",
@@ -32,11 +33,15 @@ def effect_blocks(
     """Tables of who gains and loses under each setting, and a picture of the `best` settings."""
     judged, groups = not is_far_off(replay), next(iter(effects.values()))
     for kind in (kind for kind in _TITLES if kind in groups and kind != "user"):
-        yield _class_table(effects, kind, judged)
+        yield _class_table(effects, kind, judged) if _is_shown(kind, groups) else ""
     yield _user_table(effects) if judged and len(groups["user"]) > 1 else ""
     shown = {name: own for name, own in effects.items() if name in best}
     drawing = marked(partial(_draw_effects, shown, judged), replay)
     yield Picture(picture, "Who gains and who loses", drawing)
+
+
+def _is_shown(kind: str, groups: dict[str, list[Effect]]) -> bool:
+    return kind in groups and (kind != "QOS" or len(groups[kind]) > 1)
 
 
 def _draw_effects(effects: Effects, judged: bool, figure: Figure) -> None:
@@ -46,7 +51,7 @@ def _draw_effects(effects: Effects, judged: bool, figure: Figure) -> None:
     outcomes = list(effects.values())
     figure.set_figheight(2.3 + ROW_HEIGHT * len(outcomes))
     groups = outcomes[0]
-    columns = {kind: list(range(len(groups[kind]))) for kind in _TITLES if kind in groups}
+    columns = {kind: list(range(len(groups[kind]))) for kind in _TITLES if _is_shown(kind, groups)}
     columns["user"] = sorted(columns["user"], key=lambda i: -groups["user"][i].jobs)[:BUSIEST_USERS]
     changes = {
         kind: np.array([[each[kind][i].change.value for i in shown] for each in outcomes])
@@ -90,7 +95,7 @@ def _class_table(effects: Effects, kind: str, judged: bool) -> Table:
         ["base wait", *(duration(each.base_wait) for each in classes)],
         *([name, *map(cell, each[kind])] for name, each in effects.items()),
     ]
-    words = _TITLES[kind].lower()
+    words = kind if kind.isupper() else _TITLES[kind].lower()
     caption = f"Change in mean wait by {words}. Minus is a gain; brackets mean it is not clear."
     return Table(["", *(each.group for each in classes)], rows, 1, caption)
 
@@ -121,15 +126,18 @@ def effects_data(effects: dict[str, list[Effect]], void: bool, judged: bool) -> 
     def data(effect: Effect) -> dict[str, Any]:
         waits = {"base_mean_wait": effect.base_wait, "mean_wait": effect.wait}
         change = dict(zip(("change", "change_low", "change_high"), effect.change, strict=True))
-        clear = {"clear": judged and effect.is_clear}
+        said = verdict(effect.change, 0) if judged and effect.trusted else NO_VERDICT
+        clear = {"clear": judged and effect.is_clear, "verdict": said}
         return {"group": effect.group, "jobs": effect.jobs} | waits | change | clear
 
-    return {f"by_{kind}": [] if void else [*map(data, own)] for kind, own in effects.items()}
+    return {
+        f"by_{kind.lower()}": [] if void else [*map(data, own)] for kind, own in effects.items()
+    }
 
 
 def setting_records(setting: dict[str, Any], identity: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """One setting's JSON as rows for CSV, each of which starts with its `identity`."""
     plain = {name: value for name, value in setting.items() if not isinstance(value, list | dict)}
     yield identity | {"by": "all", "group": "all"} | plain
-    for kind in _TITLES:
+    for kind in map(str.lower, _TITLES):
         yield from (identity | {"by": kind} | each for each in setting.get(f"by_{kind}") or ())

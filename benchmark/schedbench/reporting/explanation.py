@@ -1,7 +1,7 @@
 """The answer of `explain`. Each engine supplies the causes, and a picture of its schedule."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -31,23 +31,30 @@ class Subject:
     caveats: Sequence[str]
     user_name: Callable[[int], str]
     draw: Callable[[Explained, Axes], None]
+    opening: Sequence[Block] = ()  # what comes before the jobs
+    data: Mapping[str, Any] = field(default_factory=dict)  # the same, for JSON
 
 
 def explanation_document(jobs: Sequence[Explained], subject: Subject) -> Document:
     blocks = [block for each in jobs for block in _blocks(each, subject)]
     seen = [cause for cause in subject.causes if any(cause in each.why for each in jobs)]
-    meanings = [f"{cause.capitalize()}: {subject.causes[cause]}." for cause in seen]
+    meanings = [f"{cause[0].upper()}{cause[1:]}: {subject.causes[cause]}." for cause in seen]
     drawing = partial(_draw, jobs[:DRAWN_JOBS], subject)
     return Document(
         title=subject.title,
         blocks=[
+            *subject.opening,
             *blocks,
             " ".join(meanings),
             Picture("schedule", "The schedule around each wait", drawing),
         ],
         caveats=subject.caveats,
         figure=drawing,
-        data={"baseline": subject.baseline, "jobs": [_data(each, subject) for each in jobs]},
+        data={
+            "baseline": subject.baseline,
+            "jobs": [_data(each, subject) for each in jobs],
+            **subject.data,
+        },
         records=lambda: [
             {"job": each.job, "wait": each.wait, "baseline_wait": each.baseline_wait}
             | {"cause": cause, "seconds": seconds}
@@ -60,11 +67,18 @@ def explanation_document(jobs: Sequence[Explained], subject: Subject) -> Documen
 def _blocks(job: Explained, subject: Subject) -> Iterator[Block]:
     yield Heading(f"Job {job.job} waited {duration(job.wait)}")
     overtaken = counted(len(job.overtaken_by), "later job") if job.overtaken_by else "No later job"
-    yield (
+    ran = f"and ran for {duration(job.run)}" if job.started else "and had not started in the log"
+    sentences = [
         f"It is a job of {subject.user_name(job.user)}. It asked for "
-        f"{counted(job.width, 'processor')} for {duration(job.estimate)}, and ran for "
-        f"{duration(job.run)}. {overtaken} started before it."
-    ) + (subject.baseline and f" Under {subject.baseline} it waits {duration(job.baseline_wait)}.")
+        f"{counted(job.width, 'processor')} for {duration(job.estimate)}, {ran}.",
+        f"{overtaken} started before it.",
+        subject.baseline and f"Under {subject.baseline} it waits {duration(job.baseline_wait)}.",
+        ""
+        if job.recorded_wait is None
+        else f"Slurm recorded a wait of {duration(job.recorded_wait)}.",
+        job.reason and f"The last reason that Slurm gave was {job.reason}.",
+    ]
+    yield " ".join(filter(None, sentences))
     causes = sorted(job.why.items(), key=lambda item: -item[1])
     if rows := [(cause, duration(s), f"{s / job.wait:.0%}") for cause, s in causes]:
         yield Table(("it waited for", "time", "share"), rows)

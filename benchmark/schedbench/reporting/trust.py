@@ -78,7 +78,7 @@ def trust_blocks(replay: Replay | None) -> Iterator[Block]:
     yield Picture(
         "replay", "Recorded and replayed waits", marked(partial(draw_replay, replay), replay)
     )
-    if replay.is_far_off:
+    if replay.is_far_off and replay.recorded.any():
         yield _reasons(replay)
 
 
@@ -91,10 +91,11 @@ def _by_group(replay: Replay, kind: str) -> Table:
                 *(name, f"{len(own.recorded):,}", duration(recorded), duration(simulated)),
                 f"{simulated / recorded - 1:+.0%}" if recorded >= 1 else NOTHING,
                 duration(own.mean_error),
+                "far off" if own.is_far_off else "",
             ]
         )
     header = [kind, "jobs", "recorded\nmean wait", "replayed\nmean wait", "error of\nthe mean"]
-    header += ["mean error\nof one job"]
+    header += ["mean error\nof one job", ""]
     cut = f": the {SHOWN_GROUPS} of {len(groups):,} that waited most"
     return Table(header, rows, caption=f"By {kind}{cut if len(groups) > SHOWN_GROUPS else ''}.")
 
@@ -129,9 +130,9 @@ def trust_data(replay: Replay) -> dict[str, Any]:
         }
 
     groups = {
-        f"by_{kind}": [
+        f"by_{kind.lower()}": [
             {"group": name, "mean_wait": float(own.simulated.mean())}
-            | {"recorded_mean_wait": float(own.recorded.mean())}
+            | {"recorded_mean_wait": float(own.recorded.mean()), "far_off": own.is_far_off}
             | errors(own)
             for name, own in replay.by(kind).items()
         ]

@@ -8,7 +8,7 @@ from typing import Any
 from schedbench.slurm.accounts import ASSOCIATION_KEYS, QOS_KEYS
 from schedbench.slurm.changes import kind_of
 from schedbench.slurm.conf import Entry, Row, value_in
-from schedbench.slurm.config import Config
+from schedbench.slurm.config import Config, nodes_of
 from schedbench.slurm.hardware import PARTITION_KEYS
 from schedbench.slurm.hosts import host_list
 from schedbench.slurm.parameters import PARAMETERS, SWITCHES
@@ -39,6 +39,32 @@ def remarks_on(base: Config, other: Config) -> Iterator[str]:
     yield from (
         note for note in other.notes if note.startswith("Slurm ") and note not in base.notes
     )
+
+
+def touched(base: Config, other: Config) -> set[tuple[str, str]]:
+    """The partitions and QOS whose settings differ, and any one such user, in lower case."""
+    old, new = base.qos or {}, other.qos or {}
+    found = {("QOS", name) for name in old if _differing(old[name], new.get(name, {}), QOS_KEYS)}
+    altered = {
+        name
+        for name, row in other.nodes.items()
+        if kind_of(row) != kind_of(base.nodes.get(name, {}))
+    }
+    for name, row in other.partitions.items():
+        own = _differing(base.partitions.get(name, {}), row, PARTITION_KEYS)
+        if (
+            own
+            or ("QOS", _value(row, "qos").lower()) in found
+            or altered & {*nodes_of(other, name)}
+        ):
+            found.add(("partition", name.lower()))
+    rows = base.associations.items()
+    users = {
+        key[1].lower()
+        for key, row in rows
+        if _differing(row, other.associations.get(key, {}), ASSOCIATION_KEYS)
+    }
+    return found | {("user", name) for name in users if len(users) == 1}
 
 
 def lines_for(base: Config, other: Config) -> list[str]:

@@ -1,6 +1,5 @@
 """Making a site's folder with Slurm's own commands."""
 
-import getpass
 import os
 import re
 from collections.abc import Iterator
@@ -102,23 +101,18 @@ def _privacy(shown: dict[str, str]) -> tuple[set[str], bool]:
         database = shown_settings("sacctmgr", "--readonly", "show", "config")
     hidden = {*(shown | database).get("PrivateData", "").lower().split(",")} - {"", "none"}
     hidden |= {"usage"} & {*shown.get("PrivateData", "").lower().split(",")}
-    with suppress(RefusalError):
-        command = (
-            "sacctmgr",
-            "--readonly",
-            "-nP",
-            "show",
-            "user",
-            getpass.getuser(),
-            "format=AdminLevel",
-        )
-        if hidden and re.search(rb"Operator|Administrator", output(*command)):
-            note(
-                f"PrivateData={','.join(sorted(hidden))} is set, but hides nothing from an "
-                "operator."
-            )
-            return set(), True
+    if hidden and _is_operator():
+        note(f"PrivateData={','.join(sorted(hidden))} is set, but hides nothing from an operator.")
+        return set(), True
     return hidden, not os.getuid() or f"({os.getuid()})" in database.get("SlurmUser", "")
+
+
+def _is_operator() -> bool:
+    with suppress(RefusalError):
+        name = output("id", "-un").decode().strip()
+        level = output("sacctmgr", "--readonly", "-nP", "show", "user", name, "format=AdminLevel")
+        return level.strip() in (b"Operator", b"Administrator")
+    return False
 
 
 def _users_in(jobs: bytes) -> set[bytes]:

@@ -19,6 +19,7 @@ from schedbench.slurm.hosts import hosts
 from schedbench.slurm.resources import constraint, gpus_in, prices_in
 from schedbench.slurm.rules import values_of
 from schedbench.traces.log import DAY, UNKNOWN
+from schedbench.traces.values import time_limit
 
 YEAR = 365 * DAY
 NODE_KEYS = (
@@ -151,7 +152,7 @@ class Hardware:
         row, level = self._config.partitions[name], number(65_535)
         both, max_time = (
             value_in(row, "priority", level, 1),
-            value_in(row, "maxtime", slurm_time, UNLIMITED),
+            value_in(row, "maxtime", time_limit(slurm_time), UNLIMITED),
         )
         qos = value_in(row, "qos", str.lower, "").replace("n/a", "")
         if qos and self._config.qos is not None and qos not in self._config.qos:
@@ -164,7 +165,9 @@ class Hardware:
             tier=value_in(row, "prioritytier", level, both),
             factor=value_in(row, "priorityjobfactor", level, both),
             qos=qos,
-            max_time=YEAR if max_time == UNLIMITED else max(60, max_time),
+            max_time=YEAR
+            if max_time in (UNLIMITED, UNKNOWN)
+            else min(max(60, max_time), 10 * YEAR),
             min_nodes=value_in(row, "minnodes", number(), 0),
             max_nodes=value_in(row, "maxnodes", number(), 0) or UNLIMITED,
             prices=value_in(row, "tresbillingweights", prices_in, {"cpu": 1.0}),

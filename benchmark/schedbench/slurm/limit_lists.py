@@ -56,6 +56,7 @@ class Limits:
         causes = {cause.name: int(cause) for cause in Cause}
         counters: dict[tuple[object, ...], tuple[int, ...]] = {}
         limits, bounds, self.node_counters = [], [0], 0
+        overridden: dict[tuple[str, int], bool] = {}
         for kind in kinds:
             decided: dict[tuple[str, str], str] = {}
             for level, scope, key in self._keys(kind) if enforces_limits(config) else ():
@@ -79,11 +80,16 @@ class Limits:
                         ("maxjobspa", name),
                     }.isdisjoint(decided)
                     binds = decided.setdefault((key, name), level.qos) == level.qos and not lifted
+                    own = spelt(level, key, name), most
+                    overridden[own] = overridden.get(own, True) and not binds
                     binds &= not gpu_type or gpu_type in kind.gpu_type.split(",")
-                    cause = causes.setdefault(spelt(level, key, name), len(causes))
+                    cause = causes.setdefault(own[0], len(causes))
                     limits.append((counters[counter][0], most if binds else NEVER, cause))
             bounds.append(len(limits))
         self.causes, self.bounds, self.limits = [*causes], np.array(bounds), np.array(limits, LIMIT)
+        self.overridden = [
+            f"{name}={most}" for (name, most), always in overridden.items() if always
+        ]
         self.counters = np.array([each[1:] for each in counters.values()], COUNTER)
 
     def levels(self, kind: Kind, key: str) -> list[Level]:

@@ -76,7 +76,7 @@ class SiteModel:
                 f"{excerpt(name)} there."
             )
             raise TooLargeError(source.error(rows[0], problem), len(rows))
-        self._hold(partition == NONE, "a partition that slurm.conf does not have")
+        self._hold(partition == NONE, "a partition that slurm.conf lacks")
         jobs["partition"] = np.maximum(partition, 0)
         jobs["area"] = hardware.areas()[jobs["partition"]]
         jobs["reservation"] = source.numbers("Reservation", lambda n: reservations.get(n, NONE))

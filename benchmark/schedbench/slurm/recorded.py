@@ -35,7 +35,7 @@ class Stays(NamedTuple):
         nodes, steps = np.tile(self.node[rows], 2), np.concatenate([-amounts[rows], amounts[rows]])
         order = np.lexsort((steps, times, nodes))
         over = np.cumsum(steps[order]) > room[nodes[order]] + 1e-6
-        before = (np.cumsum(over) - over)[np.argsort(order)]  # each end, and then each start
+        before: Ints = (np.cumsum(over) - over)[np.argsort(order)]  # each end, and then each start
         found = np.zeros(len(self.job), bool)
         found[rows] = before[: len(rows)] > before[len(rows) :]
         return found

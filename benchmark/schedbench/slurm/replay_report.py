@@ -3,20 +3,26 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from schedbench.core.replay import Replay
 from schedbench.plugins.files import name_of
-from schedbench.reporting.document import Block, Document, Heading, Items, Table
+from schedbench.reporting.document import Block, Document, Heading, Items, Table, bold
 from schedbench.reporting.trust import FAR_OFF, is_far_off, trust_blocks, trust_data
 from schedbench.reporting.wording import counted, duration
 from schedbench.slurm.assumptions import assumptions
+from schedbench.slurm.folder import SiteFolder
+from schedbench.slurm.leads import leads
 from schedbench.slurm.left_out import left_out
 from schedbench.slurm.names import SiteNames
 from schedbench.slurm.replaying import METRICS, Replayed, Result
 from schedbench.slurm.run import SLURMS_OWN
 from schedbench.slurm.what_if import MIDDLE, spread_of
+from schedbench.slurm.window import moment
 
-SHOWN_CAUSES = 12
+SHOWN_CAUSES, SHOWN_GROUPS = 12, 3
 CAUSES = {
     "TIMERS": "the schedulers' timers",
     "PRIORITY": "priority",
@@ -26,69 +32,147 @@ CAUSES = {
     "GPUS": "GPUs",
     "MAINTENANCE": "maintenance",
 }
-_MEANINGS = {
-    CAUSES["TIMERS"]: "A job waits for the timers if Slurm has not looked at it since it came.",
-    "priority": "A job waits for priority if it would fit, but others are ahead of it or backfill "
-    "has yet to come round.",
-    "whole nodes": "A job waits for whole nodes if enough CPUs are free, but not where it "
-    "needs them.",
+MEANINGS = {
+    CAUSES["TIMERS"]: "Slurm has not looked at the job since it came",
+    "priority": "the job would fit, but others are ahead of it or backfill has yet to come round",
+    "whole nodes": "enough CPUs are free, but not where the job needs them",
+    "maintenance": "the job would fit, but for nodes that are reserved or down",
 }
 
 
 def replay_document(replayed: Replayed, names: SiteNames) -> Document:
     site, result, replay = replayed.site, replayed.result, names.in_replay(replayed.replay)
-    jobs, not_modelled = site.jobs, [*map(names.within, left_out(site.config, site.jobs))]
-    ran, notes = (
-        int(jobs.ran.sum()),
-        [*map(names.within, assumptions(site.config, jobs) + result.notes)],
+    jobs, policy, trust = site.jobs, result.variant.policy, trust_of(replayed, names)
+    ran, shares = int(jobs.counted.sum()), [*_shares(result, names).items()]
+    main = " and ".join(
+        f"{cause} ({share:.0%})"
+        for cause, share in shares[:2]
+        if share >= 0.1 or cause == shares[0][0]
     )
-    low, high = spread_of(result)
-    waiting = (
-        f" Another {len(jobs) - ran:,} never started, and only stand in the queue."
-        if len(jobs) > ran
-        else ""
+    own = policy if isinstance(policy, str) else name_of(policy)
+    blocks: list[Block] = [
+        (
+            ""
+            if policy == SLURMS_OWN
+            else f"Here {own} orders the queue, in place of Slurm's priority. "
+        )
+        + (
+            f"In the replay, jobs wait mostly for {bold(main)}."
+            if main
+            else "In the replay, no job waits."
+        ),
+        *trust.summary,
+        Heading("Why jobs wait"),
+        *cause_blocks(result, names),
+        Heading("The replay against the record"),
+        *trust.details,
+    ]
+    document = Document(
+        f"Replay: {site.name}", blocks, caveats=[FAR_OFF] if is_far_off(replay) else []
     )
-    policy = result.variant.policy
-    own = (
-        ""
-        if policy == SLURMS_OWN
-        else f" {policy if isinstance(policy, str) else name_of(policy)} orders the queue."
+    data = {
+        "site": site.name,
+        **(trust_data(replay) if replay else {"correlation": None, "far_off": False}),
+        **figures_of(result, names),
+        **names.key,
+        "jobs": ran,
+        "never_started": int(np.sum(~jobs.ran)),
+        "window": dict(zip(("start", "end"), jobs.window, strict=True)),
+        "recorded_mean_wait": float(replay.recorded.mean()) if replay else None,
+        "phases": len(result.phases),
+    }
+    return replace(
+        document,
+        figure=next((picture.draw for picture in document.pictures), None),
+        data=data | trust.lists,
+        records=partial(_job_records, replayed, names),
     )
+
+
+class Trust(NamedTuple):
+    """How far a replay can be trusted, in brief and in full."""
+
+    summary: list[Block]
+    details: list[Block]
+    lists: dict[str, list[str]]  # for JSON
+
+
+def trust_of(replayed: Replayed, names: SiteNames) -> Trust:
+    site, result, replay = replayed.site, replayed.result, names.in_replay(replayed.replay)
+    lists = {
+        "assumed": assumptions(site.config, site.jobs) + result.notes,
+        "not_modelled": left_out(site.config, site.jobs),
+        "leads": leads(replayed) if result.variant.policy == SLURMS_OWN else [],
+    }
+    lists = {key: [*map(names.within, own)] for key, own in lists.items()}
+
+    def listed(title: str, key: str) -> list[Block]:
+        return [title, Items(lists[key])] if lists[key] else []
+
+    lacking = lists["not_modelled"]
+    more = f", and {len(lacking) - 1:,} more that the details list" if len(lacking) > 1 else ""
+    summary = [
+        _closeness(replay) + (f" Not modelled: {lacking[0].rstrip('.')}{more}." if lacking else ""),
+        *listed("Leads to the cause, the likeliest first:", "leads"),
+    ]
+    details = [
+        _extent(site, result),
+        *trust_blocks(replay),
+        *listed("What is assumed:", "assumed"),
+        *listed("Not modelled, the most important first:", "not_modelled"),
+    ]
+    return Trust(summary, details, lists)
+
+
+def _closeness(replay: Replay | None) -> str:
+    if replay is None:
+        return "The log records no waits, so the replay cannot be checked against what happened."
+
+    def waits(own: Replay) -> str:
+        return (
+            f"{duration(own.simulated.mean())}, where Slurm recorded "
+            f"{duration(own.recorded.mean())}"
+        )
+
+    how = "far off" if replay.is_far_off else "close to what happened"
+    sentences = [f"The replay is {how}: its mean wait is {waits(replay)}."]
+    off = [
+        (name if f"{k} " in name else f"{k} {name}", own)
+        for k in ("partition", "QOS")
+        for name, own in replay.far_off[k].items()
+    ]
+    if off and not replay.is_far_off:
+        sentences += [
+            f"But it is {bold(f'far off for {name}')}: {waits(own)}."
+            for name, own in off[:SHOWN_GROUPS]
+        ]
+        sentences += (
+            [f"The details mark {len(off) - SHOWN_GROUPS:,} more."] if off[SHOWN_GROUPS:] else []
+        )
+    return " ".join(sentences)
+
+
+def _extent(site: SiteFolder, result: Result) -> str:
+    jobs, (low, high) = site.jobs, spread_of(result)
+    others = {
+        "running as the window began": jobs.pinned,
+        "queued outside the window": jobs.ran & ~jobs.pinned & ~jobs.counted,
+        "that never started": ~jobs.ran,
+    }
+    uncounted = ", ".join(f"{rows.sum():,} {what}" for what, rows in others.items() if rows.any())
     moved = " and of runs with slightly moved arrivals" if result.shaken else ""
     phases = (
         f"Each figure is a mean over {len(result.phases)} replays, each with Slurm's timers at "
         f"another offset. In the middle {MIDDLE[1] - MIDDLE[0]}% of those{moved}, the mean wait is "
         f"from {duration(low)} to {duration(high)}."
     )
-    blocks: list[Block] = [
-        f"{counted(ran, 'job')} on {counted(len(site.config.nodes), 'node')} in "
-        f"{counted(len(site.config.partitions), 'partition')}.{waiting}{own} "
-        + (phases if len(result.phases) > 1 else "This is one run; --phases gives its spread."),
-        Heading("How far to trust this"),
-        *trust_blocks(replay),
-        *(("What is assumed:", Items(notes)) if notes else ()),
-        *(("Not modelled, the most important first:", Items(not_modelled)) if not_modelled else ()),
-        Heading("Why jobs wait"),
-        *_causes(result, names),
-    ]
-    document = Document(
-        f"Replay: {site.name}", blocks, caveats=[FAR_OFF] if is_far_off(replay) else []
-    )
-    trust = trust_data(replay) if replay else {"correlation": None, "far_off": False}
-    data = {
-        "site": site.name,
-        **trust,
-        **figures_of(result, names),
-        **names.key,
-        "jobs": ran,
-        "never_started": len(jobs) - ran,
-    }
-    data["recorded_mean_wait"] = float(replay.recorded.mean()) if replay else None
-    return replace(
-        document,
-        figure=next((picture.draw for picture in document.pictures), None),
-        data=data | {"phases": len(result.phases), "assumed": notes, "not_modelled": not_modelled},
-        records=partial(_job_records, replayed, names),
+    return (
+        f"The figures are those of {counted(int(jobs.counted.sum()), 'job')} on "
+        f"{counted(len(site.config.nodes), 'node')} in "
+        f"{counted(len(site.config.partitions), 'partition')}, from {moment(jobs.window[0])} to "
+        f"{moment(jobs.window[1])}. "
+        + (f"Other jobs only stand in their way: {uncounted}. " if uncounted else "")
+        + (phases if len(result.phases) > 1 else "This is one run; --phases gives its spread.")
     )
 
 
@@ -96,7 +180,7 @@ def _shares(result: Result, names: SiteNames) -> dict[str, float]:
     return {names.within(CAUSES.get(name, name)): share for name, share in result.causes.items()}
 
 
-def _causes(result: Result, names: SiteNames) -> Iterator[Block]:
+def cause_blocks(result: Result, names: SiteNames) -> Iterator[Block]:
     rows = [
         (name, f"{share:.0%}") for name, share in _shares(result, names).items() if share >= 0.005
     ]
@@ -105,13 +189,17 @@ def _causes(result: Result, names: SiteNames) -> Iterator[Block]:
         if rows
         else "No job waits."
     )
-    yield " ".join(_MEANINGS[name] for name, _ in rows[:SHOWN_CAUSES] if name in _MEANINGS)
+    yield " ".join(
+        f"{n[0].upper()}{n[1:]}: {MEANINGS[n]}." for n, _ in rows[:SHOWN_CAUSES] if n in MEANINGS
+    )
 
 
 def figures_of(result: Result, names: SiteNames) -> dict[str, Any]:
     low, high = spread_of(result)
     spread = {"mean_wait_low": low, "mean_wait_high": high, "why": _shares(result, names)}
-    return {name: result.mean(name) for name in METRICS} | spread
+    return {
+        name: result.mean(name) for name in (*METRICS, "cpu_hours", "offered_cpu_hours")
+    } | spread
 
 
 def _job_records(replayed: Replayed, names: SiteNames) -> Iterator[dict[str, Any]]:

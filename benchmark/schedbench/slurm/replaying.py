@@ -19,11 +19,11 @@ from schedbench.core.replay import Grouping, Replay, replay_of, waits_by_reason
 from schedbench.errors import SchedbenchError, check_count
 from schedbench.parallel.sweep import sweep
 from schedbench.slurm.config import Config
-from schedbench.slurm.engine.state import COUNTED
+from schedbench.slurm.engine.state import COUNTED, Resource, Site
 from schedbench.slurm.folder import SiteFolder, load_site
 from schedbench.slurm.hosts import host_list, in_slurms_order
 from schedbench.slurm.jobs import SiteJobs
-from schedbench.slurm.model import SiteModel
+from schedbench.slurm.model import SiteModel, TooLargeError
 from schedbench.slurm.run import SLURMS_OWN, run
 
 MAX_PHASES = 64
@@ -116,6 +116,8 @@ def measure_phases(
     try:
         model = SiteModel(variant.config, jobs, variant.load)
     except SchedbenchError as error:
+        if isinstance(error, TooLargeError) and not by_job:
+            return [{"misfits": error.jobs}] * len(phases)
         raise SchedbenchError(error if by_job else f"Under {variant.name}: {error}") from None
     groupings, measured = groupings_of(jobs), []
     for phase in phases:
@@ -124,7 +126,11 @@ def measure_phases(
         own |= {kind: grouping.totals(schedule.wait) for kind, grouping in groupings.items()}
         waited = zip(model.limits.causes, site.waited[COUNTED].tolist(), strict=True)
         own |= {"causes": {name: n for name, n in waited if n}, "notes": model.notes}
-        own["broken"] = dict(model.broken)
+        own |= {"broken": dict(model.broken), "overridden": model.limits.overridden} | _cpu_hours(
+            model, site
+        )
+        if jobs.pinned.any():  # The counted jobs are not all that use the machine.
+            own["utilization"] = own["cpu_hours"] / own["offered_cpu_hours"]
         if by_job:
             own |= {"wait": schedule.wait, "why": site.jobs["main_cause"][jobs.counted]}
         if by_job and phase == 0:
@@ -133,6 +139,17 @@ def measure_phases(
             own |= {"node_names": model.hardware.names, "cause_names": model.limits.causes}
         measured.append(own)
     return measured
+
+
+def _cpu_hours(model: SiteModel, site: Site) -> Phase:
+    """Those that the jobs ran for within the window, and those that the machine had."""
+    first, ran = model.opening - model.origin, model.source.ran
+    last = max(first + 1, int(model.clock(model.source.window[1])))
+    start, cpus = site.jobs["start"][ran], site.jobs["amounts"][ran, Resource.CPUS]
+    seconds = (start + site.jobs["run"][ran]).clip(first, last) - start.clip(first, last)
+    in_use = np.unique(np.concatenate([each.nodes for each in model.partitions]))
+    offered = int(site.nodes["cpus"][in_use].sum()) * (last - first)
+    return {"cpu_hours": float(seconds @ (cpus / 3600)), "offered_cpu_hours": offered / 3600}
 
 
 @dataclass(frozen=True)

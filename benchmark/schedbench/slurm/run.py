@@ -160,7 +160,7 @@ def _assemble(model: SiteModel, own_priority: bool, phase: float, watched: Seque
     status["now"], status["shares"] = model.opening - model.origin, len(recorded)
     status["splits"] = nodes["splits"].any()
     held = np.empty(shares.sum() + 2 * len(recorded) + len(nodes) + 1, state.SHARE)
-    held["node"][: len(recorded)] = recorded
+    held["node"][: len(recorded)], held["cpus"][: len(recorded)] = recorded, 0
     status["users"], status["blocks"] = model.associations["is_user"].sum(), len(blocks)
     kinds, prices, gpu_prices = _prices(model)
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from schedbench.core.effects import NOTICED_SHARE, Effect
 from schedbench.core.grammar import combinations, dominant, percentage
 from schedbench.core.statistics import Interval
 from schedbench.slurm.accounts import ASSOCIATION_LIMITS, QOS_LIMITS, limits_in
+from schedbench.slurm.advice import touched
 from schedbench.slurm.changes import changed
 from schedbench.slurm.conf import Entry
 from schedbench.slurm.config import nodes_of
@@ -27,13 +29,14 @@ from schedbench.slurm.replaying import (
     results_of,
 )
 from schedbench.slurm.rules import enforces_limits, values_of
-from schedbench.slurm.run import load_priority
+from schedbench.slurm.run import SLURMS_OWN, load_priority
 from schedbench.slurm.unjudged import check_spelling, reasons_against
 
 LEAST_PHASES = 5
 MIDDLE = (10, 90)  # the percentiles of the phases that make a spread
 LEAST_SPREAD = 0.02  # of the mean wait; phases that differ by less show too little of chance
 LEAST_SECONDS = 10  # A change must also pass this, and NOTICED_SHARE.
+DOUBTFUL_SHARE = 1 / 3  # of the change in waiting, past which groups that are far off decide it
 _SLURM_NAME = SHORT_NAMES | {"depth": "bf_max_job_test"}
 
 
@@ -41,13 +44,17 @@ _SLURM_NAME = SHORT_NAMES | {"depth": "bf_max_job_test"}
 class Change:
     result: Result
     overall: Effect
-    effects: dict[str, list[Effect]]  # by partition and user
+    effects: dict[str, list[Effect]]  # by partition, QOS and user
     reasons: list[str]  # why it cannot be judged, if it cannot
+    doubted: list[
+        tuple[str, str]
+    ]  # the groups that it is about, and for which the replay is far off
 
 
 @dataclass(frozen=True)
 class SiteWhatIf:
-    base: Replayed
+    exported: Replayed  # the site as it is, which shows how far to trust the rest
+    base: Result
     changes: list[Change]
 
 
@@ -106,40 +113,79 @@ def site_what_if(
     for variant in (base, *variants):  # What cannot be read is refused before the long wait.
         check_spelling(site.config, variant.config)
         SiteModel(variant.config, site.jobs.only_first())
-    replay = replay_site(site, base, phases, dask)
-    results = [replay.result, *results_of(site.jobs, variants, phases, dask=dask, resume=resume)]
+    exported = replay_site(site, Variant("", site.config), phases, dask)
+    how: dict[str, Any] = {"dask": dask, "resume": resume}
+    before, against_base = exported.result, reasons_against(site.config, base.config, site.jobs)
+    if base.config is not site.config or (base.load, base.policy) != (1, SLURMS_OWN):
+        before = replay_site(site, base, phases, dask).result
+        against_base += _never_started(exported.result, before)
+    reasons = [
+        against_base + reasons_against(base.config, each.config, site.jobs) for each in variants
+    ]
+    tried = iter(
+        results_of(
+            site.jobs,
+            [v for v, own in zip(variants, reasons, strict=True) if not own],
+            phases,
+            **how,
+        )
+    )
+    results = [before]
+    for variant, own in zip(variants, reasons, strict=True):
+        own += [] if own else _never_started(before, after := next(tried))
+        results.append(
+            replace(before, variant=variant) if own else after
+        )  # whose figures go unused
     # With timers of a second, the phases are all much the same run, and show nothing of chance.
-    alike = [i for i, each in enumerate(results) if _is_narrow(each)]
-    again = [results[i].variant for i in alike]
-    shaken = results_of(site.jobs, again, phases, shaken=True, dask=dask, resume=resume)
+    alike = [i for i, each in enumerate(results) if _is_narrow(each) and not (i and reasons[i - 1])]
+    shaken = results_of(site.jobs, [results[i].variant for i in alike], phases, shaken=True, **how)
     for i, result in zip(alike, shaken, strict=True):
         results[i] = replace(results[i], shaken=result.phases)
     before, groupings = results[0], groupings_of(site.jobs)
-    against_base = reasons_against(site.config, base.config, site.jobs)
-    if base.config is not site.config:
-        against_base += _never_started(SiteModel(site.config, site.jobs).broken, before)
+    far_off = exported.replay.far_off if exported.replay else {kind: {} for kind in groupings}
 
-    def change(after: Result) -> Change:
+    def change(after: Result, reasons: list[str]) -> Change:
         effects = {}
         for kind, (names, of_job) in groupings.items():
             jobs = np.bincount(of_job)
             old, new = ((spread(each, kind) / jobs).T for each in (before, after))
-            effects[kind] = [*map(_effect, names, jobs.tolist(), old, new)]
-        waits = (spread(each) for each in (before, after))
-        reasons = against_base + reasons_against(base.config, after.variant.config, site.jobs)
-        reasons += _never_started(before.phases[0]["broken"], after)
-        overall = _effect("all", int(site.jobs.counted.sum()), *waits)
-        return Change(after, overall, effects, [*dict.fromkeys(reasons)])
+            own = map(_effect, names, jobs.tolist(), old, new)
+            effects[kind] = [replace(each, trusted=each.group not in far_off[kind]) for each in own]
+        overall = _effect("all", int(site.jobs.counted.sum()), spread(before), spread(after))
+        doubted = _doubted(effects, touched(base.config, after.variant.config))
+        return Change(after, overall, effects, [*dict.fromkeys(reasons)], doubted)
 
-    return SiteWhatIf(replace(replay, result=before), [change(each) for each in results[1:]])
+    return SiteWhatIf(exported, before, [*map(change, results[1:], reasons)])
 
 
-def _never_started(broken_before: Mapping[str, int], after: Result) -> list[str]:
+def _doubted(
+    effects: dict[str, list[Effect]], named: set[tuple[str, str]]
+) -> list[tuple[str, str]]:
+    """A change is about the groups whose settings it alters, and those whose waits it moves "
+    "most."""
+    found = []
+    for kind, own in effects.items():
+        moved = np.array([abs(each.change.value) * each.jobs for each in own])
+        doubtful = np.array([not each.trusted for each in own])
+        weighs = kind != "user" and moved[doubtful].sum() > DOUBTFUL_SHARE * moved.sum()
+        found += [
+            (kind, each.group)
+            for each in own
+            if not each.trusted and (weighs or (kind, each.group.lower()) in named)
+        ]
+    return found
+
+
+def _never_started(before: Result, after: Result) -> list[str]:
+    if misfits := after.phases[0].get("misfits"):
+        return [
+            f"No nodes could then hold {misfits:,} of the jobs, so Slurm would never start those."
+        ]
     return [
-        f"{limit} is too low for {count:,} of the jobs even when each is alone, so Slurm would "
-        "never start those."
+        f"{limit} rules out {count:,} of the jobs even when each is alone, so Slurm would never "
+        "start those."
         for limit, count in after.phases[0]["broken"].items()
-        if count > broken_before.get(limit, 0)
+        if count > before.phases[0]["broken"].get(limit, 0)
     ]
 
 

@@ -1,5 +1,6 @@
 """The report of a what-if on a site."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -7,83 +8,96 @@ from typing import Any
 
 from schedbench.core.effects import NOTICED_SHARE, VOID
 from schedbench.core.statistics import Interval
-from schedbench.reporting.document import Block, Code, Document, Heading, Picture, Table
+from schedbench.reporting.document import Block, Code, Document, Heading, Items, Picture, Table
 from schedbench.reporting.effects import MAX_ROWS, effect_blocks, effects_data, setting_records
 from schedbench.reporting.figures import GREY, Figure
 from schedbench.reporting.ratios import ROW_HEIGHT, draw_rows, side_colour
-from schedbench.reporting.trust import NO_VERDICT, is_far_off, marked, void_blocks
-from schedbench.reporting.wording import NOTHING, duration, number, verdict
-from schedbench.slurm.advice import lines_for
+from schedbench.reporting.trust import is_far_off, marked
+from schedbench.reporting.wording import NOTHING, counted, duration, number
+from schedbench.slurm.advice import lines_for, remarks_on
 from schedbench.slurm.names import SiteNames
-from schedbench.slurm.replay_report import figures_of, replay_document
+from schedbench.slurm.recommendation import gains, losers_of, reason_of, recommendation, verdict_of
+from schedbench.slurm.replay_report import cause_blocks, figures_of, replay_document, trust_of
 from schedbench.slurm.replaying import Result
 from schedbench.slurm.what_if import LEAST_SECONDS, MIDDLE, Change, SiteWhatIf, spread, spread_of
 
+_HEADER = "setting", "mean wait\n(spread)", "p95\nwait", "longest\nwait", "slowdown", "utilization"
 _CAPTION = (
-    "Each setting against the base, on the same jobs. Here p95 and the longest wait are taken in "
-    "each replay and then averaged, so they differ from those of the jobs' mean waits above."
+    "The 95th percentile (p95) and the longest wait are taken in each replay, and then averaged."
 )
 
 
 def site_what_if_document(answer: SiteWhatIf, fixed: Sequence[str], names: SiteNames) -> Document:
     """The report of a what-if on a site. `fixed` are the changes that make the base."""
     answer = replace(answer, changes=[_renamed(change, names) for change in answer.changes])
-    base, replay = replay_document(answer.base, names), answer.base.replay
+    exported, replay = replay_document(answer.exported, names), answer.exported.replay
+    before, changes, judged = answer.base, answer.changes, not is_far_off(replay)
     said = [names.within(f"The base is the site with {' '.join(fixed)}.")] if fixed else []
-    before, judged = answer.base.result, not is_far_off(replay)
-    modelled = [each for each in answer.changes if not each.reasons]
+    modelled, trust = (
+        [each for each in changes if not each.reasons],
+        trust_of(answer.exported, names),
+    )
     best = sorted(modelled, key=lambda each: each.overall.change.value)[:MAX_ROWS]
     shown = [each for each in modelled if any(each is other for other in best)]
     effects = {each.result.variant.name: each.effects for each in modelled}
-    void = [each for each in answer.changes if each.reasons][: MAX_ROWS - len(shown)]
-    figure = marked(partial(_draw_waits, before, shown + void, judged), replay)
-    header = (
-        "setting",
-        "verdict",
-        "mean wait\n(spread)",
-        "change",
-        "p95\nwait",
-        "longest\nwait",
-        "slowdown",
-        "util.",
+    void = [each for each in changes if each.reasons][: MAX_ROWS - len(shown)]
+    figure, advised = (
+        marked(partial(_draw_waits, before, shown + void, judged), replay),
+        next(iter(gains(before, changes, judged)), None),
     )
-    rows = [_row(before, "", "")]
-    for change in answer.changes:
-        row = _row(change.result, _verdict(change, judged), _share(change))
-        rows.append(row[:2] + [NOTHING] * len(row[2:]) if change.reasons else row)
+    reasons = [
+        f"{each.result.variant.name} {VOID if each.reasons else 'gets no verdict'}. "
+        f"{reason_of(each, judged)}"
+        for each in changes
+        if each.reasons or (judged and each.doubted)
+    ]
     blocks: list[Block] = [
-        *base.blocks,
-        Heading("What changes"),
-        Table(header, rows, 2, _CAPTION),
-        *void_blocks({each.result.variant.name: each.reasons for each in answer.changes}),
+        *recommendation(
+            before,
+            changes,
+            judged,
+            _instructions(before, advised.result, names)
+            if advised
+            else _lone_warnings(before, changes, names),
+        ),
+        Heading("How far to trust this"),
+        *trust.summary,
+        "The same jobs are replayed each time. Users may react to a change, and that is not "
+        "modelled.",
+        Heading("What was tried"),
+        _overview(before, changes, judged),
+        Items(reasons) if reasons else "",
     ]
     if modelled:
+        rows = [_row(each) for each in (before, *(change.result for change in modelled))]
         blocks += [
             Picture("settings", "Mean wait by setting", figure),
-            *effect_blocks(effects, {each.result.variant.name for each in shown}, replay),
+            Heading("Details: the waits, and who gains and loses"),
             f"A spread is the middle {MIDDLE[1] - MIDDLE[0]}% of the runs. A change is clear only "
-            f"if the two spreads are apart, and it is over {NOTICED_SHARE:.0%} and {LEAST_SECONDS} "
-            "s. The same jobs are replayed each time: users may react to a change, and that is not "
-            "modelled.",
-            Heading("How to make the change"),
-            *(
-                block
-                for change in modelled
-                for block in _instructions(before, change.result, names)
-            ),
+            f"if the two spreads are apart, it is over {NOTICED_SHARE:.0%} and {LEAST_SECONDS} s, "
+            "and the replay is close for those jobs.",
+            Table(_HEADER, rows, 1, _CAPTION),
+            *effect_blocks(effects, {each.result.variant.name for each in shown}, replay),
+            Heading("Details: how to make each change"),
+            *(block for each in modelled for block in _instructions(before, each.result, names)),
         ]
+    blocks += [
+        Heading("Details: the replay against the record"),
+        *trust.details,
+        *cause_blocks(answer.exported.result, names),
+    ]
     settings = [{"setting": "base", "verdict": "baseline"} | figures_of(before, names)]
-    settings += [_setting_data(before, each, judged, names) for each in answer.changes]
-    return replace(
-        base,
-        title=f"What if: {answer.base.site.name}",
+    settings += [_setting_data(before, each, judged, names) for each in changes]
+    return Document(
+        title=f"What if: {answer.exported.site.name}",
         blocks=blocks,
-        caveats=[*base.caveats, *said],
+        caveats=[*exported.caveats, *said],
         figure=figure,
         data={
-            "site": answer.base.site.name,
-            "replay": base.data,
-            "not_modelled": base.data["not_modelled"],
+            "site": answer.exported.site.name,
+            "recommended": advised.result.variant.name if advised else None,
+            "replay": exported.data,
+            "not_modelled": exported.data["not_modelled"],
             "settings": settings,
             **names.key,
         },
@@ -93,6 +107,31 @@ def site_what_if_document(answer: SiteWhatIf, fixed: Sequence[str], names: SiteN
     )
 
 
+def _overview(before: Result, changes: list[Change], judged: bool) -> Table:
+    def figures(result: Result) -> list[str]:
+        return [number(result.mean(name)) for name in ("cpu_hours", "offered_cpu_hours")]
+
+    rows = [["base", "", "", duration(before.mean("mean_wait")), "", *figures(before)]]
+    for change in changes:
+        kinds = Counter(kind for kind, _ in losers_of(change) if judged)
+        who = ", ".join(
+            f"{n} QOS" if kind == "QOS" else counted(n, kind) for kind, n in kinds.items()
+        )
+        cells = [who, duration(change.overall.wait), _share(change), *figures(change.result)]
+        name, said = change.result.variant.name, verdict_of(change, judged)
+        rows.append([name, said, *([NOTHING] * len(cells) if change.reasons else cells)])
+    header = (
+        "setting",
+        "verdict",
+        "who loses",
+        "mean\nwait",
+        "change",
+        "CPU-hours\nused",
+        "CPU-hours\noffered",
+    )
+    return Table(header, rows, 3)
+
+
 def _renamed(change: Change, names: SiteNames) -> Change:
     variant = replace(change.result.variant, name=names.within(change.result.variant.name))
     return replace(
@@ -100,13 +139,8 @@ def _renamed(change: Change, names: SiteNames) -> Change:
         result=replace(change.result, variant=variant),
         effects=names.in_effects(change.effects),
         reasons=[*map(names.within, change.reasons)],
+        doubted=[(kind, names.of(kind, name)) for kind, name in change.doubted],
     )
-
-
-def _verdict(change: Change, judged: bool) -> str:
-    if change.reasons:
-        return VOID
-    return verdict(change.overall.change, 0) if judged else NO_VERDICT
 
 
 def _share(change: Change) -> str:
@@ -114,23 +148,38 @@ def _share(change: Change) -> str:
     return f"{change.overall.change.value / base:+.0%}" if base >= 1 else NOTHING
 
 
-def _row(result: Result, judgement: str, change: str) -> list[str]:
+def _row(result: Result) -> list[str]:
     low, high = map(duration, spread_of(result))
     low = low.removesuffix(high[high.index(" ") :])
     return [
-        *(result.variant.name or "base", judgement),
+        result.variant.name or "base",
         f"{duration(result.mean('mean_wait'))} ({low} to {high})",
-        *(change, duration(result.mean("p95_wait")), duration(result.mean("max_wait"))),
+        *(duration(result.mean("p95_wait")), duration(result.mean("max_wait"))),
         *(number(result.mean("mean_bsld")), f"{result.mean('utilization'):.3f}"),
     ]
 
 
 def _warnings(before: Result, after: Result, names: SiteNames) -> list[str]:
-    notes = [names.within(note) for note in after.notes if note not in before.notes]
+    notes = [note for note in after.notes if note not in before.notes]
+    known = {*before.phases[0]["overridden"]}
+    notes += [
+        f"{limit.rpartition('=')[0]} binds no job, since a QOS sets the same limit and overrides "
+        "it."
+        for limit in after.phases[0]["overridden"]
+        if limit not in known
+    ][:1]
+    notes = [*map(names.within, [*notes, *remarks_on(before.variant.config, after.variant.config)])]
     times = ([each[1:] for each in side.variant.config.absences] for side in (before, after))
     return notes + (
         ["Its reservations or events differ too."] if next(times) != next(times) else []
     )
+
+
+def _lone_warnings(before: Result, changes: list[Change], names: SiteNames) -> list[str]:
+    """Those of the only change, which may say why it gains nothing."""
+    return [
+        " ".join(_warnings(before, each.result, names)) for each in changes if len(changes) == 1
+    ]
 
 
 def _instructions(before: Result, after: Result, names: SiteNames) -> Iterator[Block]:
@@ -138,10 +187,23 @@ def _instructions(before: Result, after: Result, names: SiteNames) -> Iterator[B
     own = (
         []
         if variant.policy == before.variant.policy
-        else ["Slurm needs a priority plugin, or a script that sets SiteFactor, for such a policy."]
+        else [
+            "An unpatched Slurm can follow such a policy, through a script that sets each waiting "
+            "job's priority with `scontrol update SiteFactor=`."
+        ]
     )
     nothing = [] if lines or own else ["There is nothing to change in Slurm."]
-    yield " ".join([f"{variant.name}:", *own, *nothing, *_warnings(before, after, names)])
+    how = (
+        ["Put each setting's line in slurm.conf in place of its old one."]
+        if any(not x.startswith("sacctmgr") for x in lines)
+        else []
+    )
+    if before.variant.config.nodes.keys() != variant.config.nodes.keys():
+        how += ["Then restart Slurm's daemons. A node with GPUs needs its line in gres.conf too."]
+    how += (
+        ["Run the commands as an operator."] if any(x.startswith("sacctmgr") for x in lines) else []
+    )
+    yield " ".join([f"For {variant.name}:", *how, *own, *nothing, *_warnings(before, after, names)])
     yield Code(names.in_lines(lines)) if lines else ""
 
 
@@ -151,12 +213,12 @@ def _setting_data(before: Result, change: Change, judged: bool, names: SiteNames
     figures = figures_of(after, names) | {"ratio": change.overall.wait / base if base else None}
     return {
         "setting": after.variant.name,
-        "verdict": _verdict(change, judged),
+        "verdict": verdict_of(change, judged),
         **(dict.fromkeys(figures) | {"why": {}} if change.reasons else figures),
         **effects_data(change.effects, bool(change.reasons), judged),
         "lines": [] if change.reasons else names.in_lines(lines),
         "notes": change.reasons or _warnings(before, after, names),
-        "reason": " ".join(change.reasons),
+        "reason": reason_of(change, judged),
     }
 
 
@@ -167,7 +229,10 @@ def _draw_waits(before: Result, changes: list[Change], judged: bool, figure: Fig
 
     figure.set_figheight(1.3 + ROW_HEIGHT * len(changes))
     rows = [(e.result.variant.name, None if e.reasons else minutes(e.result)) for e in changes]
-    styles = [{"color": side_colour(judged * each.overall.change.side(0))} for each in changes]
+    styles = [
+        {"color": side_colour((judged and not each.doubted) * each.overall.change.side(0))}
+        for each in changes
+    ]
     title = "Mean wait in minutes, with its spread. The grey band is the spread of the base."
     axes, base = figure.subplots(), minutes(before)
     axes.axvspan(base.low or 0, base.high or 0, color=GREY, alpha=0.2, linewidth=0)

@@ -1,0 +1,151 @@
+"""The opening of a what-if on a site: what to do, what it gains, who loses, and the CPU-hours."""
+
+from collections.abc import Iterable, Iterator
+
+from schedbench.core.effects import VOID, Effect
+from schedbench.reporting.document import Block, bold
+from schedbench.reporting.trust import NO_VERDICT
+from schedbench.reporting.wording import counted, duration, number, verdict
+from schedbench.slurm.replaying import Result
+from schedbench.slurm.what_if import Change
+
+_NAMED_LOSERS = 3
+_SAME_HOURS = 0.003  # A smaller change comes from which nodes the jobs happen to get.
+
+
+def verdict_of(change: Change, judged: bool) -> str:
+    if change.reasons:
+        return VOID
+    return verdict(change.overall.change, 0) if judged and not change.doubted else NO_VERDICT
+
+
+def reason_of(change: Change, judged: bool) -> str:
+    """Why it has no verdict, if it has none."""
+    if change.reasons or not judged:
+        return " ".join(change.reasons) or "The replay is far off the recorded waits."
+    groups = " and ".join(spelt(*each) for each in change.doubted)
+    return groups and f"The replay is far off for {groups}, which this change is about."
+
+
+def losers_of(change: Change) -> list[tuple[str, Effect]]:
+    """The groups that clearly wait longer, each with its kind. The largest loss comes first."""
+    every = ((kind, each) for kind, own in change.effects.items() for each in own if len(own) > 1)
+    losers = ((kind, each) for kind, each in every if each.is_clear and each.change.value > 0)
+    return sorted(
+        losers, key=lambda pair: (pair[0] == "user", -pair[1].change.value * pair[1].jobs)
+    )
+
+
+def spelt(kind: str, group: str) -> str:
+    """A numbered name has its kind in it already."""
+    return group if f"{kind} " in group else f"{kind} {group}"
+
+
+def gains(before: Result, changes: list[Change], judged: bool) -> list[Change]:
+    """The clear gains that an administrator could make, the best first."""
+    possible = (each for each in changes if each.result.variant.load == before.variant.load)
+    better = (each for each in possible if verdict_of(each, judged) == "better")
+    return sorted(better, key=lambda each: each.overall.wait)
+
+
+def recommendation(
+    before: Result, changes: list[Change], judged: bool, how: Iterable[Block]
+) -> Iterator[Block]:
+    """`how` says how to make the best change."""
+    change = next(iter(gains(before, changes, judged)), changes[0] if len(changes) == 1 else None)
+    if change is None or verdict_of(change, judged) in (VOID, NO_VERDICT):
+        yield _nothing_to_do(before, changes, judged)
+        return
+    name, said, overall = change.result.variant.name, verdict_of(change, judged), change.overall
+    advice = {"better": f"Use {name}.", "worse": f"Do not use {name}."}.get(
+        said, f"{name} makes no clear difference."
+    )
+    if change.result.variant.load != before.variant.load:
+        how = {"better": "shorter", "worse": "longer"}.get(said, "much the same")
+        advice = f"With {name}, waits are {how}."
+    waiting, side = (
+        number(abs(overall.change.value) * overall.jobs / 3600, 2),
+        "less" if said == "better" else "more",
+    )
+    total = f" Over {counted(overall.jobs, 'job')}, that is {waiting} hours {side} of waiting."
+    yield (
+        f"{bold(advice)} The mean wait goes {_from_to(overall)}, and the longest from "
+        f"{duration(before.mean('max_wait'))} to {duration(change.result.mean('max_wait'))}."
+        + (total if overall.is_clear else "")
+    )
+    yield f"{bold('Who loses:')} {_who_loses(change)}"
+    yield f"{bold('CPU-hours:')} {_cpu_hours(before, change.result)}"
+    yield from how
+    free = [each for each in gains(before, changes, judged) if _added(before, each.result) <= 0]
+    if free and _added(before, change.result) > 0:
+        yield (
+            f"{bold('With no new nodes,')} the best choice is {free[0].result.variant.name}. The "
+            f"mean wait then goes {_from_to(free[0].overall)}."
+        )
+
+
+def _nothing_to_do(before: Result, changes: list[Change], judged: bool) -> str:
+    if len(changes) == 1 or not judged:
+        what = changes[0].result.variant.name if len(changes) == 1 else "these settings"
+        return f"{bold(f'No advice can be given on {what}.')} {reason_of(changes[0], judged)}"
+    unknown = sum(verdict_of(each, judged) in (VOID, NO_VERDICT) for each in changes)
+    if unknown == len(changes):
+        return f"{bold('No advice can be given.')} The reason for each setting is below."
+    rest = f" Another {unknown:,} got no verdict, for the reasons below." if unknown else ""
+    return (
+        f"{bold('Keep the settings as they are.')} Of the {len(changes) - unknown:,} that were "
+        "judged, none that you can set clearly shortens the mean wait of "
+        f"{duration(before.mean('mean_wait'))}.{rest}"
+    )
+
+
+def _from_to(effect: Effect) -> str:
+    share = f" ({effect.change.value / effect.base_wait:+.0%})" if effect.base_wait >= 1 else ""
+    return f"from {duration(effect.base_wait)} to {duration(effect.wait)}{share}"
+
+
+def _who_loses(change: Change) -> str:
+    losers = losers_of(change)
+    sentences = [
+        f"The mean wait of {spelt(kind, each.group)} goes {_from_to(each)}."
+        for kind, each in losers[:_NAMED_LOSERS]
+    ]
+    sentences += (
+        [f"The details show {len(losers) - _NAMED_LOSERS:,} more."]
+        if losers[_NAMED_LOSERS:]
+        else []
+    )
+    unsure = [
+        spelt(kind, each.group)
+        for kind, own in change.effects.items()
+        for each in own
+        if not each.trusted and (kind != "user" or each.change.side(0) > 0)
+    ]
+    others = f" and {len(unsure) - _NAMED_LOSERS:,} more" if unsure[_NAMED_LOSERS:] else ""
+    doubt = f"The replay is too far off to say for {', '.join(unsure[:_NAMED_LOSERS])}{others}."
+    return " ".join(
+        [
+            *(sentences or ["No partition, QOS or user clearly waits longer."]),
+            *([doubt] if unsure else []),
+        ]
+    )
+
+
+def _added(before: Result, after: Result) -> float:
+    return after.mean("offered_cpu_hours") - before.mean("offered_cpu_hours")
+
+
+def _cpu_hours(before: Result, after: Result) -> str:
+    def compared(name: str) -> str:
+        old, new = before.mean(name), after.mean(name)
+        same = abs(new - old) <= _SAME_HOURS * old
+        return (
+            f"about {number(old)} either way"
+            if same
+            else f"{number(new)} in place of {number(old)}"
+        )
+
+    return (
+        f"In the period of the log, the machine offers {compared('offered_cpu_hours')}, and the "
+        f"jobs use {compared('cpu_hours')}."
+    )

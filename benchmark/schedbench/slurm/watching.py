@@ -1,0 +1,154 @@
+"""Replays in which some jobs' waiting is tallied apart, and what stood in each one's way."""
+
+from collections import Counter
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from schedbench.arrays import Bools, Floats, Ints
+from schedbench.core.explanation import Explained, Overtaker
+from schedbench.reporting.figures import COLOURS, Axes
+from schedbench.slurm.engine.state import WATCHED, Resource, Site
+from schedbench.slurm.jobs import SiteJobs
+from schedbench.slurm.model import SiteModel
+from schedbench.slurm.replay_report import CAUSES
+from schedbench.slurm.run import run
+
+
+class Watch:
+    def __init__(self, model: SiteModel, rows: list[int], phases: int) -> None:
+        self.rows, self._model, self._phases = rows, model, phases
+        self._typical: dict[int | str, tuple[int, int]] = {}  # each job's row and phase
+        self._run = lru_cache(1)(
+            lambda policy, phase: run(model, policy, phase / phases, rows).site
+        )
+
+    def tallies(self, policy: Any, others: Ints) -> Ints:
+        """Seconds by phase, by job and by cause. The `others` come last, as one."""
+        runs = (
+            run(self._model, policy, n / self._phases, [*self.rows, others])
+            for n in range(self._phases)
+        )
+        return np.array([each.site.waited[WATCHED:] for each in runs])
+
+    def named(self, seconds: Floats) -> dict[str, int]:
+        """Whole seconds that add up to the rounded sum, by cause, the largest first."""
+        whole = np.diff(np.rint(np.cumsum(seconds)), prepend=0).astype(int).tolist()
+        causes = (CAUSES.get(name, name) for name in self._model.limits.causes)
+        return dict((+Counter(dict(zip(causes, whole, strict=True)))).most_common())
+
+    def explained(self, place: int, policy: Any, seconds: Ints, under_rival: Ints) -> Explained:
+        model, row = self._model, self.rows[place]
+        source, job, waits = model.source, model.jobs[row], seconds.sum(axis=1)
+        mean, recorded = (
+            seconds.mean(axis=0),
+            int(source["start" if source.ran[row] else "cancel"][row] - source["submit"][row]),
+        )
+        early = min(max(0, model.opening - source["submit"][row]), mean[job["cause"]])
+        mean[job["cause"]] -= early
+        why = self.named(mean) | ({BEFORE: int(early)} if early else {})
+        if row in model.stuck:
+            why = {model.stuck[row]: recorded}
+        phase = int(np.abs(waits - waits.mean()).argmin())
+        self._typical[_id_of(source, row)] = row, phase
+        ran, later = (site := self._run(policy, phase)).jobs, self._overtook(site, row)
+        cpus = ran["amounts"][later, Resource.CPUS]
+        held = (
+            cpus
+            * (np.minimum(ran["start"] + ran["run"], self._turn(site, row)) - ran["start"])[later]
+        )
+        facts = zip(np.flatnonzero(later).tolist(), cpus.tolist(), held.tolist(), strict=True)
+        overtakers = [
+            Overtaker(_id_of(source, r), int(source["user"][r]), c, h) for r, c, h in facts
+        ]
+        return Explained(
+            job=_id_of(source, row),
+            **{
+                name: int(job[field])
+                for name, field in (("user", "user"), ("width", "cpus"), ("estimate", "limit"))
+            },
+            run=int(job["run"]) * bool(source.ran[row]),
+            wait=sum(why.values()),
+            baseline_wait=recorded if row in model.stuck else round(under_rival.sum(axis=1).mean()),
+            why=why,
+            overtaken_by=sorted(overtakers, key=lambda each: -each.held),
+            recorded_wait=recorded if recorded >= 0 else None,
+            reason=source.texts[source["reason"][row]].replace("None", ""),
+            started=bool(source.ran[row]),
+        )
+
+    def fair_share(self, policy: Any, row: int) -> float | None:
+        """The factor of a job's association as the replay ends, if Slurm's priority weighs it."""
+        site = self._run(policy, 0)
+        if site.rules.own_priority or not site.rules.fair_share_weight:
+            return None
+        return float(site.associations["factor"][site.jobs["association"][row]])
+
+    def _turn(self, site: Site, row: int) -> int:
+        """When a job stopped waiting."""
+        return int(site.jobs["cancel" if row in self._model.stuck else "since"][row])
+
+    def _overtook(self, site: Site, row: int) -> Bools:
+        """The jobs that came later, and started sooner on nodes of this job's partition."""
+        later = (np.arange(len(site.jobs)) > row) & (site.jobs["start"] < self._turn(site, row))
+        return later & (self._cpus_near(site, row) > 0) & ~self._model.source.pinned
+
+    def _cpus_near(self, site: Site, row: int) -> Ints:
+        """Each job's CPUs on the nodes of this job's partition."""
+        nodes, shares = (
+            self._model.partitions[site.jobs["partition"][row]].nodes,
+            site.shares[: site.state[0]["shares"]],
+        )
+        so_far = np.append(0, np.cumsum(shares["cpus"] * np.isin(shares["node"], nodes)))
+        first = site.jobs["first_share"]
+        return so_far[first + site.jobs["shares"]] - so_far[first]
+
+    def draw(self, policy: Any, job: Explained, axes: Axes) -> None:
+        """The CPUs in use in a job's partition around its wait."""
+        row, phase = self._typical[job.job]
+        site = self._run(policy, phase)
+        jobs, origin = site.jobs, int(site.jobs["eligible"][row])
+        wait, cpus, later = (
+            self._turn(site, row) - origin,
+            self._cpus_near(site, row),
+            self._overtook(site, row),
+        )
+        margin, itself = max(wait, 600) // 6, np.arange(len(jobs)) == row
+        begin, end = (
+            (t - origin).clip(-margin, wait + margin)
+            for t in (jobs["start"], jobs["start"] + jobs["run"])
+        )
+        times = np.unique(np.concatenate([begin, end, [-margin, wait + margin]]))
+        levels = [
+            np.cumsum(
+                np.subtract(
+                    *(
+                        np.bincount(np.searchsorted(times, t), cpus * own, len(times))
+                        for t in (begin, end)
+                    )
+                )
+            )
+            for own in (~later & ~itself, later, itself)
+        ]
+        name, unit = ("Hours", 3600) if wait > 3 * 3600 else ("Minutes", 60)
+        titles, colours = (
+            ("other jobs", "jobs that overtook it", "the job"),
+            ("#C8C8C8", COLOURS[4], COLOURS[0]),
+        )
+        axes.stackplot(
+            times / unit, levels, labels=titles, colors=colours, step="post", linewidth=0
+        )
+        for time, style, title in ((0, "--", "it arrives"), (wait, "-", "its wait ends")):
+            axes.axvline(time / unit, color="black", linestyle=style, linewidth=1, label=title)
+        size = site.nodes["cpus"][self._model.partitions[jobs["partition"][row]].nodes].sum()
+        axes.set(xlim=(times[0] / unit, times[-1] / unit), ylim=(0, max(1, size)))
+        axes.set(xlabel=f"{name} from its arrival", ylabel="CPUs in use in its partition")
+
+
+def _id_of(jobs: SiteJobs, row: int) -> int | str:
+    text = jobs.texts[jobs["JobID"][row]] or str(jobs["job_id"][row])
+    return int(text) if text.isdecimal() else text
+
+
+BEFORE = "the window to begin"
