@@ -92,7 +92,6 @@ def test_another_load_moves_only_the_windows_own_jobs(tmp_path):
     [
         ({"Start": T0 + 9, "End": T0}, "line 2: Start and End must be times"),
         ({"Start": "noon", "End": T0}, "line 2: Start must be a time"),
-        ({"Start": 9, "End": 99}, "line 2: no job that ran became eligible"),
         ({"From": 9, "End": 99}, "line 1: there is no column Start"),
         ([WINDOW, WINDOW | {"End": T0 + 9999}], "line 3: this is a second window"),
     ],
@@ -100,3 +99,9 @@ def test_another_load_moves_only_the_windows_own_jobs(tmp_path):
 def test_a_bad_window_is_named(tmp_path, window, message):
     with pytest.raises(SchedbenchError, match=f"window.txt, {message}"):
         load_site(write(tmp_path, [BOTH, job(5000)], window=window))
+
+
+def test_a_window_that_holds_no_job_is_ignored_and_every_answer_opens_with_that(tmp_path):
+    write(tmp_path, [job()], window={"Start": 9, "End": 99})
+    assert waits(tmp_path) == [0]
+    assert "No job that ran became eligible in the period of window.txt" in said(tmp_path)[:200]

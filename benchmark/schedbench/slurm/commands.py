@@ -76,6 +76,8 @@ def table(command: list[str], columns: list[str]) -> bytes:
         note(f"This Slurm has no column {lacking[0]}, so the export goes without it.")
         columns.remove(lacking[0])
         return table(command, columns)
+    if len(text.strip().splitlines()) < 2:
+        return "|".join(columns).encode() + b"\n"
     titles = text.partition(b"\n")[0].decode(errors="replace").strip().split("|")
     wanted = {*map(key_of, columns)}
     if all(kept := [not title or key_of(title) in wanted for title in titles]):

@@ -12,13 +12,12 @@ from schedbench.errors import SchedbenchError
 from schedbench.plugins.files import files_named, name_of
 from schedbench.reporting.document import Block, Table, bold
 from schedbench.reporting.explanation import Explanation, Subject, explanation_document
-from schedbench.reporting.trust import FAR_OFF, is_far_off
 from schedbench.reporting.wording import counted, duration
 from schedbench.slurm.folder import SiteFolder
 from schedbench.slurm.jobs import SiteJobs
 from schedbench.slurm.model import SiteModel
 from schedbench.slurm.names import SiteNames, names_at
-from schedbench.slurm.replay_report import MEANINGS
+from schedbench.slurm.replay_report import MEANINGS, caveats_of
 from schedbench.slurm.replaying import Replayed, Variant, phases_for, replay_site
 from schedbench.slurm.run import SLURMS_OWN, load_priority
 from schedbench.slurm.watching import BEFORE, Watch
@@ -76,10 +75,7 @@ def explanation_at(
             title=f"Why jobs waited under {label(method)}, on {site.name}",
             baseline="" if rival == method else label(rival),
             causes=_MEANINGS,
-            caveats=[
-                FAR_OFF if method == SLURMS_OWN and is_far_off(replayed.replay) else "",
-                mean if count > 1 else "",
-            ],
+            caveats=[*caveats_of(replayed), *([mean] if count > 1 else [])],
             user_name=lambda code: names.of("user", jobs.texts[code]) or "an unknown user",
             draw=partial(watch.draw, method),
             opening=opening,

@@ -192,8 +192,13 @@ def _tables(
         where += [f"start={_spelt(since)}", f"end={_spelt(end)}"] if "TimeStart" in columns else []
         command = ["sacctmgr", "--readonly", "-P", "show", what, *where]
         try:
-            yield name, table([*command, "format="], columns.split(","))
+            text = table([*command, "format="], columns.split(","))
         except RefusalError as error:
             if error.cause != "permission denied":
                 raise
             note(f"You may not see what {name} would hold (PrivateData), so it is left out. {_ASK}")
+            continue
+        if "TimeStart" in columns or len(text.splitlines()) > 1:
+            yield name, text
+        else:
+            note(f"sacctmgr shows no {what} to you, so there is no {name}. {_ASK}")

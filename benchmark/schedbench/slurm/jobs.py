@@ -61,6 +61,7 @@ class SiteJobs:
     texts: list[str]  # The last one is empty, for code -1.
     notes: list[str] = field(default_factory=list)
     zoneless: bool = False  # whether its times were taken as UTC
+    warning: str = ""  # for the top of every answer
     window: tuple[int, int] = (0, 0)  # the start and the end of the period
     usage: dict[tuple[str, str, str], float] = field(default_factory=dict)  # by association, then
 

@@ -9,7 +9,7 @@ from schedbench.reporting.wording import counted, duration, number, verdict
 from schedbench.slurm.replaying import Result
 from schedbench.slurm.what_if import Change
 
-_NAMED_LOSERS = 3
+_NAMED = 2
 _SAME_HOURS = 0.003  # A smaller change comes from which nodes the jobs happen to get.
 
 
@@ -31,9 +31,7 @@ def losers_of(change: Change) -> list[tuple[str, Effect]]:
     """The groups that clearly wait longer, each with its kind. The largest loss comes first."""
     every = ((kind, each) for kind, own in change.effects.items() for each in own if len(own) > 1)
     losers = ((kind, each) for kind, each in every if each.is_clear and each.change.value > 0)
-    return sorted(
-        losers, key=lambda pair: (pair[0] == "user", -pair[1].change.value * pair[1].jobs)
-    )
+    return sorted(losers, key=lambda pair: -pair[1].change.value * pair[1].jobs)
 
 
 def spelt(kind: str, group: str) -> str:
@@ -106,23 +104,22 @@ def _from_to(effect: Effect) -> str:
 
 def _who_loses(change: Change) -> str:
     losers = losers_of(change)
-    sentences = [
-        f"The mean wait of {spelt(kind, each.group)} goes {_from_to(each)}."
-        for kind, each in losers[:_NAMED_LOSERS]
-    ]
-    sentences += (
-        [f"The details show {len(losers) - _NAMED_LOSERS:,} more."]
-        if losers[_NAMED_LOSERS:]
-        else []
+    users, classes = (
+        [each for each in losers if (each[0] == "user") == side] for side in (True, False)
     )
+    named = classes[:_NAMED] + users[:_NAMED]
+    sentences = [
+        f"The mean wait of {spelt(kind, each.group)} goes {_from_to(each)}." for kind, each in named
+    ]
+    sentences += [f"Another {len(losers) - len(named):,} lose too."] if losers[len(named) :] else []
     unsure = [
         spelt(kind, each.group)
         for kind, own in change.effects.items()
         for each in own
         if not each.trusted and (kind != "user" or each.change.side(0) > 0)
     ]
-    others = f" and {len(unsure) - _NAMED_LOSERS:,} more" if unsure[_NAMED_LOSERS:] else ""
-    doubt = f"The replay is too far off to say for {', '.join(unsure[:_NAMED_LOSERS])}{others}."
+    others = f" and {len(unsure) - _NAMED:,} more" if unsure[_NAMED:] else ""
+    doubt = f"The replay is too far off to say for {', '.join(unsure[:_NAMED])}{others}."
     return " ".join(
         [
             *(sentences or ["No partition, QOS or user clearly waits longer."]),

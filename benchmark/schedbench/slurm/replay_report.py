@@ -67,9 +67,7 @@ def replay_document(replayed: Replayed, names: SiteNames) -> Document:
         Heading("The replay against the record"),
         *trust.details,
     ]
-    document = Document(
-        f"Replay: {site.name}", blocks, caveats=[FAR_OFF] if is_far_off(replay) else []
-    )
+    document = Document(f"Replay: {site.name}", blocks, caveats=caveats_of(replayed))
     data = {
         "site": site.name,
         **(trust_data(replay) if replay else {"correlation": None, "far_off": False}),
@@ -87,6 +85,12 @@ def replay_document(replayed: Replayed, names: SiteNames) -> Document:
         data=data | trust.lists,
         records=partial(_job_records, replayed, names),
     )
+
+
+def caveats_of(replayed: Replayed) -> list[str]:
+    """Under another policy, the waits are not meant to be the recorded ones."""
+    far_off = replayed.result.variant.policy == SLURMS_OWN and is_far_off(replayed.replay)
+    return [*filter(None, (replayed.site.jobs.warning, FAR_OFF if far_off else ""))]
 
 
 class Trust(NamedTuple):

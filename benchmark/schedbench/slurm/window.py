@@ -15,7 +15,6 @@ import numpy as np
 from schedbench.arrays import Floats
 from schedbench.core.grammar import whole
 from schedbench.kernels.layout import NEVER
-from schedbench.reporting.wording import counted
 from schedbench.slurm.accounts import has_limit_on_minutes, usage_factor
 from schedbench.slurm.conf import value_in
 from schedbench.slurm.config import Association, Config
@@ -38,29 +37,35 @@ def files_of_window(folder: Path) -> list[Path]:
 def in_window(jobs: SiteJobs, config: Config, timezone: str | None) -> SiteJobs:
     """The jobs without those that had ended before the window, which leave only their usage."""
     folder, first, last = jobs.path.parent, int(jobs["submit"][0]), int(jobs["end"].max())
-    if is_given := (path := folder / "window.txt").exists():
-        start, end = _read(path, jobs, clock := Clock(timezone))
-        if clock.assumed_utc != jobs.zoneless:
-            jobs.notes.append(
-                f"Only one of window.txt and jobs.txt names its time zone. {ZONE_FIX}"
-            )
-    else:
+    path, clock, warning = folder / "window.txt", Clock(timezone), ""
+    start, end = _read(path, clock) if path.exists() else (0, 0)
+    is_given = bool(np.any(jobs.ran & (jobs["submit"] >= start) & (jobs["submit"] <= end)) and end)
+    if is_given and clock.assumed_utc != jobs.zoneless:
+        jobs.notes.append(f"Only one of window.txt and jobs.txt names its time zone. {ZONE_FIX}")
+    if end and not is_given:
+        warning = (
+            f"No job that ran became eligible in the period of window.txt, from {moment(start)} "
+            f"to {moment(end)}. So that file is ignored, and the figures are those of the whole "
+            "log."
+        )
+    if not is_given:
         start, end = _inferred_start(jobs, config) or first, last
     in_mid_life = start > first
     pinned = jobs.ran & (jobs["start"] < start) & in_mid_life
     inside = jobs.ran & ~pinned & (jobs["submit"] >= start) & (jobs["submit"] <= end)
     parts = {"pinned": pinned.astype(np.int64), "counted": inside.astype(np.int64)}
     earlier = (jobs["end"] <= start) & (jobs["submit"] < start)
-    if not is_given:
+    if not (is_given or warning):
         jobs.notes.append(
-            f"There is no window.txt, so the window's start is inferred as {moment(start)}. Before "
-            f"that, {counted(int(pinned.sum()), 'job')} started, some after waits that nothing in "
-            "the log explains."
+            f"There is no window.txt, so the window's start is inferred as {moment(start)}. "
+            "Jobs that started before then had waits that nothing in the log explains."
             if in_mid_life
             else "With no window.txt, the log is taken to begin on an empty machine."
         )
     usage = _usage(jobs, config, (start, end), has_history=bool(earlier.any()))
-    jobs = replace(jobs, columns=jobs.columns | parts, window=(start, end), usage=usage)
+    jobs = replace(
+        jobs, columns=jobs.columns | parts, window=(start, end), usage=usage, warning=warning
+    )
     return jobs.keeping(~earlier) if earlier.any() else jobs
 
 
@@ -68,18 +73,13 @@ def moment(time: int) -> str:
     return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def _read(path: Path, jobs: SiteJobs, clock: Clock) -> tuple[int, int]:
+def _read(path: Path, clock: Clock) -> tuple[int, int]:
     row, *others = rows_in(path, ("Start", "End"), "")
     if others:
         raise others[0]["start"].fault("this is a second window. Keep one row.")
     start, end = (row[key].parsed(clock) for key in ("start", "end"))
     if start == UNKNOWN or end <= start:
         raise row["start"].fault("Start and End must be times, and End the later one.")
-    if not np.any(jobs.ran & (jobs["submit"] >= start) & (jobs["submit"] <= end)):
-        raise row["start"].fault(
-            f"no job that ran became eligible from {moment(start)} to {moment(end)}. Correct the "
-            "window, or export a longer one."
-        )
     return start, end
 
 
