@@ -150,13 +150,22 @@ def test_a_what_if_opens_with_its_answer(tmp_path):
     assert more["offered_cpu_hours"] / base["offered_cpu_hours"] == pytest.approx(392 / 368)
 
 
-def test_the_opening_names_who_loses_and_a_limit_that_cannot_bind():
-    def opening(change):
-        text = " ".join(repr(what_if(SITES / "C", change, phases=8)).split())
+def test_the_opening_names_who_loses_and_a_limit_that_cannot_bind(tmp_path):
+    def opening(site, change):
+        text = " ".join(repr(what_if(site, change, phases=8)).split())
         return text.partition("How far to trust")[0]
 
-    assert "The mean wait of dag (user 6) goes from" in opening({"user.dag.GrpJobs": 1})
-    assert "MaxJobs of user dag binds no job" in opening({"user.dag.MaxJobs": 1})
+    assert "The mean wait of dag (user 6) goes from" in opening(
+        SITES / "C", {"user.dag.GrpJobs": 1}
+    )
+    write(tmp_path, [job()], qos={"Name": "normal", "MaxJobsPU": 5}, assoc=ASSOC)
+    assert "MaxJobs of user ann binds no job" in opening(tmp_path, {"user.ann.MaxJobs": 1})
+
+
+def test_an_accounts_limit_reaches_the_users_on_whose_rows_sacctmgr_repeats_it(tmp_path):
+    write(tmp_path, [job(), job(wait=1000)], assoc=[each | {"MaxJobs": 1} for each in ASSOC])
+    _, setting = data(what_if(tmp_path, {"account.lab.MaxJobs": 2}, phases=5))["settings"]
+    assert (setting["mean_wait"], len(setting["lines"])) == (0, 1)
 
 
 def test_a_jobs_wait_is_split_into_its_causes(tmp_path):

@@ -20,6 +20,8 @@ _ASSUMED = {
     "events.txt": "no node was down",
 }
 
+_INHERITED = ("maxjobs", "maxwall", "maxtres", "maxtrespernode", "maxtresmins", "priority")
+
 Association = tuple[str, str, str]  # account, user and partition; the last two may be empty
 
 
@@ -63,6 +65,7 @@ def read_config(folder: Path, timezone: str | None = None) -> Config:
         (row["account"].value.lower(), row["user"].value, value_in(row, "partition", str, "")): row
         for row in table("assoc.txt", "Account", "User")
     }
+    associations = _own_settings(associations)
     times = "NodeName", "TimeStart", "TimeEnd"
     absences, zoneless = [], []
     for name, needed in (("reservations.txt", ("Name", *times)), ("events.txt", times)):
@@ -85,6 +88,21 @@ def read_config(folder: Path, timezone: str | None = None) -> Config:
             (*zoneless,),
         ),
     )
+
+
+def _own_settings(rows: dict[Association, Row]) -> dict[Association, Row]:
+    """sacctmgr repeats on each row what it inherits. Without that, a change to an account reaches
+    those below it, as it does in Slurm."""
+
+    def own(key: Association, row: Row) -> Row:
+        above = key[0] if key[1] else value_in(row, "parname", str.lower, "root")
+        parent = rows.get((above, "", ""), {}) if (above, "", "") != key else {}
+        shared = (
+            k for k in _INHERITED if k in row and k in parent and row[k].value == parent[k].value
+        )
+        return row | {name: row[name]._replace(value="") for name in shared}
+
+    return {key: own(key, row) for key, row in rows.items()}
 
 
 def nodes_of(config: Config, partition: str) -> list[str]:
