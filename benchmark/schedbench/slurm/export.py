@@ -68,7 +68,10 @@ def export_site(folder: Path, since: datetime, until: datetime) -> list[Path]:
         "jobs.txt": _jobs([(since, until), (since - history, since)]),
         "slurm.conf": conf_text(lines),
     }
-    if "jobs" in hidden and not (is_trusted and len(_users_in(files["jobs.txt"])) > 1):
+    users = _users_in(files["jobs.txt"])
+    if not (is_trusted or hidden) and len(users) == 1 and users == {output("id", "-un").strip()}:
+        note(f"These jobs are all yours. If others ran jobs too, PrivateData hides them. {_ASK}")
+    if "jobs" in hidden and not (is_trusted and len(users) > 1):
         raise SchedbenchError(
             "The accounting database has PrivateData=jobs, so it shows you only some of the jobs, "
             f"and a replay needs them all. Nothing was written. {_ASK}"

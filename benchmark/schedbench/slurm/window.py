@@ -141,7 +141,7 @@ def _usage(
         for pair, amount in missing.items():
             key = busiest.get(pair, (*pair, ""))
             usage[key] = usage.get(key, 0) + amount * 2**half_lives
-    elif values["PriorityWeightFairshare"] and not has_history:
+    elif values["PriorityWeightFairshare"] and start > jobs["submit"][0] and not has_history:
         lack = (
             f"The window is over {MOST_HALF_LIVES} half-lives long"
             if path
