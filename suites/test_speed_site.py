@@ -43,3 +43,14 @@ def test_a_large_site_and_ten_times_its_jobs(benchmark, tmp_path):
         "peak_gigabytes": round(gigabytes, 2),
         "ten_times_the_jobs": round(replay(larger)[1] / seconds, 1),
     }
+
+
+@pytest.mark.speed
+def test_an_overloaded_site(benchmark, tmp_path):
+    """Its queue keeps growing, so each backfill cycle has hundreds of jobs to plan."""
+    replay(write_site(tmp_path / "small", 1000))
+
+    answer, seconds, _ = benchmark.pedantic(replay, (write_site(tmp_path / "site", 50_000, 1.2),))
+
+    assert answer["mean_wait"] > 1000
+    benchmark.extra_info["seconds"] = round(seconds, 1)

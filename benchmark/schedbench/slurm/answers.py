@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from schedbench.core.views import Policy
@@ -15,7 +15,7 @@ from schedbench.slurm.config import read_config
 from schedbench.slurm.folder import SiteFolder, load_site
 from schedbench.slurm.names import names_at
 from schedbench.slurm.recorded import like_the_site
-from schedbench.slurm.replay_report import replay_document
+from schedbench.slurm.replay_report import remarks_of, replay_document
 from schedbench.slurm.replaying import Variant, phases_for, replay_site
 from schedbench.slurm.run import SLURMS_OWN, load_priority
 from schedbench.slurm.what_if import LEAST_PHASES, site_what_if, tour, variants_of, varied
@@ -49,8 +49,8 @@ def replay(
     site = site if isinstance(site, SiteFolder) else load_site(site)
     base = Variant("", site.config, policy=load_priority(policy))
     replayed = replay_site(site, base, phases_for(site.jobs, phases, least=1), dask)
-    people = names_at(site.jobs, [site.config])
-    report = cache(lambda form: replay_document(replayed, replace(people, form=form)))
+    people, remarks = names_at(site.jobs, [site.config]), remarks_of(replayed)
+    report = cache(lambda form: replay_document(replayed, remarks, replace(people, form=form)))
     figures = ("mean_wait", "recorded_mean_wait", "correlation", "far_off", "why")
     return SiteReplay(
         **{figure: report(NAMES).data[figure] for figure in figures},
@@ -91,5 +91,6 @@ def what_if_on_site(
     result = site_what_if(site, base, variants, phases, dask=dask, resume=resume)
     people = names_at(site.jobs, [site.config, *(each.config for each in variants)])
     said = [f"{name}={text}" for name, text in fixed.items()]
-    report = cache(lambda form: site_what_if_document(result, said, replace(people, form=form)))
+    describe = partial(site_what_if_document, result, remarks_of(result.exported), said)
+    report = cache(lambda form: describe(replace(people, form=form)))
     return WhatIf(_report=report, _inputs=inputs)

@@ -82,7 +82,9 @@ class Record:
             "partition", lambda text: numbers.get(text.partition(",")[0] or hardware.default, -1)
         )
         self._cpus = np.maximum(jobs["allocated"], jobs["cpus"]) * jobs.ran
-        self._times = np.unique(np.concatenate([jobs[name] for name in ("submit", "start", "end")]))
+        moments = {name: jobs[name] for name in ("submit", "start", "end")}
+        self._times, places = np.unique(np.concatenate([*moments.values()]), return_inverse=True)
+        self._places = dict(zip(moments, np.split(places, 3), strict=True))
 
     def about(self, name: str, too_low: bool) -> Iterator[str]:
         """Leads for one partition, in which the replayed waits are `too_low`, or too high."""
@@ -161,16 +163,14 @@ class Record:
         """The sum over the jobs that are in their `span`, from each of the log's times to the "
         "next."""
         ran = self._jobs.ran
-        places = (np.searchsorted(self._times, self._jobs[name][ran]) for name in span)
+        places = (self._places[name][ran] for name in span)
         steps = [np.bincount(each, amounts[ran], len(self._times)) for each in places]
         return np.cumsum(steps[0] - steps[1], dtype=float)
 
     def _waiting_beside_idle(self, rows: Bools, idle: Floats) -> float:
         """The share of these jobs' waits for which their CPUs were idle."""
         rows = rows & (self._jobs["wait"] > 0)
-        first, last = (
-            np.searchsorted(self._times, self._jobs[n][rows]) for n in ("submit", "start")
-        )
+        first, last = (self._places[n][rows] for n in ("submit", "start"))
         widths, seconds = self._cpus[rows], 0.0
         steps = (
             np.unique(np.quantile(widths, np.linspace(0, 1, 33), method="higher"))

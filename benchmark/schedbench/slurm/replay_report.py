@@ -22,6 +22,7 @@ from schedbench.slurm.run import SLURMS_OWN
 from schedbench.slurm.what_if import MIDDLE, spread_of
 from schedbench.slurm.window import moment
 
+Remarks = dict[str, list[str]]  # what is assumed, what is not modelled, and the leads
 SHOWN_CAUSES, SHOWN_GROUPS = 12, 3
 CAUSES = {
     "TIMERS": "the schedulers' timers",
@@ -40,9 +41,9 @@ MEANINGS = {
 }
 
 
-def replay_document(replayed: Replayed, names: SiteNames) -> Document:
+def replay_document(replayed: Replayed, remarks: Remarks, names: SiteNames) -> Document:
     site, result, replay = replayed.site, replayed.result, names.in_replay(replayed.replay)
-    jobs, policy, trust = site.jobs, result.variant.policy, trust_of(replayed, names)
+    jobs, policy, trust = site.jobs, result.variant.policy, trust_of(replayed, remarks, names)
     ran, shares = int(jobs.counted.sum()), [*_shares(result, names).items()]
     main = " and ".join(
         f"{cause} ({share:.0%})"
@@ -98,17 +99,22 @@ class Trust(NamedTuple):
 
     summary: list[Block]
     details: list[Block]
-    lists: dict[str, list[str]]  # for JSON
+    lists: Remarks  # for JSON
 
 
-def trust_of(replayed: Replayed, names: SiteNames) -> Trust:
-    site, result, replay = replayed.site, replayed.result, names.in_replay(replayed.replay)
-    lists = {
+def remarks_of(replayed: Replayed) -> Remarks:
+    """These take a while on a long log, and are the same however users are named."""
+    site, result = replayed.site, replayed.result
+    return {
         "assumed": assumptions(site.config, site.jobs) + result.notes,
         "not_modelled": left_out(site.config, site.jobs),
         "leads": leads(replayed) if result.variant.policy == SLURMS_OWN else [],
     }
-    lists = {key: [*map(names.within, own)] for key, own in lists.items()}
+
+
+def trust_of(replayed: Replayed, remarks: Remarks, names: SiteNames) -> Trust:
+    site, result, replay = replayed.site, replayed.result, names.in_replay(replayed.replay)
+    lists = {key: [*map(names.within, own)] for key, own in remarks.items()}
 
     def listed(title: str, key: str) -> list[Block]:
         return [title, Items(lists[key])] if lists[key] else []

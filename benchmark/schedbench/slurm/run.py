@@ -208,7 +208,7 @@ def _assemble(model: SiteModel, own_priority: bool, phase: float, watched: Seque
         tested=integers(tested),
         hopefuls=integers(len(model.partitions)),
         next_in_area=integers(tested),
-        slices=integers(2 * tested + 2),
+        slices=integers(on_a_node),
         not_before=integers(len(jobs)),
         heap=integers(room.sum() + 1),
         stack=integers(2 * len(model.associations)),

@@ -17,7 +17,13 @@ from schedbench.reporting.wording import NOTHING, counted, duration, number
 from schedbench.slurm.advice import lines_for, remarks_on
 from schedbench.slurm.names import SiteNames
 from schedbench.slurm.recommendation import gains, losers_of, reason_of, recommendation, verdict_of
-from schedbench.slurm.replay_report import cause_blocks, figures_of, replay_document, trust_of
+from schedbench.slurm.replay_report import (
+    Remarks,
+    cause_blocks,
+    figures_of,
+    replay_document,
+    trust_of,
+)
 from schedbench.slurm.replaying import Result
 from schedbench.slurm.what_if import LEAST_SECONDS, MIDDLE, Change, SiteWhatIf, spread, spread_of
 
@@ -27,15 +33,17 @@ _CAPTION = (
 )
 
 
-def site_what_if_document(answer: SiteWhatIf, fixed: Sequence[str], names: SiteNames) -> Document:
+def site_what_if_document(
+    answer: SiteWhatIf, remarks: Remarks, fixed: Sequence[str], names: SiteNames
+) -> Document:
     """The report of a what-if on a site. `fixed` are the changes that make the base."""
     answer = replace(answer, changes=[_renamed(change, names) for change in answer.changes])
-    exported, replay = replay_document(answer.exported, names), answer.exported.replay
+    exported, replay = replay_document(answer.exported, remarks, names), answer.exported.replay
     before, changes, judged = answer.base, answer.changes, not is_far_off(replay)
     said = [names.within(f"The base is the site with {' '.join(fixed)}.")] if fixed else []
     modelled, trust = (
         [each for each in changes if not each.reasons],
-        trust_of(answer.exported, names),
+        trust_of(answer.exported, remarks, names),
     )
     best = sorted(modelled, key=lambda each: each.overall.change.value)[:MAX_ROWS]
     shown = [each for each in modelled if any(each is other for other in best)]

@@ -78,7 +78,7 @@ class Clock:
         return time
 
     def in_bulk(self, texts: Sequence[str]) -> Ints:
-        if not any(":" in text for text in texts):
+        if ":" not in "".join(texts):
             times = whole_numbers(texts)
             self._saw_exact_time |= bool(times.any())
             return times

@@ -55,6 +55,8 @@ class Column(NamedTuple):
 
 
 def whole_numbers(texts: Sequence[str]) -> Ints:
+    if all(texts) and "".join(texts).isdecimal():
+        return np.fromiter(map(int, texts), np.int64, len(texts))
     return np.array([int(text) if text.isdecimal() else 0 for text in texts], np.int64)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from schedbench.kernels import heap
 from schedbench.kernels.jit import inlined, piece
-from schedbench.kernels.layout import NEVER, NONE
+from schedbench.kernels.layout import NEVER, NONE, at
 from schedbench.slurm.engine import choice, jobs, nodes, plan
 from schedbench.slurm.engine.limits import limit_on
 from schedbench.slurm.engine.state import Site
@@ -118,10 +118,9 @@ def _claim(site: Site, job: Any, slices: int) -> int:
         return slices
     plan.claim(site, shares, start, end)
     for edge in (start, end):
-        known = state.now + rules.bf_window <= edge or (edge <= state.now and slices > 1)
-        for earlier in site.slices[1:slices]:
-            known |= earlier == edge
-        site.slices[slices], slices = edge, slices + (not known)
+        if edge < state.now + rules.bf_window and (edge > state.now or slices == 1):
+            step = max(0, edge - state.now + rules.bf_resolution - 1) // rules.bf_resolution
+            slices, site.slices[step] = slices + (site.slices[step] != state.now + 1), state.now + 1
     return slices
 
 
@@ -152,7 +151,9 @@ def _end_of_batch(site: Site, job: Any, time: int) -> int:
 @inlined
 def _in_way(site: Site, job: Any, entry: int, time: int) -> bool:
     """Whether a running job has a node that would be open to this one."""
-    other = site.jobs[heap.ordinal_of(entry)]
+    other = site.jobs[at(heap.ordinal_of(entry))]
+    if other.area != job.area:
+        return False
     for share in site.shares[other.first_share : other.first_share + other.shares]:
         if nodes.suits(site, job, share.node) and nodes.is_open(site, job, share.node, time):
             return True

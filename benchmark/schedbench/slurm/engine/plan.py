@@ -63,6 +63,8 @@ def earliest(site: Site, job: Any, time: int) -> int:
             later = now + _nth_smallest(opens, job.nodes, time - now, site.rules.bf_window + 1)
         else:
             later = _when_cpus_suffice(site, job, opens)
+        if job.nodes == 1 and later <= now + site.rules.bf_window:
+            time = later  # No node has opened and closed again by then, so `opens` still holds.
         if later == time:
             if not (job.more_gpus or site.state[0].splits) or choose_later(site, job, time):
                 return time
@@ -116,12 +118,17 @@ def _find_openings(site: Site, job: Any, time: int) -> None:
         between = claimed & (gap > limit)
         opens[index] = _small(~room) if between else end if claimed else room
         unsure = _small(unsure + between)
-    if unsure or site.state[0].blocks:
-        for index in range(len(opens)):
-            soon, number = opens[index], first + index
-            if soon < 0 or (soon < never and now + soon + limit > site.next_blocks[at(number)]):
-                opening = nodes.open_from(site, job, number, now + max(soon, ~soon))
-                opens[index] = min(opening - now, never)
+    if not (unsure or site.state[0].blocks):
+        return
+    best = never  # A job of one node needs no more than a bound for those that open later.
+    for index in range(len(opens)):
+        soon, number = opens[index], first + index
+        if soon < 0 or (soon < never and now + soon + limit > site.next_blocks[at(number)]):
+            soon = max(soon, ~soon)
+            if soon <= best:
+                soon = min(nodes.open_from(site, job, number, now + soon) - now, never)
+            opens[index] = soon
+        best = min(best, soon) if job.nodes == 1 else best
 
 
 @inlined

@@ -159,7 +159,7 @@ class Site(NamedTuple):
     tested: Ints
     hopefuls: Ints  # by area: the place in `tested` of the next job that could start
     next_in_area: Ints
-    slices: Ints
+    slices: Ints  # by step of the window: just after the last cycle whose plan had an edge there
     not_before: Ints  # by form, in this cycle
     heap: Ints
     stack: Ints
