@@ -209,6 +209,7 @@ sites:
     - suites/sites/D
     - suites/sites/E
     - suites/sites/F
+    - suites/sites/G
     - suites/sites/M
     - suites/sites/M-rep
   predictions:  # From the first site's jobs, the waits that the others really had.

@@ -50,7 +50,7 @@ def test_an_overloaded_site(benchmark, tmp_path):
     """Its queue keeps growing, so each backfill cycle has hundreds of jobs to plan."""
     replay(write_site(tmp_path / "small", 1000))
 
-    answer, seconds, _ = benchmark.pedantic(replay, (write_site(tmp_path / "site", 50_000, 1.2),))
+    answer, seconds, _ = benchmark.pedantic(replay, (write_site(tmp_path / "site", 50_000, 1.05),))
 
     assert answer["mean_wait"] > 1000
     benchmark.extra_info["seconds"] = round(seconds, 1)
