@@ -126,8 +126,11 @@ jobs:
         run: |
           pip install uv
           uv venv
-          uv pip install --resolution ${{ matrix.resolution }} --editable '.[learn,study,cluster]'
-          uv pip install evalys grimp hypothesis markdown-it-py sb3-contrib
+          uv pip install --resolution ${{ matrix.resolution }} --editable '.[learn,study,cluster,parquet]'
+          # The tests' own packages must suit those versions, and not replace them.
+          uv pip freeze --exclude-editable > installed.txt
+          uv pip install --constraint installed.txt evalys hypothesis import-linter markdown-it-py \
+            pytest-xdist sb3-contrib scikit-learn
           echo "$PWD/.venv/bin" >> "$GITHUB_PATH"
 
       - name: Test

@@ -37,7 +37,7 @@ def rows_in(path: Path, needed: tuple[str, ...], cluster: str) -> list[Row]:
         fix = "Add it, or make the file with `schedbench export-site`."
         raise line_error(path, first, f"there is no column {missing[0]}. {fix}")
     for number, cells in table.rows:
-        found = [cell.strip().strip('"') for cell in cells]
+        found = [cell.strip().strip('"').strip() for cell in cells]
         if "reason" in keys and (spare := len(found) - len(keys)) > 0:  # It may hold a |.
             del found[keys.index("reason") : keys.index("reason") + spare]
         if table.delimiter == "\t":  # An editor takes empty cells at the end for stray space.

@@ -14,6 +14,7 @@ import numpy as np
 
 from schedbench.arrays import Floats
 from schedbench.core.grammar import whole
+from schedbench.errors import SchedbenchError
 from schedbench.kernels.layout import NEVER
 from schedbench.slurm.accounts import has_limit_on_minutes, usage_factor
 from schedbench.slurm.conf import value_in
@@ -173,7 +174,11 @@ def _raw_usage(path: Path) -> dict[tuple[str, str], float]:
     usage = Counter[tuple[str, str]]()
     for row in rows_in(path, ("Account", "User", "RawUsage"), ""):
         if user := row["user"].value:
-            usage[row["account"].value.lower(), user] += value_in(
-                row, "rawusage", whole(0, 10**18), 0
-            )
+            usage[row["account"].value.lower(), user] += value_in(row, "rawusage", _amount, 0)
+    if not usage:
+        raise SchedbenchError(f"{path} has no row of a user. Make it with `sshare -aPl`.")
     return dict(usage)
+
+
+def _amount(text: str) -> int:
+    return int(whole(0, 10**18)(text.removesuffix(".0")))
