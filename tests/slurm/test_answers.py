@@ -54,6 +54,12 @@ def test_the_advice_is_what_slurm_takes(tmp_path, change, lines):
             "AllowQos=a",
             [],
         ),
+        ("SuspendTime=-1 SuspendProgram=/x MCSParameters=enforced", "", []),
+        (
+            "SuspendTime=0",
+            "OverTimeLimit=UNLIMITED",
+            ["OverTimeLimit=UNLIMITED of partition p", "SuspendTime=0"],
+        ),
         ("PreemptType=preempt/none", "PreemptMode=REQUEUE GraceTime=9", []),
         ("KillWait=300 NewInSlurm30=yes", "", ["KillWait=300", "NewInSlurm30=(hidden)"]),
         (

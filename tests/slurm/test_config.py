@@ -4,7 +4,7 @@ import pytest
 
 from schedbench import SchedbenchError, load_site
 from schedbench.slurm.config import nodes_of
-from schedbench.slurm.hardware import cpus_of
+from schedbench.slurm.hardware import Hardware, cpus_of
 from schedbench.slurm.rules import values_of
 from tests.slurm.tiny import T0, job, reservation, said, waits, write
 
@@ -19,6 +19,7 @@ from tests.slurm.tiny import T0, job, reservation, said, waits, write
         "CPUs=12 ThreadsPerCore=2": 12,
         "Procs=16 CPUs=32": 32,
         "CPUs=8 CpuSpecList=0-1": 6,
+        "CPUs+=8 CpuSpecList=0-6:2": 4,
         "Sockets=1 CoresPerSocket=4 ThreadsPerCore=2 CpuSpecList=0,1,2": 4,
         "CPUs=8 Sockets=1 CoresPerSocket=8 ThreadsPerCore=2 CoreSpecCount=2": 6,
         "Sockets=1 CoresPerSocket=8 ThreadsPerCore=2 CoreSpecCount=2": 12,
@@ -44,6 +45,10 @@ def test_cpus_of_a_default_line_beat_procs(tmp_path):
         "PriorityFavorSmall=down PriorityWeightAge=1k",
         "PartitionName=long MaxTime=999999-0",
         "DownNodes=gone State=DRAIN",
+        "PriorityWeightTRES=CPU=1,License/matlab@flex=3",
+        "Include /dev/null",
+        "Prolog=/a\\\\#comment x",
+        "PartitionName=escaped Nodes=n\\[1-2\\] MaxTime=7-",
         "NodeName=g1 Gres=gpu:a100:1K,bandwidth:lustre:no_consume:4G",
         'PartitionName=none Nodes=" " PriorityTier=65535',
         'PartitionName=spaced Nodes="n1 n2" TRESBillingWeights="CPU=1, Mem=0.25GB"',
@@ -58,6 +63,8 @@ def test_a_line_that_slurm_accepts_loads(tmp_path, line):
     [
         ("NodeSet=s Nodes=ALL", "s", ["m1", "n1"]),
         ("", "feature{IB}", ["m1"]),
+        ("NodeSet=gpu:a Nodes=m1\nNodeSet=default Nodes=n1", "gpu:a,default", ["m1", "n1"]),
+        ("Prolog=/a\\\\", "m1", ["m1"]),
         ("NodeSet=s Nodes=feature{ib}", "s,n1", ["m1", "n1"]),
         ("MaxNodeCount=9", "n1,cloud[1-2]", ["n1"]),
     ],
@@ -72,7 +79,7 @@ def test_an_include_starts_from_the_folder_of_slurm_conf_at_any_depth(tmp_path):
     (tmp_path / "d/a.conf").write_text("Include d/b.conf\nInclude d/c.conf\nInclude d/c.conf")
     (tmp_path / "d/b.conf").write_text("NodeName=n1 CPUs=4")
     (tmp_path / "d/c.conf").write_text("PriorityWeightAge=1")
-    assert waits(write(tmp_path, [job()], nodes="Include d/a.conf")) == [0]
+    assert waits(write(tmp_path, [job()], nodes="Include /etc/slurm/d/a.conf")) == [0]
     (tmp_path / "d/c.conf").write_text("Include d/a.conf")
     with pytest.raises(SchedbenchError, match="included again"):
         load_site(tmp_path)
@@ -89,6 +96,8 @@ def test_an_include_starts_from_the_folder_of_slurm_conf_at_any_depth(tmp_path):
         ),
         ("bf_interval=20000", "bf_interval", 30, "uses 30"),
         ("bf_interval=60s", "bf_interval", 60, "uses 60"),
+        ("bf_window=7days", "bf_window", 7, "uses 7"),
+        ('"bf_continue bf_window=100"', "bf_window", 100, ""),
         ("bf_resolution=soon", "bf_resolution", 60, "uses 60"),
         ("default_queue_depth=-5", "default_queue_depth", 100, "uses 100"),
         ("bf_window=2,880", "bf_window", 2, "drops the ,880"),
@@ -152,3 +161,9 @@ def test_two_clocks_are_noted(tmp_path):
 def test_what_cannot_be_loaded_says_why(tmp_path, nodes, tables, message):
     with pytest.raises(SchedbenchError, match=message):
         load_site(write(tmp_path, [job()], nodes=nodes, **tables))
+
+
+def test_the_older_key_priority_overrides_its_successors(tmp_path):
+    write(tmp_path, [job()], "PartitionName=DEFAULT Priority=9", partition="PriorityTier=2")
+    partition = Hardware(load_site(tmp_path).config).partitions["p"]
+    assert (partition.tier, partition.factor) == (9, 9)

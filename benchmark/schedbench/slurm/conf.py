@@ -1,5 +1,6 @@
 """The syntax of Slurm's configuration: KEY=VALUE lines, Includes, numbers and times."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -15,13 +16,14 @@ T = TypeVar("T")
 MAX_LINES = 200_000
 MAX_FILES = 1000
 
-_PAIR = re.compile(r'\b(\w+)\s*=\s*("[^"]*"(?!\S)|\S*)')
+_PAIR = re.compile(r'\b(\w+)\s*[-+*/]?=\s*("[^"]*"(?!\S)|\S*)')
 _INCLUDE = re.compile(r"include\s+(.+)", re.IGNORECASE)
 _MUST_BE_CLEAR = re.compile(r"priority|scheduler(type|parameters)", re.IGNORECASE)
 _OF_A_PART = re.compile(
     r"(partitionname|nodename|nodeset|downnodes|frontendname)\s*=", re.IGNORECASE
 )
-_COMMENT = re.compile(r"(?<!\\)#.*")
+_BEFORE_A_COMMENT = re.compile(r"(?:\\.?|[^#\\])*")
+_ESCAPE = re.compile(r"\\(.?)")
 
 
 class Entry(NamedTuple):
@@ -118,6 +120,8 @@ def _read(paths: list[Path], conf: Conf, strict: bool) -> None:
     conf.files.append(path := paths[-1])
     for place, line in _logical_lines(path):
         if include := _INCLUDE.fullmatch(line):
+            if include[1] == os.devnull:
+                continue
             if "*" in include[1]:
                 conf.notes.append(
                     f"Slurm skips the Include on line {place} of {path.name}, since it does not "
@@ -162,9 +166,10 @@ def _included(paths: list[Path], line: int, name: str, cluster: str | None) -> P
     if "%c" in name and not cluster:
         raise line_error(path, line, "%c stands for the ClusterName, which must come before it.")
     # Slurm keeps the cluster's name in lower case, and starts from slurm.conf's folder. In a folder
-    # that was copied by hand, the file may lie beside the one that names it.
+    # that was copied by hand, only the end of the path may be left.
     names = [Path(name.replace("%c", case(cluster or ""))) for case in (str.lower, str)]
-    choices = [*(folder / n for n in names), *(path.parent / x for n in names for x in (n, n.name))]
+    choices = [*(folder / n for n in names), *(path.parent / n for n in names)]
+    choices += [folder.joinpath(*n.parts[cut:]) for n in names for cut in range(1, len(n.parts))]
     if (found := next(filter(Path.is_file, choices), None)) is None:
         which = f" {choices[1]}" if re.fullmatch(r"[\w./%-]+", name) else ""  # and not some URL
         raise line_error(
@@ -186,9 +191,9 @@ def _logical_lines(path: Path) -> Iterator[tuple[int, str]]:
         for place, line in block.numbered():
             if place > MAX_LINES:
                 raise line_error(path, place, "too long for a slurm.conf. Check the file's name.")
-            line = _COMMENT.sub("", line).rstrip()
-            parts.append(line.removesuffix("\\"))
-            if not line.endswith("\\"):
+            line = _BEFORE_A_COMMENT.findall(line)[0].rstrip()
+            parts.append(_ESCAPE.sub(r"\1", line))
+            if (len(line) - len(line.rstrip("\\"))) % 2 == 0:
                 yield place + 1 - len(parts), "".join(parts).strip()
                 parts = []
     yield place + 1 - len(parts), "".join(parts).strip()

@@ -24,6 +24,8 @@ _OF_NODES = {
 }  # fmt: skip
 _NOT_SETTINGS = re.compile(r"[A-Z_]+|Total(CPUs|Nodes)|JobDefaults|NodeSets|NodeIndices")
 _UNIT = re.compile(r" (u?sec|min|percent|nodes/min)$")
+# A file may leave these to defaults, which differ between releases.
+_BY_RELEASE = ("ClusterName", "PriorityType", "SelectType", "SelectTypeParameters")
 _UNSET = ("", "(null)", "N/A", "NONE", "UNLIMITED")
 Line = list[Entry]
 
@@ -76,7 +78,9 @@ def _of_a_file(shown: dict[str, str]) -> list[Line] | None:
                 lines = [
                     [*line] for _, line in groupby(entries, lambda each: (each.path, each.line))
                 ]
-                return lines if names else [[_entry("", "ClusterName", own)], *lines]
+                given = {entry.key.lower() for entry in entries if not entry.part}
+                unsaid = (k for k in _BY_RELEASE if k in shown and k.lower() not in given)
+                return [*([_entry("", key, shown[key])] for key in unsaid), *lines]
     return None
 
 

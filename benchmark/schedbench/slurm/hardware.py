@@ -15,7 +15,6 @@ from schedbench.slurm.absences import Absence
 from schedbench.slurm.conf import Row, number, switch, value_in, words_in
 from schedbench.slurm.config import Config, nodes_of
 from schedbench.slurm.engine.state import ALL_MEMORY, BLOCK, EDGE, NODE
-from schedbench.slurm.hosts import hosts
 from schedbench.slurm.resources import constraint, gpus_in, prices_in
 from schedbench.slurm.rules import values_of
 from schedbench.traces.log import DAY, UNKNOWN
@@ -84,16 +83,28 @@ def cpus_of(row: Row) -> int:
 
 
 def _cpu_numbers(text: str) -> list[int]:
-    try:
-        return [*map(int, hosts(f"[{text.strip('[],')}]"))]
-    except ValueError:
-        raise ValueError("must be a list of CPUs such as 0-3,8") from None
+    spans = [
+        re.fullmatch(r"(\d{1,6})(?:-(\d{1,6})(?::([1-9]\d*))?)?", x) for x in text.split(",") if x
+    ]
+    if not all(spans):
+        raise ValueError("must be a list of CPUs such as 0-3,8")
+    return [
+        cpu for s in spans if s for cpu in range(int(s[1]), int(s[2] or s[1]) + 1, int(s[3] or 1))
+    ]
+
+
+def _max_time(text: str) -> int:
+    """Slurm keeps it in whole minutes."""
+    seconds = time_limit(slurm_time)(f"{text}0" if text.endswith("-") else text)
+    return (
+        YEAR if seconds in (UNLIMITED, UNKNOWN) else min(max(60, -(-seconds // 60) * 60), 10 * YEAR)
+    )
 
 
 def memory_of(row: Row) -> int:
     megabytes = value_in(row, "realmemory", _amount, 0)
     kept = value_in(row, "memspeclimit", _amount, 0)
-    return 1024 * max(0, megabytes - kept) if megabytes > 1 else ALL_MEMORY
+    return 1024 * (megabytes - kept * (kept < megabytes)) if megabytes > 1 else ALL_MEMORY
 
 
 def state_of(row: Row) -> str:
@@ -150,30 +161,33 @@ class Hardware:
 
     def _partition(self, name: str, values: dict[str, Any]) -> Partition:
         row, level = self._config.partitions[name], number(65_535)
-        both, max_time = (
-            value_in(row, "priority", level, 1),
-            value_in(row, "maxtime", time_limit(slurm_time), UNLIMITED),
-        )
+        both = value_in(row, "priority", level, None)
         qos = value_in(row, "qos", str.lower, "").replace("n/a", "")
         if qos and self._config.qos is not None and qos not in self._config.qos:
             raise row["qos"].fault(
                 f"QOS {qos!r} is unknown. Export qos.txt again, or correct the name."
             )
-        sharing = value_in(row, "selecttypeparameters", str.lower, "none")
+        sharing, usual = (
+            value_in(row, "selecttypeparameters", str.lower, "none"),
+            values["SelectTypeParameters"],
+        )
+        if (
+            values["SelectType"] == "select/linear"
+            and "selecttypeparameters" not in self._config.settings
+        ):
+            usual = ""
         return Partition(
             nodes=self.numbers_of(nodes_of(self._config, name)),
-            tier=value_in(row, "prioritytier", level, both),
-            factor=value_in(row, "priorityjobfactor", level, both),
+            tier=value_in(row, "prioritytier", level, 1) if both is None else both,
+            factor=value_in(row, "priorityjobfactor", level, 1) if both is None else both,
             qos=qos,
-            max_time=YEAR
-            if max_time in (UNLIMITED, UNKNOWN)
-            else min(max(60, max_time), 10 * YEAR),
+            max_time=value_in(row, "maxtime", _max_time, YEAR),
             min_nodes=value_in(row, "minnodes", number(), 0),
             max_nodes=value_in(row, "maxnodes", number(), 0) or UNLIMITED,
             prices=value_in(row, "tresbillingweights", prices_in, {"cpu": 1.0}),
             exclusive=is_exclusive(row, values),
             counts_memory="memory"
-            in (values["SelectTypeParameters"] if sharing == "none" else sharing),
+            in (usual if sharing == "none" or "cr_cpu" in usual else sharing),
         )
 
     def numbers_of(self, names: list[str]) -> Ints:

@@ -9,10 +9,14 @@ MAX_NODES = 200_000
 _HOST = re.compile(r"(?:[\w.-]|\[[0-9]{1,9}(?:-[0-9]{1,9})?(?:,[0-9]{1,9}(?:-[0-9]{1,9})?)*\])+")
 
 
+def items_in(text: str) -> list[str]:
+    return re.findall(r"(?:\[[^\]]*\]|[^,\s])+", text)
+
+
 def hosts(text: str) -> list[str]:
     """The names in a list such as n[01-04,9],gpu1."""
     names: list[str] = []
-    for item in re.findall(r"(?:\[[^\]]*\]|[^,\s])+", text):
+    for item in items_in(text):
         if not _HOST.fullmatch(item):
             raise ValueError("must be a list of nodes such as n[1-4,9],gpu1")
         pieces = re.split(r"[\[\]]", item)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from schedbench.errors import SchedbenchError
 from schedbench.slurm.conf import Entry, Row, words_in
-from schedbench.slurm.hosts import MAX_NODES, host_list, hosts, in_slurms_order
+from schedbench.slurm.hosts import MAX_NODES, host_list, hosts, in_slurms_order, items_in
 from schedbench.slurm.tables import key_of
 from schedbench.traces.text import excerpt
 
@@ -25,10 +25,15 @@ def nodes_and_partitions(path: Path, entries: list[Entry], dynamic: bool) -> tup
         kind, row = first.key.lower(), {key_of(entry.key): entry for entry in rest}
         if kind == "downnodes":
             down.append((first, row.get("state", first._replace(key="State", value="DOWN"))))
-        elif kind in found and first.value.upper() == "DEFAULT":
+        elif kind in found and kind != "nodeset" and first.value.upper() == "DEFAULT":
+            row.pop("selecttypeparameters", None)  # Slurm does not hand this one down.
             defaults[kind] = defaults[kind] | row
         elif kind in found:
             row = defaults[kind] | row | {kind: first}
+            if both := row.pop("priority", None):  # This older key overrides its two successors.
+                row |= {
+                    k.lower(): both._replace(key=k) for k in ("PriorityTier", "PriorityJobFactor")
+                }
             for name in first.parsed(hosts) if kind == "nodename" else [first.value]:
                 if name in found[kind] and kind != "nodeset":
                     raise first.fault(f"{excerpt(name)} is defined twice. Keep one of its lines.")
@@ -76,9 +81,14 @@ def _named(entry: Entry, nodes: Rows, groups: dict[str, list[str]]) -> list[str]
     features = {
         each.lower() for found in _BY_FEATURE.findall(entry.value) for each in found.split(",")
     }
-    listed = entry._replace(value=_BY_FEATURE.sub("", entry.value)).parsed(hosts)
-    spelt = (nodes if each.upper() == "ALL" else groups.get(each, [each]) for each in listed)
-    return [*chain(*spelt), *_having(features, nodes)]
+    named = _having(features, nodes)
+    for item in items_in(_BY_FEATURE.sub("", entry.value)):
+        if item in groups:
+            named += groups[item]
+        else:
+            listed = entry._replace(value=item).parsed(hosts)
+            named += chain(*(nodes if n.upper() == "ALL" else groups.get(n, [n]) for n in listed))
+    return named
 
 
 def _having(features: set[str], nodes: Rows) -> list[str]:

@@ -28,6 +28,7 @@ _MOVES_NO_START = re.compile(
     r"|accountingstorage(host|backuphost|externalhost|pass|user|loc|parameters)"
     r"|slurm(ctld(host|primaryo(n|ff)prog)|user|duser)|statesavelocation|clustername|privatedata"
     r"|(first|max)jobid|maxdbdmsgs|minjobage|messagetimeout|treewidth|tmpfs|usepam|trackwckey"
+    r"|cryptotype|chosloc|layouts|slurmdplugstack|enable_job_state_cache"
     r"|cachegroups|jobfileappend|interactivestepoptions|sallocdefaultcommand|getenvtimeout"
     r"|proctracktype|launch(type|parameters)|reconfigflags|scheduler(auth|rootfilter)"
     r"|nodehostname|reason|comment|extra|descr(iption)?|hidden|id|cluster|account|user|partition"
@@ -46,16 +47,25 @@ _IN_THE_LOG = re.compile(
     # Of SchedulerParameters:
     r"|bf_continue|nohold_on_prolog_fail|kill_invalid_depend|no_env_cache|no_backup_scheduling"
     r"|max_(script_size|array_tasks|submit_line_size|depend_depth)|requeue_setup_env_fail"
-    r"|(dis|en)able_(hetjob_steps|job_shrink)|whole_hetjob|step_retry_.*|s(alloc|batch)_wait_nodes"
+    r"|(dis|en)able_(hetjob_steps|job_shrink|user_top)|whole_hetjob|step_retry_.*|s(alloc|batch)_wait_nodes"
 )
-_OF_PREEMPTION = re.compile("preempt.*|gracetime|schedulertimeslice")
+# Keys that do nothing while all of some others are off.
+_DEPENDENT = {
+    "preempt.*|gracetime|schedulertimeslice": ("preempttype",),
+    "(suspend|resume)(?!time$).*": ("suspendtime",),
+    "mcsparameters": ("mcsplugin",),
+    "topologyparam": ("topologyplugin",),
+}
+_ON_THOUGH_IT_LOOKS_OFF = re.compile(
+    "overtimelimit=(unlimited|infinite)|(suspendtime|maxcpusper.*)=0"
+)
 # Values that are as good as leaving the key out.
 _USUAL = re.compile(
     rf".*=({OFF}|00:00:00)|state=up|allo.*=all|preemptmode=cluster|killwait=30|schedulertimeslice=30"
     r"|topology(plugin)?=topology/(default|flat)|limitfactor=1[.0]*|(suspend|resume)\w*=-1"
     r"|suspend(timeout=30|rate=60)|resume(timeout=60|rate=300)|bf_max_time=\d{2,}"
     r"|sched_min_interval=\d{1,6}|bf_yield_(interval=2000000|sleep=500000)|max_sched_time=2"
-    r"|build_queue_timeout=2000000"
+    r"|build_queue_timeout=2000000|max_switch_wait=300|bf_yield_rpc_cnt=20"
 )
 # For each list of words: those that are modelled, and those whose effects are in the log.
 _WORDS = {
@@ -66,7 +76,7 @@ _WORDS = {
     "accountingstorageenforce": (WORDS["accountingstorageenforce"].replace(" ", "|"), ""),
     "selecttype": ("select/(cons_t?res|linear)", ""),
     "selecttypeparameters": (
-        "cr_(cpu|core|socket)?_?(memory)?",
+        "cr_(cpu|core|socket)(_memory)?",
         "cr_core_default_dist_block|cr_one_task_per_core",
     ),
     "flags": (
@@ -75,8 +85,8 @@ _WORDS = {
     ),
     "gres": (r"gpu\b(?!.*no_consume).*|[^:]*\)", ""),
     "state": ("up|idle|unknown", ""),
-    "oversubscribe": ("exclusive", "force:1"),
-    "shared": ("exclusive", "force:1"),
+    "oversubscribe": ("exclusive", "(force|yes):1"),
+    "shared": ("exclusive", "(force|yes):1"),
     "exclusive": ("node", ""),
 }
 _MODELLED = {
@@ -134,8 +144,15 @@ def unmodelled(config: Config, besides: Collection[tuple[str, str]] = ()) -> Ite
     `besides` are kinds of place and keys that are to count as not modelled.
     """
     enforced = enforces_limits(config)
-    preempts = not re.fullmatch(OFF, value_in(config.settings, "preempttype", str.lower, ""))
-    preempts |= "gang" in value_in(config.settings, "preemptmode", str.lower, "")
+    is_linear = value_in(config.settings, "selecttype", str.lower, "") == "select/linear"
+    rows = config.settings, *config.partitions.values()
+    on = {key for row in rows for key, entry in row.items() if not _is_usual(key, entry)}
+    on |= (
+        {"preempttype"}
+        if "gang" in value_in(config.settings, "preemptmode", str.lower, "")
+        else set()
+    )
+    idle = re.compile("|".join(keys for keys, needs in _DEPENDENT.items() if on.isdisjoint(needs)))
     for place, row in [*places_in(config), (CLUSTER, config.parameters)]:
         modelled = (
             PARAMETERS if row is config.parameters else _MODELLED.get(place.kind, ASSOCIATION_KEYS)
@@ -148,16 +165,23 @@ def unmodelled(config: Config, besides: Collection[tuple[str, str]] = ()) -> Ite
             if is_accounting and key.startswith(("grp", "max", "mintres")) and not enforced:
                 continue
             if key in modelled and (place.kind, key) not in besides:
-                yield from _within(place, key, entry)
-            elif is_switch or not _USUAL.fullmatch(f"{key}={entry.value.lower()}"):
-                idle = not preempts and _OF_PREEMPTION.fullmatch(key)
-                yield Unmodelled(place, entry, bool(idle or _IN_THE_LOG.fullmatch(key)))
+                yield from _within(place, key, entry, is_linear)
+            elif is_switch or not _is_usual(key, entry):
+                yield Unmodelled(
+                    place, entry, bool(idle.fullmatch(key) or _IN_THE_LOG.fullmatch(key))
+                )
 
 
-def _within(place: Place, key: str, entry: Entry) -> Iterator[Unmodelled]:
+def _is_usual(key: str, entry: Entry) -> bool:
+    text = f"{key}={entry.value.lower()}"
+    return bool(_USUAL.fullmatch(text)) and not _ON_THOUGH_IT_LOOKS_OFF.fullmatch(text)
+
+
+def _within(place: Place, key: str, entry: Entry, whole_nodes: bool) -> Iterator[Unmodelled]:
     """The parts of a modelled setting that are not modelled."""
     if key in _WORDS:
         modelled, in_the_log = _WORDS[key]
+        modelled += "|cr_memory" if whole_nodes else ""
         if (place.kind, key) == ("nodes", "state"):
             modelled += "|(down|drain|fail|future).*"
         for word in map(str.strip, entry.value.split(",")):

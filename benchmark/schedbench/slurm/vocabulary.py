@@ -28,12 +28,12 @@ WORDS = {
 OFF = r"|0|no|off|none|\(null\)|[a-z_]+/none|unlimited|infinite|n/a"
 
 _AMOUNT = r"[-+]?[\d.:-]+([kmgtp]b?|s|secs?|mins?|h)?|0x[\da-f]{1,8}|yes|true|false|up|down"
-_TRES = r"(cpu|mem|node|energy|billing|vmem|pages|(gres|license|bb|fs|ic)/[\w.:+-]+)"
+_TRES = r"(cpu|mem|node|energy|billing|vmem|pages|(gres|license|bb|fs|ic)/[\w.:+-]+(@[\w.-]+)?)"
 _PRICE = rf"{_TRES}=[-+\d.e]+([kmgtp]i?b?)?"
 _LABEL = r"(?!.*(://|:.*@)).*"  # The replay needs whatever the site calls it, but that is no URL.
 _NAME = f"(?!.*=){_LABEL}"
 _PREEMPTION = "cancel|gang|requeue|suspend|priority|within|cluster"
-_STATE = r"((up|down|drain(ed|ing)?|fail(ing)?|future|cloud|unknown|idle|inactive)[+*]?)+"
+_STATE = r"((up|down|drain(ed|ing)?|fail(ing)?|future|cloud|external|unknown|idle|inactive)[+*]?)+"
 _SWITCH = (
     "(allow|assoc|bf|defer|disable|enable|extra|ignore|kill|no|nohold|pack|preempt|reduce|requeue"
     r"|salloc|sbatch|spec|time|whole)(_[a-z]+)*|\d{3}"  # Three digits are refused as thousands.
@@ -115,11 +115,14 @@ def concealed(part: str, key: str, value: str) -> tuple[str, list[str]]:
     """What may be shown of a value, and the pieces of it that may not."""
     form = _form(part, key)
     has_options, shown, hidden = form == _OPTION, [], []
-    for item in value.lstrip("=" if has_options else "").split(",") if form else [value]:
+    value = ",".join(value.lstrip("=").split()) if has_options else value
+    for item in value.split(",") if form else [value]:
         if re.fullmatch(f"{OFF}|{form or ''}", item.strip(), re.IGNORECASE):
             shown.append(item)
         else:
-            option = re.match(r"[A-Za-z_]+=(?=[^=])", item) if has_options else None
+            option = (
+                re.match(rf"({_NUMBERED})=-?\d+|[A-Za-z_]+=(?=[^=])", item) if has_options else None
+            )
             shown.append((option[0] if option else "") + HIDDEN)
             hidden.append(item)
     return ",".join(shown), hidden
