@@ -48,7 +48,10 @@ def explain(
     if isinstance(trace, SiteFolder):
         if options or isinstance(baseline, Mapping):
             name = next(iter(options), "baseline").replace("_", "-")
-            raise SchedbenchError(f"--{name} is for a log. On a site, a method is only a policy.")
+            raise SchedbenchError(
+                f"--{name} is for a log. A site takes only policy, baseline, job, user, worst, "
+                "phases and timezone."
+            )
         return explanation_at(trace, policy, baseline, asked, phases)
     if phases:
         raise SchedbenchError("--phases is for a site's folder.")

@@ -87,7 +87,13 @@ def test_more_nodes_beat_higher_limits_and_the_lines_to_make_each_are_given(ask)
     varied = ask("what-if", "site", *same)["settings"][1]
     assert varied["lines"] == nodes["lines"]
     assert varied["mean_wait"] == pytest.approx(nodes["mean_wait"], rel=0.05)
-    assert (varied["notes"], nodes["notes"]) == ([], ["Its reservations or events differ too."])
+    assert (varied["notes"], nodes["notes"]) == (
+        [],
+        [
+            "It adds, moves or drops the reservations: upkeep.",
+            "Its outages, in events.txt, differ from the site's.",
+        ],
+    )
     same = "qos.normal.MaxJobsPerUser=20", "qos.normal.MaxTRESPU=cpu=320"
     same += "qos.pgpu.MaxTRESPU=gres/gpu=12", "account.phys.GrpTRES=cpu=384"
     varied = ask("what-if", "site", *(f"--vary={each}" for each in same))["settings"][1]
@@ -111,7 +117,7 @@ def assert_not_judged(cli, options, reason):
     assert reason in setting["reason"]
     assert not any(each["clear"] for each in setting["by_user"] + setting["by_partition"])
     assert f"cannot be judged. {setting['reason']}" in " ".join(result.out.split())
-    assert "how to make each change" not in result.out
+    assert "The change\n" not in result.out
 
 
 @pytest.mark.parametrize(
@@ -121,7 +127,12 @@ def assert_not_judged(cli, options, reason):
         ("slurm.conf", "=15", "=15 PreemptMode=REQUEUE", "PreemptMode=REQUEUE of partition short"),
         ("slurm.conf", "=15", "=15 AllowAccounts=bio", "AllowAccounts=bio of partition short"),
         ("slurm.conf", "=15", "=15 State=DOWN", "State=DOWN of partition short"),
-        ("slurm.conf", "WeightAge=2000", "WeightAge=0 PriorityWieghtQOS=9", "PriorityWieghtQOS"),
+        (
+            "slurm.conf",
+            "WeightAge=2000",
+            "WeightAge=0 PriorityWieghtQOS=9",
+            "mean PriorityWeightQOS",
+        ),
         ("slurm.conf", "bf_continue,", "", "removing bf_continue"),
         ("slurm.conf", "gpu:4", "gpu:4,shard:8", "Gres=shard:8 of some nodes"),
         (
@@ -166,6 +177,8 @@ def test_nor_can_a_change_to_a_hidden_value(cli):
         ("--vary=SelectTypeParameters=CR_Socket_Memory", "giving out sockets"),
         ("--vary=SelectTypeParameters=CR_Core_Memory+CR_LLN", "CR_LLN"),
         ("--vary=qos.normal.Flags=DenyOnLimit", "Flags=DenyOnLimit of QOS normal"),
+        ("--vary=qos.normal.MaxTRESPU=gpu=4", "did you mean gres/gpu?"),
+        ("--vary=qos.normal.MaxTRESPU=gres/gpu:a10=4", "No node has GPUs of type a10"),
         ("--vary=qos.normal.MaxTRESPU=cpus=4", "MaxTRESPU=cpus=4"),
         ("--vary=qos.normal.MaxTRESPU=cpu=4", "MaxTRESPU cpu of QOS normal rules out"),
         ("--vary=qos.normal.GrpTRES=node=1", "GrpTRES node of QOS normal rules out"),
@@ -276,6 +289,7 @@ def test_a_missing_file_is_named(cli, site, name):
         ("--vary=bf_interval=20000", "to 10800, or -1 (for any other value, Slurm would use 30)"),
         ("--vary=bf_window=0", "In bf_window=0, bf_window must be"),
         ("--vary=qos.gold.MaxJobsPU=1", "qos.txt has no qos 'gold'"),
+        ("--vary=qos.normal.MaxJobPU=1", "Did you mean MaxJobsPU?"),
         ("--vary=qos.normal.GrpWall=1", "GrpWall is not modelled"),
         ("--vary=partition.gpu.Nodes=0", "must keep a node"),
         ("--vary=policy=fastest", "Unknown policy"),

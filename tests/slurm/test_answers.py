@@ -149,23 +149,27 @@ def test_a_what_if_opens_with_its_answer(tmp_path):
     answer = what_if(SITES / "C", changes, separately=True, phases=8)
     answer.save(tmp_path / "page.md")
     _, advice, losers, hours, *rest = (tmp_path / "page.md").read_text().split("\n\n")
-    assert advice.startswith("**Use partition.gpu.Nodes=+1.** The mean wait goes from")
+    assert advice.startswith("**Add 1 node to partition gpu (partition.gpu.Nodes=+1).** The mean")
     assert (losers[:14], hours[:14]) == ("**Who loses:**", "**CPU-hours:**")
     assert next(each for each in rest if each.startswith("#")) == "## How far to trust this"
-    base, more, *_ = data(answer)["settings"]
+    base, more, lighter, _ = data(answer)["settings"]
     assert more["offered_cpu_hours"] / base["offered_cpu_hours"] == pytest.approx(392 / 368)
+    assert more["offered_gpu_hours"] / base["offered_gpu_hours"] == pytest.approx(3 / 2)
+    assert lighter["offered_cpu_hours"] == base["offered_cpu_hours"]
+    assert lighter["cpu_hours"] / base["cpu_hours"] == pytest.approx(0.5, rel=0.02)
 
 
 def test_the_opening_names_who_loses_and_a_limit_that_cannot_bind(tmp_path):
     def opening(site, change):
         text = " ".join(repr(what_if(site, change, phases=8)).split())
-        return text.partition("How far to trust")[0]
+        return text.partition("What was tried")[0]
 
     assert "The mean wait of dag (user 6) goes from" in opening(
         SITES / "C", {"user.dag.GrpJobs": 1}
     )
     write(tmp_path, [job()], qos={"Name": "normal", "MaxJobsPU": 5}, assoc=ASSOC)
     assert "MaxJobs of user ann binds no job" in opening(tmp_path, {"user.ann.MaxJobs": 1})
+    assert "With load=50%, waits are shorter. The mean" in opening(SITES / "C", {"load": "50%"})
 
 
 def test_an_accounts_limit_reaches_the_users_on_whose_rows_sacctmgr_repeats_it(tmp_path):
@@ -229,3 +233,21 @@ def test_a_jobs_file_names_the_columns_that_it_lacks(tmp_path):
     (tmp_path / "jobs.txt").write_text("ReqCPUS|Submit|State\n4|2025-03-10T09:00:00|COMPLETED\n")
     with pytest.raises(SchedbenchError, match="missing: JobID or JobIDRaw; Start; ElapsedRaw or"):
         replay(tmp_path)
+
+
+def test_a_missing_file_that_the_jobs_show_to_matter_is_a_lead_even_in_a_close_replay(tmp_path):
+    write(tmp_path, [job(Reason="QOSMaxGRESPerUser"), job(on="n2", Reservation="class")])
+    answer = data(replay(tmp_path, phases=1))
+    assert (answer["far_off"], [lead[:20] for lead in answer["leads"]]) == (
+        False,
+        ["There is no qos.txt,", "1 job ran in reserva"],
+    )
+
+
+def test_a_new_node_in_no_partition_is_named(tmp_path):
+    site = write(tmp_path / "site", [job()], partition="Nodes=n[1-2]")
+    copy = write(tmp_path / "copy", [job()], "NodeName=n3 CPUs=4", partition="Nodes=n[1-2]")
+    assert (
+        "No partition has n3"
+        in data(what_if(site, copies=[copy], phases=5))["settings"][1]["notes"][0]
+    )

@@ -169,7 +169,7 @@ def test_a_reservation_is_unknown_until_the_last_start_that_ignored_it(tmp_path)
     assert waits(write(tmp_path, jobs, reservations=kept)) == [0, 0, 600]
     del kept["Flags"]
     assert waits(write(tmp_path, jobs, reservations=kept)) == [900, 800, 600]
-    assert "as if reservation r did not exist yet" in said(tmp_path)
+    assert "as if the reservation 'r' did not exist yet" in said(tmp_path)
 
 
 def test_a_node_that_ran_jobs_is_in_use_whatever_its_state(tmp_path):

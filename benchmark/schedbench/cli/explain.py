@@ -50,7 +50,11 @@ def command(
     as_json: options.JsonOption = False,
     out: options.OutOption = None,
 ) -> None:
-    """Say why a job waited: the causes, who overtook it, and its wait under the baseline."""
+    """Say why a job waited: the causes, who overtook it, and its wait under the baseline.
+
+    On a site, the default policy is Slurm's own priority. Of the flags for a scheduler and a
+    trace, a site takes only --policy and --timezone.
+    """
     if Path(source).is_dir():
         files = [file for name in ("*.txt", "*.conf") for file in Path(source).glob(name)]
         options.check_out(out, None, files + files_named([rules.get("policy"), baseline]))

@@ -74,6 +74,8 @@ class Explained:
     overtaken_by: list[Overtaker]  # those that held most first
     recorded_wait: int | None = None  # on a site, its wait under Slurm
     reason: str = ""  # on a site, the last Reason that Slurm gave
+    gpus: int = 0  # on a site, those that it asked for
+    note: str = ""  # what else a reader must know
     started: bool = True  # A job that did not is explained until its turn, or until it left.
 
 

@@ -65,18 +65,28 @@ def explanation_document(jobs: Sequence[Explained], subject: Subject) -> Documen
 
 
 def _blocks(job: Explained, subject: Subject) -> Iterator[Block]:
-    yield Heading(f"Job {job.job} waited {duration(job.wait)}")
+    yield Heading(
+        f"Job {job.job} waited {duration(job.wait)}{'' if job.started else ' without starting'}"
+    )
     overtaken = counted(len(job.overtaken_by), "later job") if job.overtaken_by else "No later job"
-    ran = f"and ran for {duration(job.run)}" if job.started else "and had not started in the log"
+    ran = (
+        f"and ran for {duration(job.run)}"
+        if job.started
+        else "and was cancelled, or was still pending at the export"
+    )
+    gpus = f" and {counted(job.gpus, 'GPU')}" if job.gpus else ""
     sentences = [
         f"It is a job of {subject.user_name(job.user)}. It asked for "
-        f"{counted(job.width, 'processor')} for {duration(job.estimate)}, {ran}.",
-        f"{overtaken} started before it.",
-        subject.baseline and f"Under {subject.baseline} it waits {duration(job.baseline_wait)}.",
+        f"{counted(job.width, 'processor')}{gpus} for {duration(job.estimate)}, {ran}.",
+        f"{overtaken} started before it." if job.started or job.overtaken_by else "",
+        f"Under {subject.baseline} it waits {duration(job.baseline_wait)}."
+        if subject.baseline and job.started
+        else "",
         ""
         if job.recorded_wait is None
         else f"Slurm recorded a wait of {duration(job.recorded_wait)}.",
         job.reason and f"The last reason that Slurm gave was {job.reason}.",
+        job.note,
     ]
     yield " ".join(filter(None, sentences))
     causes = sorted(job.why.items(), key=lambda item: -item[1])

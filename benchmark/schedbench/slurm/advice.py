@@ -36,6 +36,19 @@ def remarks_on(base: Config, other: Config) -> Iterator[str]:
             "All the clusters of one accounting database share each QOS. If another cluster uses "
             f"{' or '.join(f'QOS {name}' for name in changed)}, make the change in a new QOS."
         )
+    used = {node for name in other.partitions for node in nodes_of(other, name)}
+    if idle := [name for name in other.nodes if name not in base.nodes and name not in used]:
+        yield (
+            f"No partition has {host_list(idle)}, so no job can run there. Add it to a "
+            "partition's Nodes."
+        )
+    old, new = (
+        {(each.name, each.start, each.end, each.cpus) for each in c.absences} for c in (base, other)
+    )
+    if names := sorted({each[0] for each in old ^ new} - {""}):
+        yield f"It adds, moves or drops the reservations: {', '.join(names)}."
+    if any(not each[0] for each in old ^ new):
+        yield "Its outages, in events.txt, differ from the site's."
     yield from (
         note for note in other.notes if note.startswith("Slurm ") and note not in base.notes
     )

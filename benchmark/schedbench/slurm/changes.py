@@ -9,6 +9,7 @@ from itertools import count, islice
 from typing import Any
 
 from schedbench.errors import SchedbenchError
+from schedbench.reporting.wording import counted
 from schedbench.slurm.accounts import (
     ASSOCIATION_KEYS,
     ASSOCIATION_LIMITS,
@@ -23,7 +24,7 @@ from schedbench.slurm.hosts import MAX_NODES, host_list, in_slurms_order, split_
 from schedbench.slurm.parameters import PARAMETERS
 from schedbench.slurm.resources import pairs_in, resources_in
 from schedbench.slurm.rules import SETTINGS, enforces_limits
-from schedbench.slurm.tables import SHORT_FOR, key_of
+from schedbench.slurm.tables import key_of
 from schedbench.slurm.vocabulary import is_known
 from schedbench.traces.text import excerpt
 
@@ -33,6 +34,45 @@ _KEYS = {
     "partition": PARTITION_KEYS,
     "account": ASSOCIATION_KEYS,
     "user": ASSOCIATION_KEYS,
+}
+_TITLES = {
+    key_of(title): title
+    for title in [
+        "GrpJobs",
+        "GrpTRES",
+        "GrpTRESRunMins",
+        "MaxJobs",
+        "MaxJobsPU",
+        "MaxTRESPU",
+        "MaxTRESRunMinsPU",
+        "MaxJobsPA",
+        "MaxTRESPA",
+        "MaxTRESRunMinsPA",
+        "MaxWall",
+        "MaxTRES",
+        "MaxTRESPerNode",
+        "MaxTRESMins",
+        "MinTRES",
+        "Priority",
+        "UsageFactor",
+        "LimitFactor",
+        "Flags",
+        "MinPrioThreshold",
+        "Fairshare",
+        "Nodes",
+        "Default",
+        "PriorityTier",
+        "PriorityJobFactor",
+        "QOS",
+        "MaxTime",
+        "MinNodes",
+        "MaxNodes",
+        "TRESBillingWeights",
+        "OverSubscribe",
+        "Shared",
+        "Exclusive",
+        "SelectTypeParameters",
+    ]
 }
 _LIMITS = {*QOS_LIMITS, *ASSOCIATION_LIMITS}
 _CLEARABLE = {*_LIMITS, *BOUNDS, "mintres", "flags", "limitfactor", "minpriothres"}
@@ -89,15 +129,19 @@ def _parts_of(config: Config, name: str) -> tuple[str, str, str]:
         )
     if not _owned(config, kind, owner):
         file = {"qos": "qos.txt", "partition": "slurm.conf"}.get(kind, "assoc.txt")
-        raise SchedbenchError(
-            f"In {name}, the site's {file} has no {kind} {owner!r}. Check the name."
-        )
+        there = {"qos": config.qos or (), "partition": config.partitions}.get(kind)
+        fix = f"It has: {', '.join(there)}." if there else "Check the name."
+        raise SchedbenchError(f"In {name}, the site's {file} has no {kind} {owner!r}. {fix}")
     if key_of(key) not in _KEYS[kind] or key_of(key) == "parname":
-        known = (SHORT_FOR.get(each, each) for each in _KEYS[kind] if each != "parname")
-        raise SchedbenchError(
-            f"In {name}, {key} is not modelled, so a change to it cannot be judged. Choose from: "
+        known = [_TITLES[each] for each in _KEYS[kind] if each != "parname"]
+        close = difflib.get_close_matches(key.lower(), [*map(str.lower, known)], 1, 0.9)
+        problem = (
+            f"{key} is unknown. Did you mean {_TITLES[key_of(close[0])]}?"
+            if close
+            else f"{key} is not modelled, so a change to it cannot be judged. Choose from: "
             f"{', '.join(known)}."
         )
+        raise SchedbenchError(f"In {name}, {problem}")
     return kind, owner, key
 
 
@@ -155,11 +199,13 @@ def _resized(config: Config, partition: str, entry: Entry) -> Config:
     more = int(f"{found[1]}1") * amount if found[1] else amount - len(own)
     kind = Counter(kind_of(config.nodes[name]) for name in own).most_common(1)[0][0]
     alike = [name for name in own if kind_of(config.nodes[name]) == kind]
-    if not -min(len(alike), len(own) - 1) <= more <= MAX_NODES - len(config.nodes):
-        raise entry.error(
-            f"must keep a node, lose at most the {len(alike):,} like {alike[0]}, and stay within "
-            f"{MAX_NODES:,}"
+    if more < -(most := min(len(alike), len(own) - 1)):
+        raise entry.fault(
+            f"at most {counted(most, 'node')} can be removed. Only those of the commonest kind go "
+            f"({host_list(alike)}), and the partition must keep a node."
         )
+    if more > MAX_NODES - len(config.nodes):
+        raise entry.error(f"must keep the site within {MAX_NODES:,} nodes")
     stem, digits = split_host(alike[-1])
     fresh = (f"{stem}{number:0{len(digits)}}" for number in count(int(digits or 0) + 1))
     added = list(islice((name for name in fresh if name not in config.nodes), max(0, more)))

@@ -68,8 +68,8 @@ def explanation_at(
             _about_user(replayed, own, of_user, standing, names) if asked.user else ([], {})
         )
         mean = (
-            f"Each wait is a mean over {count} replays. The later jobs and the pictures are from "
-            "the replay that is closest to it."
+            f"Each wait is a mean over {count} replays. The later jobs are those of the most "
+            "typical one."
         )
         subject = Subject(
             title=f"Why jobs waited under {label(method)}, on {site.name}",
@@ -92,12 +92,12 @@ def explanation_at(
 
 
 def _row_of(job: str, jobs: SiteJobs) -> int:
-    """Of a requeued job's runs, or an array's tasks, the first that was not running already."""
+    """Of a requeued job's runs, or an array's tasks, the one that waited longest under Slurm."""
     found = jobs.numbers("JobID", lambda text: job in (text, text.partition("_")[0])) > 0
     if not found.any() and job.isdecimal() and len(job) < 16:
         found = jobs["job_id"] == int(job)
     if len(rows := np.flatnonzero(found & ~jobs.pinned)):
-        return int(rows[0])
+        return int(rows[np.argmax(jobs["wait"][rows])])
     start = moment(jobs.window[0])
     if found.any():
         raise SchedbenchError(
@@ -139,6 +139,8 @@ def _about_user(
         if why
         else f"No job of {name} waits in the replay."
     )
+    if replayed.replay and jobs.texts[jobs["user"][rows[0]]] in replayed.replay.far_off["user"]:
+        waiting += " The replay is far off for this user, so these causes may not be Slurm's."
     if fair_share is not None:
         waiting += (
             f" At the end, this user's fair-share factor is {fair_share:.2f}, where the best is 1."

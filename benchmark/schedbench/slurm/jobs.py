@@ -86,6 +86,16 @@ class SiteJobs:
         """Those in the figures: they became eligible in the window, and ran."""
         return self["counted"] > 0
 
+    @property
+    def last(self) -> int:
+        """The window's end, or the log's if that comes first."""
+        return min(self.window[1], int(self["end"].max()))
+
+    @property
+    def period(self) -> int:
+        """The seconds of the window that the log covers."""
+        return max(1, self.last - max(self.window[0], int(self["submit"][0])))
+
     def keeping(self, rows: Any) -> "SiteJobs":
         return replace(self, columns={name: each[rows] for name, each in self.columns.items()})
 

@@ -8,6 +8,7 @@ from schedbench.arrays import Bools, Floats, Ints
 from schedbench.core.replay import Replay
 from schedbench.reporting.wording import counted
 from schedbench.slurm.assumptions import about_zones
+from schedbench.slurm.config import Config
 from schedbench.slurm.engine.state import ALL_MEMORY, Cause
 from schedbench.slurm.hardware import Hardware
 from schedbench.slurm.hosts import host_list, in_slurms_order
@@ -15,34 +16,51 @@ from schedbench.slurm.jobs import SiteJobs
 from schedbench.slurm.left_out import left_out
 from schedbench.slurm.recorded import stays_of
 from schedbench.slurm.replaying import Replayed
+from schedbench.slurm.window import LACKS_USAGE
 
 _PARTITIONS = 3  # that are looked into
 _NEARLY_ALWAYS = 0.95
 _NOTABLE = 0.25  # of the waiting
 _UNSEEN = (
-    "No export shows some options that hold a job back: --nodelist, --exclude, --nice, --switches "
-    "and --contiguous. Nor does it show a priority that an operator set, or earlier settings."
+    "An export cannot show that a job was held back by --nodelist, --exclude, --nice, --switches "
+    "or --contiguous. Nor can it show a priority that an operator set, or earlier settings."
 )
 
 
 def leads(replayed: Replayed) -> list[str]:
-    """The likeliest causes first. There are none if the replay is close for every class of job."""
+    """The likeliest causes first. A replay that is close has only the export's gaps."""
     replay, config, jobs = replayed.replay, replayed.site.config, replayed.site.jobs
     if replay is None or not (
         replay.is_far_off or replay.far_off["partition"] or replay.far_off["QOS"]
     ):
-        return []
+        return [*_gaps(config, jobs)]
     record = Record(jobs, Hardware(config))
     groups = replay.far_off["partition"] or replay.by("partition")
     worst = sorted(groups, key=lambda name: -abs(_excess(groups[name])))[:_PARTITIONS]
-    lacking, found = left_out(config, jobs), [*about_zones(config, jobs)]
+    lacking, found = left_out(config, jobs), [*_gaps(config, jobs), *about_zones(config, jobs)]
     found += [each for each in lacking if each.startswith("GPUs")]
     found += [lead for name in worst for lead in record.about(name, _excess(groups[name]) < 0)]
     found += _of_limits(replayed, replay)
-    found += [note for note in jobs.notes if "usage of the jobs that were running" in note]
     if others := [each for each in lacking if not each.startswith("GPUs")]:
         found.append(f"The site uses what is not modelled, above all: {others[0]}.")
     return [*dict.fromkeys([*found, _UNSEEN])]
+
+
+def _gaps(config: Config, jobs: SiteJobs) -> Iterator[str]:
+    """Files that are missing, though the jobs show that they matter."""
+    for file, missing, reasons in (
+        ("qos.txt", config.qos is None, "^(QOS|Max.*PerAccount)"),
+        ("assoc.txt", not config.associations, "^Assoc"),
+    ):
+        if missing and (held := int(jobs.having("reason", reasons).sum())):
+            yield (
+                f"There is no {file}, but Slurm held {counted(held, 'job')} back for limits "
+                "that it would list."
+            )
+    known = {each.name for each in config.absences}
+    if unlisted := int(jobs.numbers("Reservation", lambda name: name not in known | {""}).sum()):
+        yield f"{counted(unlisted, 'job')} ran in reservations that reservations.txt does not have."
+    yield from (note for note in jobs.notes if note.endswith(LACKS_USAGE))
 
 
 def _excess(replay: Replay) -> float:

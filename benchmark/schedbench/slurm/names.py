@@ -83,3 +83,8 @@ def names_at(jobs: SiteJobs, configs: Sequence[Config]) -> SiteNames:
         "group": listed("allowgroups"),
     }
     return SiteNames(names_among(dict(enumerate(users, 1)), others).numbers)
+
+
+def spelt(kind: str, group: str) -> str:
+    """A numbered name has its kind in it already."""
+    return group if f"{kind} " in group else f"{kind} {group}"

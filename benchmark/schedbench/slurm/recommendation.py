@@ -1,13 +1,16 @@
 """The opening of a what-if on a site: what to do, what it gains, who loses, and the CPU-hours."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterator
 
 from schedbench.core.effects import VOID, Effect
 from schedbench.reporting.document import Block, bold
 from schedbench.reporting.trust import NO_VERDICT
 from schedbench.reporting.wording import counted, duration, number, verdict
+from schedbench.slurm.names import spelt
 from schedbench.slurm.replaying import Result
 from schedbench.slurm.what_if import Change
+from schedbench.traces.log import DAY
 
 _NAMED = 2
 _SAME_HOURS = 0.003  # A smaller change comes from which nodes the jobs happen to get.
@@ -34,11 +37,6 @@ def losers_of(change: Change) -> list[tuple[str, Effect]]:
     return sorted(losers, key=lambda pair: -pair[1].change.value * pair[1].jobs)
 
 
-def spelt(kind: str, group: str) -> str:
-    """A numbered name has its kind in it already."""
-    return group if f"{kind} " in group else f"{kind} {group}"
-
-
 def gains(before: Result, changes: list[Change], judged: bool) -> list[Change]:
     """The clear gains that an administrator could make, the best first."""
     possible = (each for each in changes if each.result.variant.load == before.variant.load)
@@ -46,40 +44,64 @@ def gains(before: Result, changes: list[Change], judged: bool) -> list[Change]:
     return sorted(better, key=lambda each: each.overall.wait)
 
 
-def recommendation(
-    before: Result, changes: list[Change], judged: bool, how: Iterable[Block]
-) -> Iterator[Block]:
-    """`how` says how to make the best change."""
+def featured(before: Result, changes: list[Change], judged: bool) -> Change | None:
+    """The change that the answer is about: the best gain, or else the only change."""
     change = next(iter(gains(before, changes, judged)), changes[0] if len(changes) == 1 else None)
-    if change is None or verdict_of(change, judged) in (VOID, NO_VERDICT):
+    return None if change is None or verdict_of(change, judged) in (VOID, NO_VERDICT) else change
+
+
+def recommendation(
+    before: Result, changes: list[Change], judged: bool, period: int
+) -> Iterator[Block]:
+    """`period` is the length of the log, in seconds."""
+    if (change := featured(before, changes, judged)) is None:
         yield _nothing_to_do(before, changes, judged)
         return
-    name, said, overall = change.result.variant.name, verdict_of(change, judged), change.overall
-    advice = {"better": f"Use {name}.", "worse": f"Do not use {name}."}.get(
-        said, f"{name} makes no clear difference."
-    )
-    if change.result.variant.load != before.variant.load:
-        how = {"better": "shorter", "worse": "longer"}.get(said, "much the same")
-        advice = f"With {name}, waits are {how}."
-    waiting, side = (
-        number(abs(overall.change.value) * overall.jobs / 3600, 2),
-        "less" if said == "better" else "more",
-    )
-    total = f" Over {counted(overall.jobs, 'job')}, that is {waiting} hours {side} of waiting."
-    yield (
-        f"{bold(advice)} The mean wait goes {_from_to(overall)}, and the longest from "
-        f"{duration(before.mean('max_wait'))} to {duration(change.result.mean('max_wait'))}."
-        + (total if overall.is_clear else "")
-    )
+    said, overall = verdict_of(change, judged), change.overall
+    hours = number(abs(overall.change.value) * overall.jobs / 3600, 2)
+    sentences = [
+        bold(_headline(before, change.result, said)),
+        f"The mean wait goes {_from_to(overall)}, and the longest from "
+        f"{duration(before.mean('max_wait'))} to {duration(change.result.mean('max_wait'))}.",
+    ]
+    if overall.is_clear:
+        side = "less" if said == "better" else "more"
+        sentences.append(
+            f"Over {counted(overall.jobs, 'job')}, that is {hours} hours {side} of waiting."
+        )
+    if (own := change.effects["partition"])[1:] and (
+        winners := [e for e in own if e.is_clear and e.change.value < 0]
+    ):
+        best = min(winners, key=lambda each: each.change.value * each.jobs)
+        sentences.append(
+            f"The most is gained in {spelt('partition', best.group)}, {_from_to(best)}."
+        )
+    yield " ".join(sentences)
     yield f"{bold('Who loses:')} {_who_loses(change)}"
-    yield f"{bold('CPU-hours:')} {_cpu_hours(before, change.result)}"
-    yield from how
+    yield f"{bold('CPU-hours:')} {_hours(before, change.result, period)}"
     free = [each for each in gains(before, changes, judged) if _added(before, each.result) <= 0]
     if free and _added(before, change.result) > 0:
         yield (
             f"{bold('With no new nodes,')} the best choice is {free[0].result.variant.name}. The "
             f"mean wait then goes {_from_to(free[0].overall)}."
         )
+
+
+def _headline(before: Result, after: Result, said: str) -> str:
+    name, more = (
+        after.variant.name,
+        len(after.variant.config.nodes) - len(before.variant.config.nodes),
+    )
+    if after.variant.load != before.variant.load:
+        how = {"better": "shorter", "worse": "longer"}.get(said, "much the same")
+        return f"With {name}, waits are {how}."
+    if said not in ("better", "worse"):
+        return f"{name} makes no clear difference."
+    action = f"use {name}"
+    if more and (found := re.fullmatch(r"partition\.(\S+)\.nodes=\S+", name, re.IGNORECASE)):
+        verb = "add {} to" if more > 0 else "remove {} from"
+        action = f"{verb.format(counted(abs(more), 'node'))} partition {found[1]} ({name})"
+    return f"Do not {action}." if said == "worse" else f"{action[0].upper()}{action[1:]}."
 
 
 def _nothing_to_do(before: Result, changes: list[Change], judged: bool) -> str:
@@ -132,7 +154,7 @@ def _added(before: Result, after: Result) -> float:
     return after.mean("offered_cpu_hours") - before.mean("offered_cpu_hours")
 
 
-def _cpu_hours(before: Result, after: Result) -> str:
+def _hours(before: Result, after: Result, period: int) -> str:
     def compared(name: str) -> str:
         old, new = before.mean(name), after.mean(name)
         same = abs(new - old) <= _SAME_HOURS * old
@@ -142,7 +164,14 @@ def _cpu_hours(before: Result, after: Result) -> str:
             else f"{number(new)} in place of {number(old)}"
         )
 
-    return (
-        f"In the period of the log, the machine offers {compared('offered_cpu_hours')}, and the "
-        f"jobs use {compared('cpu_hours')}."
+    length = f"{period / DAY:.0f} days" if period > 3 * DAY else duration(period)
+    text = (
+        f"In {length}, the length of the log, the machine offers {compared('offered_cpu_hours')}, "
+        f"and the jobs use {compared('cpu_hours')}."
     )
+    if before.mean("offered_gpu_hours") != after.mean("offered_gpu_hours"):
+        text += (
+            f" Of GPU-hours it offers {compared('offered_gpu_hours')}, and they use "
+            f"{compared('gpu_hours')}."
+        )
+    return text

@@ -13,6 +13,7 @@ from schedbench.slurm.config import Config
 from schedbench.slurm.hardware import Hardware, state_of
 from schedbench.slurm.hosts import host_list, hosts, in_slurms_order
 from schedbench.slurm.jobs import SiteJobs
+from schedbench.slurm.window import moment
 
 _MARGIN = 60  # seconds from the last start that ignored a reservation until it is taken as made
 
@@ -83,14 +84,14 @@ def as_recorded(config: Config, jobs: SiteJobs, hardware: Hardware) -> Config:
         last = _last_to_ignore(absence, jobs, stays, hardware) if absence.name else 0
         if last and absence.flags is None:
             notes.append(
-                f"Some jobs started as if reservation {absence.name} did not exist yet, but the "
-                "replay keeps to it from the first. Export the site again, with its Flags."
+                f"Some jobs started as if the reservation {absence.name!r} did not exist yet, but "
+                "the replay keeps to it from the first. Export the site again, with its Flags."
             )
         elif last:
             absence = absence._replace(made=min(last + _MARGIN, absence.start))
             notes.append(
-                f"Reservation {absence.name} is taken as made just after the last job that "
-                "started as if it did not exist."
+                f"The reservation {absence.name!r} seems to have been made at about "
+                f"{moment(absence.made)}, since jobs that reach into it started until then."
             )
         absences.append(absence)
     return replace(

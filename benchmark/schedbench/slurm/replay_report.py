@@ -16,8 +16,8 @@ from schedbench.slurm.assumptions import assumptions
 from schedbench.slurm.folder import SiteFolder
 from schedbench.slurm.leads import leads
 from schedbench.slurm.left_out import left_out
-from schedbench.slurm.names import SiteNames
-from schedbench.slurm.replaying import METRICS, Replayed, Result
+from schedbench.slurm.names import SiteNames, spelt
+from schedbench.slurm.replaying import HOURS, METRICS, Replayed, Result
 from schedbench.slurm.run import SLURMS_OWN
 from schedbench.slurm.what_if import MIDDLE, spread_of
 from schedbench.slurm.window import moment
@@ -33,6 +33,8 @@ CAUSES = {
     "GPUS": "GPUs",
     "MAINTENANCE": "maintenance",
 }
+_FAR_OFF = FAR_OFF.partition(",")[0] + "."  # Only a what-if has verdicts to withhold.
+_SPOKEN = {"maintenance": "nodes that are reserved or down"}
 MEANINGS = {
     CAUSES["TIMERS"]: "Slurm has not looked at the job since it came",
     "priority": "the job would fit, but others are ahead of it or backfill has yet to come round",
@@ -46,7 +48,7 @@ def replay_document(replayed: Replayed, remarks: Remarks, names: SiteNames) -> D
     jobs, policy, trust = site.jobs, result.variant.policy, trust_of(replayed, remarks, names)
     ran, shares = int(jobs.counted.sum()), [*_shares(result, names).items()]
     main = " and ".join(
-        f"{cause} ({share:.0%})"
+        f"{_SPOKEN.get(cause, cause)} ({share:.0%})"
         for cause, share in shares[:2]
         if share >= 0.1 or cause == shares[0][0]
     )
@@ -91,7 +93,7 @@ def replay_document(replayed: Replayed, remarks: Remarks, names: SiteNames) -> D
 def caveats_of(replayed: Replayed) -> list[str]:
     """Under another policy, the waits are not meant to be the recorded ones."""
     far_off = replayed.result.variant.policy == SLURMS_OWN and is_far_off(replayed.replay)
-    return [*filter(None, (replayed.site.jobs.warning, FAR_OFF if far_off else ""))]
+    return [*filter(None, (replayed.site.jobs.warning, _FAR_OFF if far_off else ""))]
 
 
 class Trust(NamedTuple):
@@ -123,7 +125,7 @@ def trust_of(replayed: Replayed, remarks: Remarks, names: SiteNames) -> Trust:
     more = f", and {len(lacking) - 1:,} more that the details list" if len(lacking) > 1 else ""
     summary = [
         _closeness(replay) + (f" Not modelled: {lacking[0].rstrip('.')}{more}." if lacking else ""),
-        *listed("Leads to the cause, the likeliest first:", "leads"),
+        *listed("Leads to where it goes wrong, the likeliest first:", "leads"),
     ]
     details = [
         _extent(site, result),
@@ -144,29 +146,41 @@ def _closeness(replay: Replay | None) -> str:
             f"{duration(own.recorded.mean())}"
         )
 
-    how = "far off" if replay.is_far_off else "close to what happened"
-    sentences = [f"The replay is {how}: its mean wait is {waits(replay)}."]
     off = [
-        (name if f"{k} " in name else f"{k} {name}", own)
+        (spelt(k, name), own)
         for k in ("partition", "QOS")
         for name, own in replay.far_off[k].items()
     ]
-    if off and not replay.is_far_off:
-        sentences += [
-            f"But it is {bold(f'far off for {name}')}: {waits(own)}."
-            for name, own in off[:SHOWN_GROUPS]
-        ]
-        sentences += (
-            [f"The details mark {len(off) - SHOWN_GROUPS:,} more."] if off[SHOWN_GROUPS:] else []
+    if replay.is_far_off:
+        jobwise = (
+            f"a job's wait is off by {duration(replay.mean_error)} on average, which is no closer "
+            "than a guess that no job waits"
         )
+        return (
+            "The replay is far off: "
+            f"{f'its mean wait is {waits(replay)}' if replay.misses_the_mean else jobwise}."
+        )
+    sentences = [
+        "Over all the jobs, the replay is close to what happened: its mean wait is "
+        f"{waits(replay)}."
+    ]
+    sentences += [
+        f"It is {bold(f'far off for {name}')}: {waits(own)}." for name, own in off[:SHOWN_GROUPS]
+    ]
+    if off[SHOWN_GROUPS:]:
+        sentences.append(f"The details mark {len(off) - SHOWN_GROUPS:,} more.")
+    if (users := len(replay.far_off["user"])) and (
+        every := len(replay.groupings["user"].names)
+    ) > 1:
+        sentences.append(f"It is far off for {users:,} of the {every:,} users.")
     return " ".join(sentences)
 
 
 def _extent(site: SiteFolder, result: Result) -> str:
     jobs, (low, high) = site.jobs, spread_of(result)
     others = {
-        "running as the window began": jobs.pinned,
-        "queued outside the window": jobs.ran & ~jobs.pinned & ~jobs.counted,
+        "that were running as the window began": jobs.pinned,
+        "that became eligible outside it": jobs.ran & ~jobs.pinned & ~jobs.counted,
         "that never started": ~jobs.ran,
     }
     uncounted = ", ".join(f"{rows.sum():,} {what}" for what, rows in others.items() if rows.any())
@@ -180,8 +194,8 @@ def _extent(site: SiteFolder, result: Result) -> str:
         f"The figures are those of {counted(int(jobs.counted.sum()), 'job')} on "
         f"{counted(len(site.config.nodes), 'node')} in "
         f"{counted(len(site.config.partitions), 'partition')}, from {moment(jobs.window[0])} to "
-        f"{moment(jobs.window[1])}. "
-        + (f"Other jobs only stand in their way: {uncounted}. " if uncounted else "")
+        f"{moment(jobs.last)}. "
+        + (f"Also replayed, but not counted: {uncounted}. " if uncounted else "")
         + (phases if len(result.phases) > 1 else "This is one run; --phases gives its spread.")
     )
 
@@ -207,9 +221,7 @@ def cause_blocks(result: Result, names: SiteNames) -> Iterator[Block]:
 def figures_of(result: Result, names: SiteNames) -> dict[str, Any]:
     low, high = spread_of(result)
     spread = {"mean_wait_low": low, "mean_wait_high": high, "why": _shares(result, names)}
-    return {
-        name: result.mean(name) for name in (*METRICS, "cpu_hours", "offered_cpu_hours")
-    } | spread
+    return {name: result.mean(name) for name in (*METRICS, *HOURS)} | spread
 
 
 def _job_records(replayed: Replayed, names: SiteNames) -> Iterator[dict[str, Any]]:

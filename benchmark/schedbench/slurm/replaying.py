@@ -29,6 +29,7 @@ from schedbench.slurm.run import SLURMS_OWN, run
 MAX_PHASES = 64
 METRICS = ("mean_wait", "p95_wait", "max_wait", "mean_bsld", "utilization")
 _JOBS_IN_ALL, _JOBS_IN_A_TASK = 200_000, 50_000
+HOURS = ("cpu_hours", "offered_cpu_hours", "gpu_hours", "offered_gpu_hours")
 
 Phase = dict[str, Any]  # what one run measured
 
@@ -126,7 +127,7 @@ def measure_phases(
         own |= {kind: grouping.totals(schedule.wait) for kind, grouping in groupings.items()}
         waited = zip(model.limits.causes, site.waited[COUNTED].tolist(), strict=True)
         own |= {"causes": {name: n for name, n in waited if n}, "notes": model.notes}
-        own |= {"broken": dict(model.broken), "overridden": model.limits.overridden} | _cpu_hours(
+        own |= {"broken": dict(model.broken), "overridden": model.limits.overridden} | _hours(
             model, site
         )
         if jobs.pinned.any():  # The counted jobs are not all that use the machine.
@@ -141,15 +142,21 @@ def measure_phases(
     return measured
 
 
-def _cpu_hours(model: SiteModel, site: Site) -> Phase:
-    """Those that the jobs ran for within the window, and those that the machine had."""
-    first, ran = model.opening - model.origin, model.source.ran
-    last = max(first + 1, int(model.clock(model.source.window[1])))
-    start, cpus = site.jobs["start"][ran], site.jobs["amounts"][ran, Resource.CPUS]
-    seconds = (start + site.jobs["run"][ran]).clip(first, last) - start.clip(first, last)
-    in_use = np.unique(np.concatenate([each.nodes for each in model.partitions]))
-    offered = int(site.nodes["cpus"][in_use].sum()) * (last - first)
-    return {"cpu_hours": float(seconds @ (cpus / 3600)), "offered_cpu_hours": offered / 3600}
+def _hours(model: SiteModel, site: Site) -> Phase:
+    """The CPU-hours and GPU-hours that jobs ran for within the window, and those that the machine
+    had. At another load the window has another length, so they are scaled back to its own."""
+    first, ran, hardware = model.opening - model.origin, model.source.ran, model.hardware
+    last = max(first + 1, int(model.clock(model.source.last)))
+    start, hour = site.jobs["start"][ran], 3600 / model.load
+    hours = ((start + site.jobs["run"][ran]).clip(first, last) - start.clip(first, last)) / hour
+    in_use, found = np.unique(np.concatenate([each.nodes for each in model.partitions])), {}
+    for name, resource, sizes in (
+        ("cpu", Resource.CPUS, hardware.nodes["cpus"]),
+        ("gpu", Resource.GPUS, hardware.gpu_counts),
+    ):
+        found[f"{name}_hours"] = float(hours @ site.jobs["amounts"][ran, resource])
+        found[f"offered_{name}_hours"] = float(sizes[in_use].sum() * model.source.period / 3600)
+    return found
 
 
 @dataclass(frozen=True)

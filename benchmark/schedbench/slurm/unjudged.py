@@ -3,6 +3,7 @@
 Every difference counts, unless it is known to be modelled or to move no start.
 """
 
+import difflib
 import re
 from collections.abc import Iterator
 
@@ -11,9 +12,11 @@ from schedbench.slurm.config import Config
 from schedbench.slurm.hardware import is_exclusive
 from schedbench.slurm.jobs import SiteJobs
 from schedbench.slurm.left_out import lacks_gpus
-from schedbench.slurm.rules import values_of
+from schedbench.slurm.parameters import PARAMETERS
+from schedbench.slurm.resources import gpus_in
+from schedbench.slurm.rules import SETTINGS, values_of
 from schedbench.slurm.unmodelled import CLUSTER, Place, places_in, unmodelled
-from schedbench.slurm.vocabulary import HIDDEN, WORDS
+from schedbench.slurm.vocabulary import HIDDEN, WORDS, is_known
 
 
 def check_spelling(site: Config, other: Config) -> None:
@@ -46,7 +49,22 @@ def reasons_against(before: Config, after: Config, jobs: SiteJobs) -> list[str]:
 
 
 def _spelt(entry: Entry) -> str:
-    return entry.key if entry.value in ("", HIDDEN) else str(entry)
+    """With the modelled setting or resource that it may be a misspelling of."""
+    text = entry.key if entry.value in ("", HIDDEN) else str(entry)
+    known = {name.lower(): name for name in (*SETTINGS, *PARAMETERS)}
+    close = (
+        []
+        if is_known(entry.part, entry.key)
+        else difflib.get_close_matches(entry.key.lower(), known, 1, 0.9)
+    )
+    meant = (
+        "gres/gpu"
+        if entry.value.lower().startswith("gpu") and "tres" in entry.key.lower()
+        else "".join(known[each] for each in close)
+    )
+    return (
+        f"{text} (did you mean {meant}?)" if meant and meant.lower() != entry.key.lower() else text
+    )
 
 
 def _unmodelled(config: Config) -> dict[Place, dict[tuple[str, str], Entry]]:
@@ -101,6 +119,11 @@ def _of_qos(before: Config, after: Config) -> Iterator[str]:
 
 
 def _of_gpus(before: Config, after: Config, jobs: SiteJobs) -> Iterator[str]:
+    types = {name for row in after.nodes.values() for name in value_in(row, "gres", gpus_in, {})}
+    added = " ".join(amount for *_, amount in _about_gpus(after) - _about_gpus(before))
+    for name in sorted({*re.findall(r"gres/gpu:([^=]*)=", added)} - types):
+        known = ", ".join(sorted(types - {""})) or "none"
+        yield f"No node has GPUs of type {name}. The types are: {known}."
     if lacks_gpus(before, jobs) and _about_gpus(before) != _about_gpus(after):
         yield "No job in the log shows its GPUs, since AccountingStorageTRES lacks gres/gpu."
 

@@ -8,12 +8,13 @@ import numpy as np
 
 from schedbench.arrays import Bools, Floats, Ints
 from schedbench.core.explanation import Explained, Overtaker
+from schedbench.core.replay import CLOSE_SECONDS, CLOSE_SHARE
 from schedbench.reporting.figures import COLOURS, Axes
 from schedbench.slurm.engine.state import WATCHED, Resource, Site
 from schedbench.slurm.jobs import SiteJobs
 from schedbench.slurm.model import SiteModel
 from schedbench.slurm.replay_report import CAUSES
-from schedbench.slurm.run import run
+from schedbench.slurm.run import SLURMS_OWN, run
 
 
 class Watch:
@@ -48,8 +49,15 @@ class Watch:
         early = min(max(0, model.opening - source["submit"][row]), mean[job["cause"]])
         mean[job["cause"]] -= early
         why = self.named(mean) | ({BEFORE: int(early)} if early else {})
+        note = "" if source.ran[row] else "The wait here lasts until its turn comes in the replay."
         if row in model.stuck:
-            why = {model.stuck[row]: recorded}
+            why, note = (
+                {model.stuck[row]: recorded},
+                "Slurm never considers it, for the cause below.",
+            )
+        elif source.ran[row] and policy == SLURMS_OWN and recorded >= 0:
+            error = abs(sum(why.values()) - recorded)
+            note = _FAR_OFF if error > max(CLOSE_SECONDS, CLOSE_SHARE * recorded) else ""
         phase = int(np.abs(waits - waits.mean()).argmin())
         self._typical[_id_of(source, row)] = row, phase
         ran, later = (site := self._run(policy, phase)).jobs, self._overtook(site, row)
@@ -75,6 +83,8 @@ class Watch:
             overtaken_by=sorted(overtakers, key=lambda each: -each.held),
             recorded_wait=recorded if recorded >= 0 else None,
             reason=source.texts[source["reason"][row]].replace("None", ""),
+            gpus=int(job["amounts"][Resource.GPUS]),
+            note=note,
             started=bool(source.ran[row]),
         )
 
@@ -92,6 +102,7 @@ class Watch:
     def _overtook(self, site: Site, row: int) -> Bools:
         """The jobs that came later, and started sooner on nodes of this job's partition."""
         later = (np.arange(len(site.jobs)) > row) & (site.jobs["start"] < self._turn(site, row))
+        later &= row not in self._model.stuck
         return later & (self._cpus_near(site, row) > 0) & ~self._model.source.pinned
 
     def _cpus_near(self, site: Site, row: int) -> Ints:
@@ -105,7 +116,7 @@ class Watch:
         return so_far[first + site.jobs["shares"]] - so_far[first]
 
     def draw(self, policy: Any, job: Explained, axes: Axes) -> None:
-        """The CPUs in use in a job's partition around its wait."""
+        """The CPUs in use in a job's partition around its wait, or the GPUs if it needs any."""
         row, phase = self._typical[job.job]
         site = self._run(policy, phase)
         jobs, origin = site.jobs, int(site.jobs["eligible"][row])
@@ -114,6 +125,11 @@ class Watch:
             self._cpus_near(site, row),
             self._overtook(site, row),
         )
+        nodes, amounts = self._model.partitions[jobs["partition"][row]].nodes, jobs["amounts"]
+        what, size = "CPUs", site.nodes["cpus"][nodes].sum()
+        if job.gpus:
+            cpus = amounts[:, Resource.GPUS] * cpus // np.maximum(amounts[:, Resource.CPUS], 1)
+            what, size = "GPUs", self._model.hardware.gpu_counts[nodes].sum()
         margin, itself = max(wait, 600) // 6, np.arange(len(jobs)) == row
         begin, end = (
             (t - origin).clip(-margin, wait + margin)
@@ -141,9 +157,8 @@ class Watch:
         )
         for time, style, title in ((0, "--", "it arrives"), (wait, "-", "its wait ends")):
             axes.axvline(time / unit, color="black", linestyle=style, linewidth=1, label=title)
-        size = site.nodes["cpus"][self._model.partitions[jobs["partition"][row]].nodes].sum()
         axes.set(xlim=(times[0] / unit, times[-1] / unit), ylim=(0, max(1, size)))
-        axes.set(xlabel=f"{name} from its arrival", ylabel="CPUs in use in its partition")
+        axes.set(xlabel=f"{name} from its arrival", ylabel=f"{what} in use in its partition")
 
 
 def _id_of(jobs: SiteJobs, row: int) -> int | str:
@@ -151,4 +166,5 @@ def _id_of(jobs: SiteJobs, row: int) -> int | str:
     return int(text) if text.isdecimal() else text
 
 
+_FAR_OFF = "The replay is far off for this job, so the causes below may not be Slurm's."
 BEFORE = "the window to begin"

@@ -12,11 +12,18 @@ from schedbench.reporting.document import Block, Code, Document, Heading, Items,
 from schedbench.reporting.effects import MAX_ROWS, effect_blocks, effects_data, setting_records
 from schedbench.reporting.figures import GREY, Figure
 from schedbench.reporting.ratios import ROW_HEIGHT, draw_rows, side_colour
-from schedbench.reporting.trust import is_far_off, marked
+from schedbench.reporting.trust import FAR_OFF, is_far_off, marked
 from schedbench.reporting.wording import NOTHING, counted, duration, number
 from schedbench.slurm.advice import lines_for, remarks_on
 from schedbench.slurm.names import SiteNames
-from schedbench.slurm.recommendation import gains, losers_of, reason_of, recommendation, verdict_of
+from schedbench.slurm.recommendation import (
+    featured,
+    gains,
+    losers_of,
+    reason_of,
+    recommendation,
+    verdict_of,
+)
 from schedbench.slurm.replay_report import (
     Remarks,
     cause_blocks,
@@ -27,6 +34,12 @@ from schedbench.slurm.replay_report import (
 from schedbench.slurm.replaying import Result
 from schedbench.slurm.what_if import LEAST_SECONDS, MIDDLE, Change, SiteWhatIf, spread, spread_of
 
+_EDIT = "Put each line in slurm.conf, in place of any line for the same setting."
+_RESTART = "Then restart Slurm's daemons. A new node with GPUs needs its line in gres.conf too."
+_STEER = (
+    "An unpatched Slurm can follow such a policy, through a script that sets each waiting job's "
+    "SiteFactor with scontrol update."
+)
 _HEADER = "setting", "mean wait\n(spread)", "p95\nwait", "longest\nwait", "slowdown", "utilization"
 _CAPTION = (
     "The 95th percentile (p95) and the longest wait are taken in each replay, and then averaged."
@@ -53,6 +66,8 @@ def site_what_if_document(
         marked(partial(_draw_waits, before, shown + void, judged), replay),
         next(iter(gains(before, changes, judged)), None),
     )
+    main = featured(before, changes, judged)
+    others = [each for each in modelled if each is not main]
     reasons = [
         f"{each.result.variant.name} {VOID if each.reasons else 'gets no verdict'}. "
         f"{reason_of(each, judged)}"
@@ -60,18 +75,12 @@ def site_what_if_document(
         if each.reasons or (judged and each.doubted)
     ]
     blocks: list[Block] = [
-        *recommendation(
-            before,
-            changes,
-            judged,
-            _instructions(before, advised.result, names)
-            if advised
-            else _lone_warnings(before, changes, names),
-        ),
+        *recommendation(before, changes, judged, answer.exported.site.jobs.period),
         Heading("How far to trust this"),
         *trust.summary,
         "The same jobs are replayed each time. Users may react to a change, and that is not "
         "modelled.",
+        *((Heading("The change"), *_instructions(before, main.result, names)) if main else ()),
         Heading("What was tried"),
         _overview(before, changes, judged),
         Items(reasons) if reasons else "",
@@ -86,8 +95,8 @@ def site_what_if_document(
             "and the replay is close for those jobs.",
             Table(_HEADER, rows, 1, _CAPTION),
             *effect_blocks(effects, {each.result.variant.name for each in shown}, replay),
-            Heading("Details: how to make each change"),
-            *(block for each in modelled for block in _instructions(before, each.result, names)),
+            Heading("Details: how to make each change") if others else "",
+            *(block for each in others for block in _instructions(before, each.result, names)),
         ]
     blocks += [
         Heading("Details: the replay against the record"),
@@ -99,7 +108,10 @@ def site_what_if_document(
     return Document(
         title=f"What if: {answer.exported.site.name}",
         blocks=blocks,
-        caveats=[*exported.caveats, *said],
+        caveats=[
+            *filter(None, (answer.exported.site.jobs.warning, "" if judged else FAR_OFF)),
+            *said,
+        ],
         figure=figure,
         data={
             "site": answer.exported.site.name,
@@ -176,42 +188,21 @@ def _warnings(before: Result, after: Result, names: SiteNames) -> list[str]:
         for limit in after.phases[0]["overridden"]
         if limit not in known
     ][:1]
-    notes = [*map(names.within, [*notes, *remarks_on(before.variant.config, after.variant.config)])]
-    times = ([each[1:] for each in side.variant.config.absences] for side in (before, after))
-    return notes + (
-        ["Its reservations or events differ too."] if next(times) != next(times) else []
-    )
-
-
-def _lone_warnings(before: Result, changes: list[Change], names: SiteNames) -> list[str]:
-    """Those of the only change, which may say why it gains nothing."""
-    return [
-        " ".join(_warnings(before, each.result, names)) for each in changes if len(changes) == 1
-    ]
+    return [*map(names.within, [*notes, *remarks_on(before.variant.config, after.variant.config)])]
 
 
 def _instructions(before: Result, after: Result, names: SiteNames) -> Iterator[Block]:
-    variant, lines = after.variant, lines_for(before.variant.config, after.variant.config)
-    own = (
-        []
-        if variant.policy == before.variant.policy
-        else [
-            "An unpatched Slurm can follow such a policy, through a script that sets each waiting "
-            "job's priority with `scontrol update SiteFactor=`."
-        ]
+    old, new = before.variant, after.variant
+    lines, notes = lines_for(old.config, new.config), _warnings(before, after, names)
+    commands = sum(line.startswith("sacctmgr") for line in lines)
+    steps = (
+        (_EDIT, len(lines) > commands),
+        (_RESTART, old.config.nodes.keys() != new.config.nodes.keys()),
+        ("Run the commands as an operator.", commands),
+        (_STEER, old.policy != new.policy),
     )
-    nothing = [] if lines or own else ["There is nothing to change in Slurm."]
-    how = (
-        ["Put each setting's line in slurm.conf in place of its old one."]
-        if any(not x.startswith("sacctmgr") for x in lines)
-        else []
-    )
-    if before.variant.config.nodes.keys() != variant.config.nodes.keys():
-        how += ["Then restart Slurm's daemons. A node with GPUs needs its line in gres.conf too."]
-    how += (
-        ["Run the commands as an operator."] if any(x.startswith("sacctmgr") for x in lines) else []
-    )
-    yield " ".join([f"For {variant.name}:", *how, *own, *nothing, *_warnings(before, after, names)])
+    texts = [*(step for step, needed in steps if needed), *notes]
+    yield " ".join([f"For {new.name}:", *(texts or ["Nothing differs in Slurm's settings."])])
     yield Code(names.in_lines(lines)) if lines else ""
 
 

@@ -27,6 +27,7 @@ from schedbench.traces.log import UNKNOWN
 
 # Undoing decay multiplies any error in the sums, so over a longer window sshare is of no use.
 MOST_HALF_LIVES = 3
+LACKS_USAGE = "So fair share begins with only the usage of the jobs that were running."
 _KEPT = 0.8
 _SHARES = ("sshare.txt", "sshare-end.txt")
 
@@ -148,10 +149,7 @@ def _usage(
             if path
             else "There is no sshare.txt"
         )
-        jobs.notes.append(
-            f"{lack}, and jobs.txt has no earlier jobs. So fair share begins with only the usage "
-            "of the jobs that were running."
-        )
+        jobs.notes.append(f"{lack}, and jobs.txt has no earlier jobs. {LACKS_USAGE}")
     return {key: amount for key, amount in usage.items() if amount > 0}
 
 
