@@ -123,8 +123,8 @@ def assert_not_judged(cli, options, reason):
 @pytest.mark.parametrize(
     ("file", "old", "new", "reason"),
     [
-        ("slurm.conf", "Gres", "PreemptType=preempt/qos\nGres", "PreemptType=preempt/qos"),
-        ("slurm.conf", "=15", "=15 PreemptMode=REQUEUE", "PreemptMode=REQUEUE of partition short"),
+        ("slurm.conf", "Gres", "PreemptType=preempt/qos\nGres", "needs a PreemptMode"),
+        ("slurm.conf", "Gres", "TopologyPlugin=topology/tree\nGres", "=topology/tree"),
         ("slurm.conf", "=15", "=15 AllowAccounts=bio", "AllowAccounts=bio of partition short"),
         ("slurm.conf", "=15", "=15 State=DOWN", "State=DOWN of partition short"),
         (
@@ -219,11 +219,11 @@ def test_a_policy_and_limits_vary_together_and_resume(ask, cli):
 
 def test_settings_that_are_not_modelled_are_listed_by_importance_but_defaults_are_not(ask):
     edit("site/slurm.conf", "bf_continue", "bf_continue,bf_busy_nodes,max_sched_time=2")
-    more = "TopologyPlugin=topology/tree PreemptType=preempt/qos\nLicenses= \nCompleteWait=0\n"
+    more = "TopologyPlugin=topology/tree\nLicenses= \nCompleteWait=0\n"
     edit("site/slurm.conf", "GresTypes", f"{more}PriorityFlags=MAX_TRES,INCR_ONLY\nGresTypes")
     edit("site/qos.txt", "cpu=160", "cpu=160,license/a=3")
     assert ask("replay", "site")["not_modelled"] == [
-        *("PreemptType=preempt/qos", "TopologyPlugin=topology/tree"),
+        "TopologyPlugin=topology/tree",
         *("PriorityFlags=INCR_ONLY", "MaxTRESPU=license/a=3 of QOS normal", "bf_busy_nodes"),
     ]
 
@@ -278,7 +278,10 @@ def test_a_missing_file_is_named(cli, site, name):
     ("options", "message"),
     [
         ("--vary=PriorityWeightAg=0", "Did you mean PriorityWeightAge?"),
-        ("--vary=PreemptType=x", "Cannot vary 'PreemptType' on a site"),
+        ("--vary=TopologyPlugin=x", "Cannot vary 'TopologyPlugin' on a site"),
+        ("--vary=PreemptType=x", "It takes preempt/none"),
+        ("--vary=user.nobody.ToQOS=high", "no job belongs to user nobody"),
+        ("--vary=user.hana.ToPartition=x", "the site has no partition 'x'"),
         ("--vary=SelectType=select/lineer", "SelectType is misspelt. It takes select/cons_tres"),
         ("--vary=AccountingStorageEnforce=limit", "AccountingStorageEnforce is misspelt"),
         ("--set=AccountingStorageType=slurmdb", "AccountingStorageType is misspelt"),
@@ -337,9 +340,9 @@ def test_an_export_with_every_quirk_is_replayed(ask, site):
     (site / "slurm.conf").write_text(conf)
     answer = ask("replay", site, "--out=jobs.csv")
     jobs = pd.read_csv("jobs.csv").job.tolist()
-    assert (answer["jobs"], answer["never_started"]) == (37, 3)
-    assert (jobs.count("12"), "24+1" in jobs, "20" in jobs) == (2, True, False)
-    assert answer["not_modelled"][0].startswith("Preempted runs")
+    assert (answer["jobs"], answer["never_started"]) == (33, 3)
+    assert (jobs.count("12"), "24+1" in jobs, "20" in jobs) == (1, True, False)
+    assert answer["recorded_preemptions"] == 1
 
 
 def test_a_log_of_a_site_points_to_the_site_replay_and_gets_no_verdict_when_far_off(cli):

@@ -45,6 +45,7 @@ class Job:
     more_gpus: int = 0  # on any of its nodes
     gpu_type: str = ""
     pinned_on: str = ""  # It was running there before the window, which begins at 0.
+    after: tuple = ()  # the kind of a dependency, and the numbers of its parents
 
     @property
     def account(self):
@@ -58,9 +59,8 @@ class Job:
         times = submit, start, submit + self.run, self.minutes
         sizes = self.cpus + self.exclusive, self.cpus, self.nodes or 2, self.nodes or 1
         names = number, self.user, self.account, self.partition, self.qos
-        return "|".join(
-            map(str, (*names, *times, *sizes, asked, self.pinned_on, self.feature, state))
-        )
+        rest = asked, self.pinned_on, self.feature, state
+        return "|".join(map(str, (*names, *times, *sizes, *rest)))
 
 
 @dataclass
@@ -75,6 +75,7 @@ class MadeUp:
     cores: list = field(default_factory=list)  # node, start, end and the CPUs that are reserved
     down: list = field(default_factory=list)
     conf: str = ""
+    grace: int = 0
 
     def __post_init__(self):
         self.partitions = self.partitions or {"main": (self.nodes, 1)}
@@ -92,7 +93,8 @@ class MadeUp:
             for n in self.nodes
         ]
         conf += [
-            f"PartitionName={name} Nodes={','.join(n.name for n in nodes)} PriorityTier={tier}"
+            f"PartitionName={name} Nodes={','.join(n.name for n in nodes)} PriorityTier={tier} "
+            f"GraceTime={self.grace}"
             for name, (nodes, tier) in self.partitions.items()
         ]
         user, lab = (
@@ -120,6 +122,9 @@ class MadeUp:
             ],
             "events.txt": ["State|NodeName|TimeStart|TimeEnd", *times(self.down, "DRAIN")],
         }
+        if any(job.after for job in self.jobs):
+            lines = ["SubmitLine", *(f"sbatch -d {':'.join(map(str, j.after))}" for j in self.jobs)]
+            files["jobs.txt"] = map("|".join, zip(files["jobs.txt"], lines, strict=True))
         folder.mkdir(exist_ok=True)
         (folder / "window.txt").unlink(missing_ok=True)
         if any(job.pinned_on for job in self.jobs):

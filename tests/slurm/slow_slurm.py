@@ -235,6 +235,9 @@ class SlowSlurm:
         if not job.cancelled:
             self.starts[job], self.running[job], self.shares[job] = self.now, shares, shares
 
+    def make_room(self, job):
+        """Nobody is preempted here. See slow_lender.py."""
+
     # The two schedulers
 
     def main_pass(self, depth):
@@ -244,7 +247,7 @@ class SlowSlurm:
                 continue
             own = self.site.partitions[job.partition][0]
             down = {node for node, a, b in self.site.down if a <= self.now < b}
-            if shares := self.choose(job, self.now):
+            if shares := self.choose(job, self.now) or self.make_room(job):
                 if not self.is_limited(job, shares):
                     self.start(job, shares)
             elif self.choose(job, self.now, True) or len({*own} - down - self.withdrawn) < max(

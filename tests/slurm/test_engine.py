@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from schedbench import simulate
 from tests.batch.made_up import trace_of, traces
 from tests.slurm.made_up import AT_ONCE, Job, MadeUp, Node, busy_site, replayed
+from tests.slurm.slow_lender import Life, SlowLender, check_lives, lending_site, lives_in
 from tests.slurm.slow_slurm import SlowSlurm, check
 
 
@@ -23,6 +24,22 @@ def test_it_is_the_slow_slurm_and_breaks_no_rule(folder, seed):
 
     check(site, results)
     assert results == SlowSlurm(site).run()
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_it_preempts_and_follows_parents_as_the_slow_lender_does(folder, seed):
+    site = lending_site(seed, backfills=False)
+    assert lives_in(site.write(folder)) == SlowLender(site).run()
+    site = lending_site(seed, backfills=True)
+    check_lives(site, lives_in(site.write(folder)))
+
+
+@pytest.mark.parametrize("second", [Life(8, 17, 0), Life(9, 200, 1)])
+def test_the_checker_sees_an_early_child_and_a_preempted_owner(second):
+    site = MadeUp([], [Job(0, 9), Job(0, 9, partition="own", after=("afterany", 1))])
+    check_lives(site, [Life(0, 9, 0), Life(9, 18, 0)])
+    with pytest.raises(AssertionError):
+        check_lives(site, [Life(0, 9, 0), second])
 
 
 def test_the_checker_sees_an_overfilled_node_and_a_broken_limit():

@@ -2,12 +2,14 @@
 
 import shutil
 from datetime import datetime
+from itertools import compress
 from pathlib import Path
 
 import pytest
 
 from schedbench import load_site, replay
 from schedbench.slurm.export import export_site
+from schedbench.slurm.export_jobs import JOB_COLUMNS
 from tests.slurm.fake_slurm import ALL_THE_TIME, SITES, put_on_path
 
 NODES = """NodeName=s{} Arch=x86_64 CoresPerSocket=16
@@ -58,7 +60,7 @@ def when(words, then):
 
 def test_it_only_reads_and_saves_the_window_and_the_earlier_jobs(export, cli):
     assert export("--since=2025-01-01", "--until=2025-02-01").code == 0
-    window, earlier = calls("sacct")
+    window, earlier, _ = calls("sacct")
     assert "--local --starttime 2025-01-01T00:00:00 --endtime 2025-02-01T00:00:00" in window
     assert "--starttime 2024-12-31T14:00:00 --endtime 2025-01-01T00:00:00" in earlier
     assert all(line.startswith("sacctmgr --readonly") for line in calls("sacctmgr"))
@@ -148,7 +150,7 @@ def test_a_query_that_is_too_wide_is_made_in_slices(export):
     wide = 'test $(($(date -d "${10}" +%s) - $(date -d "$8" +%s))) -le 864000 || '
     refusal = "{ echo 'sacct: error: Too wide of a date range in query' >&2; exit 1; }"
     assert export("--since=2025-01-01", "--until=2025-02-01", sacct=wide + refusal).code == 0
-    spans = [call.split()[8:11:2] for call in calls("sacct")][2:-1]
+    spans = [call.split()[8:11:2] for call in calls("sacct") if "State" in call][2:-1]
     assert [spans[0][0], spans[-1][1]] == ["2025-01-01T00:00:00", "2025-02-01T00:00:00"]
     assert [start for start, _ in spans[1:]] == [end for _, end in spans[:-1]]
     assert len(Path("out/jobs.txt").read_text().splitlines()) == 478
@@ -159,3 +161,25 @@ def test_a_query_that_is_too_wide_is_made_in_slices(export):
 def test_a_column_that_an_older_slurm_lacks_is_left_out(export):
     result = export(sacctmgr=when("LimitFactor", "echo \"Unknown field 'limitfactor'\" >&2; false"))
     assert (result.code, "has no column LimitFactor" in result.err) == (0, True)
+
+
+def test_of_names_and_commands_it_keeps_only_numbers_and_options(export):
+    rows = [line.split("|") for line in Path("site/jobs.txt").read_text().splitlines()]
+    keys = [f"{row[1]}|{row[rows[0].index('Submit')]}" for row in rows]
+    written = (
+        "JobName|SubmitLine",
+        "hunter2|sbatch --wrap a | b\nhunter2|x",
+        "a|b|sbatch -d 1 hunter2",
+    )
+    lines = [f"{key}|{own}" for key, own in zip(keys, (*written, "hunter2|srun"), strict=False)]
+    rows[1][rows[0].index("Constraints")] = "std|other"
+    asked = [title in JOB_COLUMNS.split(",") for title in rows[0]]
+    Path("site/jobs.txt").write_text("\n".join("|".join(compress(row, asked)) for row in rows))
+    Path("written.txt").write_text("\n".join(lines))
+    assert export(sacct=when("SubmitLine", "cat written.txt")).code == 0
+    text = Path("out/jobs.txt").read_text()
+    cells = [line.split("|")[-2:] for line in text.splitlines()[1:4]]
+    assert "hunter2" not in text
+    assert [options for _, options in cells] == ["", "--dependency=1", ""]
+    assert cells[0][0] == cells[2][0] != cells[1][0]
+    assert replay("out", phases=1).mean_wait > 0

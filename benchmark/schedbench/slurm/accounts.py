@@ -36,6 +36,10 @@ QOS_KEYS = (
     "limitfactor",
     "flags",
     "minpriothres",
+    "preempt",
+    "preemptmode",
+    "preemptexempttime",
+    "gracetime",
 )
 ASSOCIATION_KEYS = (*ASSOCIATION_LIMITS, *BOUNDS, "share", "priority", "parname")
 _PARENT = -1  # in place of a number of shares

@@ -24,6 +24,9 @@ _TO_SET = SHORT_FOR | {
 }  # fmt: skip
 
 
+_TO_CLEAR = {"preempt": "", "preemptmode": "cluster"}
+
+
 def remarks_on(base: Config, other: Config) -> Iterator[str]:
     """What to know before applying the lines."""
     changed = [
@@ -36,6 +39,11 @@ def remarks_on(base: Config, other: Config) -> Iterator[str]:
             "All the clusters of one accounting database share each QOS. If another cluster uses "
             f"{' or '.join(f'QOS {name}' for name in changed)}, make the change in a new QOS."
         )
+    yield from (
+        f"The jobs of {move.kind} {move.owner} must be submitted with --{move.to}={move.target}."
+        for move in other.moves
+        if move not in base.moves
+    )
     used = {node for name in other.partitions for node in nodes_of(other, name)}
     if idle := [name for name in other.nodes if name not in base.nodes and name not in used]:
         yield (
@@ -144,6 +152,9 @@ def _needed_too(base: Config, other: Config) -> Iterator[str]:
         new["PriorityDecayHalfLife"] or "priorityusageresetperiod" in other.settings
     ):
         yield "PriorityUsageResetPeriod=NONE"
+    turned_off = new["PreemptType"].endswith("none") and not old["PreemptType"].endswith("none")
+    if turned_off and new["PreemptMode"] not in ("off", "gang"):
+        yield "PreemptMode=OFF"
     was_linear, is_linear = (each["SelectType"] == "select/linear" for each in (old, new))
     if is_linear and not was_linear and new["SelectTypeParameters"] != "cr_memory":
         counts_memory = "memory" in new["SelectTypeParameters"]
@@ -193,5 +204,5 @@ def _settings(before: Row, after: Row, keys: tuple[str, ...]) -> list[str]:
             pairs = dict.fromkeys(pairs_in(_value(before, key)), "-1") | pairs_in(value)
             value = ",".join(f"{name}={amount}" for name, amount in pairs.items())
         name = _TO_SET.get(key) or (after.get(key) or before[key]).key
-        found.append(f"{name}={value or -1}")
+        found.append(f"{name}={value or _TO_CLEAR.get(key, -1)}")
     return found

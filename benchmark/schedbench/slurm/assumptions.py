@@ -11,7 +11,13 @@ from schedbench.traces.clock import ZONE_FIX
 
 
 def assumptions(config: Config, jobs: SiteJobs) -> list[str]:
-    return [*jobs.notes, *about_zones(config, jobs), *config.notes, *_of_settings(config)]
+    return [
+        *jobs.notes,
+        *about_zones(config, jobs),
+        *config.notes,
+        *_of_settings(config),
+        *_of_jobs(jobs),
+    ]
 
 
 def about_zones(config: Config, jobs: SiteJobs) -> Iterator[str]:
@@ -52,3 +58,15 @@ def _of_settings(config: Config) -> Iterator[str]:
         for (written, used), names in reset.items()
         if written not in (0, used)
     )
+
+
+def _of_jobs(jobs: SiteJobs) -> Iterator[str]:
+    held = (jobs["submit"] > jobs["submitted"] + 60) & (jobs["floor"] == jobs["submit"])
+    held &= jobs.counted & (jobs["Reservation"] < 0)
+    cut = (jobs["preemptions"] > 0) & ((jobs["requeued"] == 0) | (jobs["turnaround"] < 0))
+    counts = {
+        "Jobs whose parents or throttle are inferred from the record": jobs["inferred"] > 0,
+        "Jobs with a begin time, a hold or an unknown parent, which enter when they did": held,
+        "Preempted jobs that never finished, and are given the run time of their like": cut,
+    }
+    yield from (f"{what}: {rows.sum():,}." for what, rows in counts.items() if rows.any())

@@ -18,7 +18,7 @@ from schedbench.slurm.accounts import (
     QOS_LIMITS,
 )
 from schedbench.slurm.conf import Entry, Row
-from schedbench.slurm.config import Config, nodes_of
+from schedbench.slurm.config import Config, Move, nodes_of
 from schedbench.slurm.hardware import NODE_KEYS, PARTITION_KEYS
 from schedbench.slurm.hosts import MAX_NODES, host_list, in_slurms_order, split_host
 from schedbench.slurm.parameters import PARAMETERS
@@ -35,47 +35,17 @@ _KEYS = {
     "account": ASSOCIATION_KEYS,
     "user": ASSOCIATION_KEYS,
 }
-_TITLES = {
-    key_of(title): title
-    for title in [
-        "GrpJobs",
-        "GrpTRES",
-        "GrpTRESRunMins",
-        "MaxJobs",
-        "MaxJobsPU",
-        "MaxTRESPU",
-        "MaxTRESRunMinsPU",
-        "MaxJobsPA",
-        "MaxTRESPA",
-        "MaxTRESRunMinsPA",
-        "MaxWall",
-        "MaxTRES",
-        "MaxTRESPerNode",
-        "MaxTRESMins",
-        "MinTRES",
-        "Priority",
-        "UsageFactor",
-        "LimitFactor",
-        "Flags",
-        "MinPrioThreshold",
-        "Fairshare",
-        "Nodes",
-        "Default",
-        "PriorityTier",
-        "PriorityJobFactor",
-        "QOS",
-        "MaxTime",
-        "MinNodes",
-        "MaxNodes",
-        "TRESBillingWeights",
-        "OverSubscribe",
-        "Shared",
-        "Exclusive",
-        "SelectTypeParameters",
-    ]
-}
+_TITLES = {key_of(title): title for title in (
+    "GrpJobs", "GrpTRES", "GrpTRESRunMins", "MaxJobs", "MaxJobsPU", "MaxTRESPU", "MaxTRESRunMinsPU",
+    "MaxJobsPA", "MaxTRESPA", "MaxTRESRunMinsPA", "MaxWall", "MaxTRES", "MaxTRESPerNode",
+    "MaxTRESMins", "MinTRES", "Priority", "UsageFactor", "LimitFactor", "Flags", "Preempt",
+    "PreemptMode", "PreemptExemptTime", "GraceTime", "MinPrioThreshold", "Fairshare", "Nodes",
+    "Default", "PriorityTier", "PriorityJobFactor", "QOS", "MaxTime", "MinNodes", "MaxNodes",
+    "TRESBillingWeights", "OverSubscribe", "Shared", "Exclusive", "SelectTypeParameters",
+)}  # fmt: skip
 _LIMITS = {*QOS_LIMITS, *ASSOCIATION_LIMITS}
-_CLEARABLE = {*_LIMITS, *BOUNDS, "mintres", "flags", "limitfactor", "minpriothres"}
+_CLEARABLE = {*_LIMITS, *BOUNDS, "mintres", "flags", "preempt", "limitfactor", "minpriothres"}
+_MOVE = re.compile(r"(user|account|partition)\.(.+)\.to(partition|qos)", re.IGNORECASE)
 _NOT_ENFORCED = (
     "Limits bind only when they are enforced. Add --set AccountingStorageEnforce=limits."
 )
@@ -91,6 +61,8 @@ def changed(config: Config, name: str, text: str) -> Config:
         return replace(config, settings=config.settings | {name.lower(): entry})
     if name.lower() == "limits":
         return _limits_scaled(config, entry)
+    if move := _MOVE.fullmatch(name):
+        return _moved(config, move[1].lower(), move[2], move[3].lower(), entry)
     kind, owner, key = _parts_of(config, name)
     entry = entry._replace(key=key)
     if key_of(key) in (*_LIMITS, *BOUNDS, "mintres") and not enforces_limits(config):
@@ -102,6 +74,16 @@ def changed(config: Config, name: str, text: str) -> Config:
     return replace(
         config, **{field: rows | {k: _with(rows[k], entry) for k in _owned(config, kind, owner)}}
     )
+
+
+def _moved(config: Config, kind: str, owner: str, to: str, entry: Entry) -> Config:
+    there = config.partitions if to == "partition" else config.qos or {}
+    if (target := entry.value if to == "partition" else entry.value.lower()) not in there:
+        raise entry.fault(
+            f"the site has no {'QOS' if to == 'qos' else to} {excerpt(entry.value)}. Add it to a "
+            "copy of the site, and give that with --change."
+        )
+    return replace(config, moves=(*config.moves, Move(kind, owner, to, target)))
 
 
 def _owned(config: Config, kind: str, owner: str) -> list[Any]:
@@ -124,7 +106,7 @@ def _parts_of(config: Config, name: str) -> tuple[str, str, str]:
         raise SchedbenchError(
             f"Cannot vary {excerpt(name)} on a site: the replay does not model it, so a change to "
             "it cannot be judged. Give load, policy, limits, qos.NAME.KEY, partition.NAME.KEY, "
-            "account.NAME.KEY, user.NAME.KEY, or one of: "
+            "account.NAME.KEY, user.NAME.KEY, user.NAME.ToPartition, user.NAME.ToQOS, or one of: "
             f"{', '.join(_SPELT.values())}."
         )
     if not _owned(config, kind, owner):

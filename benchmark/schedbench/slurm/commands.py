@@ -20,6 +20,10 @@ _CAUSES = re.compile(
 _UNKNOWN_FIELD = re.compile(r"(?:invalid field requested:|unknown field) ['\"](\w+)", re.IGNORECASE)
 # These would send a command to other clusters, or change what it prints.
 _OVERRIDES = re.compile("SACCT_.*|SCONTROL_.*|SLURM_CLUSTERS|SSHARE_.*")
+_IN_FULL = {
+    "SLURM_TIME_FORMAT": "%s",
+    "SLURM_BITSTR_LEN": "0",
+}  # Unix times, and all of an array's tasks
 
 
 class RefusalError(SchedbenchError):
@@ -34,7 +38,7 @@ def output(*command: str) -> bytes:
     note(shlex.join(command))
     usual = {name: value for name, value in os.environ.items() if not _OVERRIDES.fullmatch(name)}
     try:
-        done = subprocess.run(command, capture_output=True, env=usual | {"SLURM_TIME_FORMAT": "%s"})
+        done = subprocess.run(command, capture_output=True, env=usual | _IN_FULL)
     except FileNotFoundError:
         raise RefusalError(
             f"There is no {command[0]} here. Run this on one of the cluster's login nodes.",

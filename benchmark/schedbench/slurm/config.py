@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from schedbench.errors import SchedbenchError
 from schedbench.reporting.wording import counted
@@ -25,6 +26,15 @@ _INHERITED = ("maxjobs", "maxwall", "maxtres", "maxtrespernode", "maxtresmins", 
 Association = tuple[str, str, str]  # account, user and partition; the last two may be empty
 
 
+class Move(NamedTuple):
+    """The jobs of a user, an account or a partition are sent to another partition or QOS."""
+
+    kind: str
+    owner: str
+    to: str
+    target: str
+
+
 @dataclass(frozen=True)
 class Config:
     settings: Row  # of the whole cluster
@@ -38,6 +48,7 @@ class Config:
     files: tuple[Path, ...] = ()
     zoneless: tuple[str, ...] = ()  # the files whose times were taken as UTC
     in_use: frozenset[tuple[str, str]] = frozenset()  # nodes that ran jobs despite this State
+    moves: tuple[Move, ...] = ()
 
 
 def read_config(folder: Path, timezone: str | None = None) -> Config:

@@ -1,7 +1,6 @@
 """Making a site's folder with Slurm's own commands."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -12,14 +11,10 @@ from schedbench.errors import SchedbenchError
 from schedbench.slurm.commands import RefusalError, output, shown_settings, table
 from schedbench.slurm.conf import Row
 from schedbench.slurm.export_conf import conf_lines, conf_text
+from schedbench.slurm.export_jobs import ASK, jobs_text, spelt_time
 from schedbench.slurm.rules import values_of
 from schedbench.storage import write_together
 
-JOB_COLUMNS = (
-    "JobID,JobIDRaw,User,Account,Partition,Submit,Eligible,Start,End,ElapsedRaw,TimelimitRaw,NCPUS,"
-    "ReqCPUS,State,QOS,ReqTRES,AllocTRES,ReqMem,NNodes,ReqNodes,NodeList,Constraints,Flags,Reason,"
-    "Suspended,Reservation,Cluster"
-)
 _LIMITS = (
     "GrpJobs,GrpTRES,GrpTRESRunMins,GrpTRESMins,GrpWall,GrpJobsAccrue,MaxWall,MaxTRES,"
     "MaxTRESPerNode,MaxTRESMins"
@@ -29,7 +24,7 @@ _TABLES = {  # what sacctmgr is to show, its format, and the words of PrivateDat
         "qos",
         f"Name,Priority,Flags,UsageFactor,UsageThreshold,LimitFactor,Preempt,PreemptMode,{_LIMITS},"
         "MinTRES,MaxJobsPU,MaxTRESPU,MaxTRESRunMinsPU,MaxJobsPA,MaxTRESPA,MaxTRESRunMinsPA,"
-        "MaxJobsAccruePU,MaxJobsAccruePA,MinPrioThreshold",
+        "MaxJobsAccruePU,MaxJobsAccruePA,MinPrioThreshold,GraceTime,PreemptExemptTime",
         set[str](),
     ),
     "assoc.txt": (
@@ -47,11 +42,12 @@ _TABLES = {  # what sacctmgr is to show, its format, and the words of PrivateDat
 }
 HALF_LIVES, MOST_HISTORY = 5, timedelta(90)  # of earlier jobs; older ones hold 3% of the usage
 _FORESIGHT = timedelta(30)  # Nodes drain ahead of a reservation that begins after the window.
-_JUST_NOW, _SHORTEST_QUERY = timedelta(minutes=10), timedelta(minutes=10)
-_ASK = "Ask an operator to run the export."
+_JUST_NOW = timedelta(minutes=10)
 
 
-def export_site(folder: Path, since: datetime, until: datetime) -> list[Path]:
+def export_site(
+    folder: Path, since: datetime, until: datetime, for_a_forecast: bool = False
+) -> list[Path]:
     """Write a site's folder. Nothing is written unless it can hold all of the period's jobs."""
     names = "jobs.txt", "slurm.conf", *_TABLES, "window.txt", "sshare.txt"
     if present := [folder / name for name in names if (folder / name).exists()]:
@@ -64,23 +60,26 @@ def export_site(folder: Path, since: datetime, until: datetime) -> list[Path]:
         raise SchedbenchError("`scontrol show config` names no ClusterName.")
     lines, (hidden, is_trusted) = conf_lines(shown), _privacy(shown)
     history = _history({e.key.lower(): e for line in lines for e in line if not e.part})
+    if for_a_forecast and "usage" not in hidden:
+        history = timedelta()  # sshare has the usage of the moment.
+    partitions = [line[0].value for line in lines if line[0].key.lower() == "partitionname"]
     files = {
-        "jobs.txt": _jobs([(since, until), (since - history, since)]),
+        "jobs.txt": jobs_text(since - history, since, until, partitions),
         "slurm.conf": conf_text(lines),
     }
     users = _users_in(files["jobs.txt"])
     if not (is_trusted or hidden) and len(users) == 1 and users == {output("id", "-un").strip()}:
-        note(f"These jobs are all yours. If others ran jobs too, PrivateData hides them. {_ASK}")
+        note(f"These jobs are all yours. If others ran jobs too, PrivateData hides them. {ASK}")
     if "jobs" in hidden and not (is_trusted and len(users) > 1):
         raise SchedbenchError(
             "The accounting database has PrivateData=jobs, so it shows you only some of the jobs, "
-            f"and a replay needs them all. Nothing was written. {_ASK}"
+            f"and a replay needs them all. Nothing was written. {ASK}"
         )
     hidden = set() if is_trusted else hidden
     files |= dict(_tables(shown["ClusterName"], since, until, hidden))
     files["window.txt"] = f"Start|End\n{int(since.timestamp())}|{int(until.timestamp())}\n".encode()
     if "usage" in hidden:
-        note(f"PrivateData=usage hides others' usage, so there is no sshare.txt. {_ASK}")
+        note(f"PrivateData=usage hides others' usage, so there is no sshare.txt. {ASK}")
     elif now - until < _JUST_NOW:  # Slurm keeps no earlier usage.
         try:
             files["sshare.txt"] = output("sshare", "-aPl")
@@ -131,77 +130,29 @@ def _history(settings: Row) -> timedelta:
     return min(HALF_LIVES * half_life, MOST_HISTORY) if values["PriorityType"] else timedelta()
 
 
-def _jobs(periods: list[tuple[datetime, datetime]]) -> bytes:
-    """sacct's rows, in as many queries as the database wants. A job that several return is kept as
-    the last saw it."""
-    columns, rows, header = JOB_COLUMNS.split(","), dict[tuple[bytes, ...], list[bytes]](), b""
-    longest = timedelta.max
-    for start, end in periods:
-        while start < end:
-            stop = end if end - start <= longest else start + longest
-            try:
-                header, _, text = _query(start, stop, columns).partition(b"\n")
-            except RefusalError as error:
-                if not re.search("too wide|size limit", error.cause):
-                    raise
-                if (
-                    longest := timedelta(seconds=(stop - start).total_seconds() // 2)
-                ) < _SHORTEST_QUERY:
-                    raise SchedbenchError(
-                        "sacct refuses even a query of a few minutes as too wide, so nothing was "
-                        "written. MaxQueryTimeRange in slurmdbd.conf sets that limit, and it does "
-                        f"not bind operators. {_ASK}"
-                    ) from None
-                continue
-            rows |= _by_job(header, text)
-            start = stop
-    return b"".join(line + b"\n" for lines in ([header], *rows.values()) for line in lines)
-
-
-def _query(start: datetime, end: datetime, columns: list[str]) -> bytes:
-    sacct = ["sacct", "--allusers", "--allocations", "--duplicates", "--parsable2", "--noconvert"]
-    sacct += ["--local", "--starttime", _spelt(start), "--endtime", _spelt(end)]
-    return table([*sacct, "--format", ""], columns)
-
-
-def _by_job(header: bytes, text: bytes) -> dict[tuple[bytes, ...], list[bytes]]:
-    """The lines under each id and Submit. A requeued job has another Submit for each run."""
-    titles, found = header.split(b"|"), dict[tuple[bytes, ...], list[bytes]]()
-    places = [titles.index(title) for title in (b"JobIDRaw", b"Submit") if title in titles]
-    for line in filter(None, text.splitlines()):
-        cells = line.split(b"|")
-        key = (
-            tuple(cells[at] for at in places)
-            if len(places) == 2 and len(cells) > max(places)
-            else (line,)
-        )
-        found.setdefault(key, []).append(line)
-    return found
-
-
-def _spelt(moment: datetime) -> str:
-    return f"{moment:%Y-%m-%dT%H:%M:%S}"
-
-
 def _tables(
     cluster: str, since: datetime, until: datetime, hidden: set[str]
 ) -> Iterator[tuple[str, bytes]]:
     for name, (what, columns, private) in _TABLES.items():
         if words := sorted(private & hidden):
-            note(f"PrivateData={words[0]} hides some or all of {name}, so it is left out. {_ASK}")
+            note(f"PrivateData={words[0]} hides some or all of {name}, so it is left out. {ASK}")
             continue
         end = until + _FORESIGHT if what == "reservation" else until
         where = [f"cluster={cluster}"] if "Cluster" in columns else []
-        where += [f"start={_spelt(since)}", f"end={_spelt(end)}"] if "TimeStart" in columns else []
+        where += (
+            [f"start={spelt_time(since)}", f"end={spelt_time(end)}"]
+            if "TimeStart" in columns
+            else []
+        )
         command = ["sacctmgr", "--readonly", "-P", "show", what, *where]
         try:
             text = table([*command, "format="], columns.split(","))
         except RefusalError as error:
             if error.cause != "permission denied":
                 raise
-            note(f"You may not see what {name} would hold (PrivateData), so it is left out. {_ASK}")
+            note(f"You may not see what {name} would hold (PrivateData), so it is left out. {ASK}")
             continue
         if "TimeStart" in columns or len(text.splitlines()) > 1:
             yield name, text
         else:
-            note(f"sacctmgr shows no {what} to you, so there is no {name}. {_ASK}")
+            note(f"sacctmgr shows no {what} to you, so there is no {name}. {ASK}")

@@ -58,8 +58,7 @@ class Fitting:
         return min(job.cpus, int(largest[0]) * job.nodes) if largest.sum() >= job.cpus else job.cpus
 
     def _sizes_of(self, choices: int, gpu_kind: int) -> list[tuple[list[int], int]]:
-        """The GPUs, CPUs and memory of each size of node, most GPUs first, and how many there "
-        "are."""
+        """The GPUs, CPUs, memory and number of each size of node, most GPUs first."""
         nodes, gpus = self._hardware.nodes, self._hardware.gpus_of(self._gpu_kinds[gpu_kind])
         table = np.column_stack([gpus, nodes["cpus"], nodes["memory"]])[self._choices[choices]]
         sizes, counts = np.unique(table, axis=0, return_counts=True)

@@ -11,8 +11,10 @@ from schedbench.slurm.config import Config, read_config
 from schedbench.slurm.hardware import Hardware
 from schedbench.slurm.jobs import SiteJobs, read_jobs
 from schedbench.slurm.recorded import as_recorded
+from schedbench.slurm.runs import joined
 from schedbench.slurm.shapes import shapes_of
 from schedbench.slurm.window import files_of_window, in_window
+from schedbench.slurm.workflows import with_flows
 from schedbench.traces.source import Reading
 
 
@@ -47,8 +49,12 @@ def load_site(folder: str | os.PathLike[str], timezone: str | None = None) -> Si
         raise SchedbenchError(f"There is no {path}. {fix}")
     config = read_config(folder, timezone)
     cluster = value_in(config.settings, "clustername", str.lower, "")
-    jobs, hardware = read_jobs(path, Reading(timezone=timezone, cluster=cluster)), Hardware(config)
+    jobs, hardware = (
+        read_jobs(path, Reading(timezone=timezone, cluster=cluster), config.partitions),
+        Hardware(config),
+    )
     jobs.columns.update(shapes_of(jobs, hardware))
     jobs = in_window(jobs, config, timezone)
     config = as_recorded(config, jobs, hardware)
+    jobs = with_flows(joined(jobs))
     return SiteFolder(folder.resolve().name, config, jobs, timezone)

@@ -29,7 +29,7 @@ NODE_KEYS = (
 PARTITION_KEYS = (
     "nodes", "default", "prioritytier", "priorityjobfactor", "priority", "qos", "maxtime",
     "minnodes", "maxnodes", "tresbillingweights", "oversubscribe", "shared", "exclusive",
-    "selecttypeparameters",
+    "selecttypeparameters", "preemptmode", "gracetime",
 )  # fmt: skip
 _OUT_OF_USE = re.compile("down|drain|fail|future")
 _size, _amount = number(2**20), number(2**40)

@@ -1,18 +1,19 @@
 """A site's jobs: what each asked for and how long it ran, from sacct's export."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from schedbench.arrays import Bools, Ints
+from schedbench.arrays import Bools, Ints, Records
 from schedbench.errors import SchedbenchError
-from schedbench.kernels.layout import NEVER
+from schedbench.kernels.layout import NEVER, NONE
 from schedbench.plugins.fingerprint import fingerprint
+from schedbench.slurm.submit_line import parsed
 from schedbench.slurm.tables import several_clusters
 from schedbench.traces import repeats
 from schedbench.traces.formats import opened, sacct, unread
@@ -48,6 +49,15 @@ _NEEDED = {
 }
 
 
+class Flows(NamedTuple):
+    """Which jobs wait for which, in the engine's form. See workflows.py."""
+
+    gates: Records
+    gated: Ints
+    parents: Ints  # the job of each link, in order
+    links: Records
+
+
 @dataclass(frozen=True, eq=False)
 class SiteJobs:
     """A site's jobs, as they became eligible. Times are Unix times, and memory is in KB.
@@ -64,6 +74,7 @@ class SiteJobs:
     warning: str = ""  # for the top of every answer
     window: tuple[int, int] = (0, 0)  # the start and the end of the period
     usage: dict[tuple[str, str, str], float] = field(default_factory=dict)  # by association, then
+    flows: Flows | None = None
 
     def __len__(self) -> int:
         return len(self.columns["submit"])
@@ -97,12 +108,15 @@ class SiteJobs:
         return max(1, self.last - max(self.window[0], int(self["submit"][0])))
 
     def keeping(self, rows: Any) -> "SiteJobs":
-        return replace(self, columns={name: each[rows] for name, each in self.columns.items()})
+        columns = {name: each[rows] for name, each in self.columns.items()}
+        return replace(self, columns=columns, flows=None)
 
     def only_first(self) -> "SiteJobs":
         """The first job alone, made to fit anywhere, for trying a configuration."""
         first, no = self.keeping([np.argmax(self.counted)]), np.zeros(1, np.int64)
-        return replace(first, columns=first.columns | {"started": no, "counted": no})
+        return replace(
+            first, columns=first.columns | {"started": no, "counted": no, "last_run": no}
+        )
 
     def shaken(self, seed: int) -> "SiteJobs":
         """The same jobs in the same order, with a tenth of the arrivals up to a minute later."""
@@ -140,14 +154,18 @@ class SiteJobs:
 
     @cached_property
     def _fingerprint(self) -> str:
-        return fingerprint((self.columns, self.texts, self.window, [*self.usage.items()]))
+        return fingerprint(
+            (self.columns, self.texts, self.window, [*self.usage.items()], [*(self.flows or ())])
+        )
 
 
-def read_jobs(path: Path, reading: Reading) -> SiteJobs:
+def read_jobs(path: Path, reading: Reading, partitions: Collection[str]) -> SiteJobs:
     with opened(path, reading) as source:
         if not sacct.recognises(source):
             raise line_error(path, source.opening[0][0], _unreadable(source))
-        accounts, columns = sacct.read_records(source, TEXTS)
+        accounts, columns = sacct.read_records(
+            source, TEXTS, {"JobName": str, "SubmitLine": partial(parsed, partitions=partitions)}
+        )
     texts = [*(text for text in accounts.codes if text), ""]
     every = SiteJobs(path, columns, texts, accounts.notes)
     if columns:
@@ -160,6 +178,8 @@ def read_jobs(path: Path, reading: Reading) -> SiteJobs:
         for names, assumed in _NEEDED.items()
         if jobs.columns.keys().isdisjoint(names)
     )
+    array, task = jobs.numbers("JobID", _array_and_task).T
+    jobs.columns.update(array=np.where(task == NONE, jobs["job_id"], array), array_task=task.copy())
     if doubt := accounts.clock.doubt(jobs["submit"][0], jobs["end"].max()):
         raise SchedbenchError(f"{path}: {doubt}")
     return replace(jobs, zoneless=accounts.clock.assumed_utc)
@@ -202,17 +222,15 @@ def _in_queue(every: SiteJobs, cluster: str) -> SiteJobs:
         jobs = Log("", {name: np.delete(each, copies) for name, each in jobs.columns.items()})
     columns = jobs.columns
     ran, last = jobs["started"] > 0, max(jobs[name].max() for name in ("submit", "start", "end"))
-    columns["cancel"] = np.where(jobs["recorded_end"] == UNKNOWN, last, jobs["recorded_end"])
-    queued = (
-        (jobs["held"] == 0) & (columns["cancel"] > jobs["submit"]) & (jobs["submit"] != UNKNOWN)
-    )
+    unfinished = jobs["recorded_end"] == UNKNOWN
+    columns["cancel"] = np.where(unfinished, last, jobs["recorded_end"])
+    queued = (jobs["held"] == 0) & (jobs["submit"] != UNKNOWN)
+    queued &= unfinished | (columns["cancel"] > jobs["submit"])
     runs = {name: columns[name][ran] for name in _OF_RUNS if name in columns}
     repeats.separate_runs(runs)
     for name in ("submit", "wait", "start", "run"):
         columns[name][ran] = runs[name]
-    untimed = (
-        ran & (jobs["run"] == UNKNOWN) & (jobs["recorded_end"] == UNKNOWN)
-    )  # and still running
+    untimed = ran & (jobs["run"] == UNKNOWN) & unfinished
     columns["run"] = np.where(untimed, last - jobs["start"], jobs["run"])
     columns["end"] = np.where(ran & ~untimed, jobs["end"], columns["cancel"])
     if len(faulty := np.flatnonzero(ran & (np.minimum(jobs["submit"], jobs["run"]) < 0))):
@@ -235,3 +253,8 @@ def distinct(*columns: Any) -> tuple[Ints, Ints]:
             size = int(key.max()) + 1
         key, size = key * (int(column.max()) + 1) + column, size * (int(column.max()) + 1)
     return np.unique(key, return_index=True, return_inverse=True)[1:]
+
+
+def _array_and_task(text: str) -> tuple[int, int]:
+    array, mark, task = text.partition("_")
+    return (int(array), int(task) if task.isdecimal() else 0) if mark else (NONE, NONE)

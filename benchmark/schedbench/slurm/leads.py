@@ -178,8 +178,7 @@ class Record:
         )
 
     def _level(self, amounts: Floats | Ints, span: tuple[str, str] = ("start", "end")) -> Floats:
-        """The sum over the jobs that are in their `span`, from each of the log's times to the "
-        "next."""
+        """The sum over the jobs in their `span`, from each of the log's times to the next."""
         ran = self._jobs.ran
         places = (self._places[name][ran] for name in span)
         steps = [np.bincount(each, amounts[ran], len(self._times)) for each in places]

@@ -7,11 +7,11 @@ import numpy as np
 
 from schedbench.slurm.config import Config
 from schedbench.slurm.hardware import Hardware
-from schedbench.slurm.jobs import SiteJobs, distinct
+from schedbench.slurm.jobs import SiteJobs
 from schedbench.slurm.unmodelled import Place, unmodelled
 
 _BY_IMPORTANCE = (
-    "preempttype", "preempt.*|gracetime", "oversubscribe|shared|exclusive.*|mcs.*", "licenses",
+    "preempt.*", "oversubscribe|shared|exclusive.*|mcs.*", "licenses",
     "grptresmins|grpwall|usagethres", "topology.*", "maxcpusper.*", "overtimelimit",
     "suspend(program|time)", "burstbuffertype", "priority.*", "(grp|max).*", ".*",
 )  # fmt: skip
@@ -78,12 +78,7 @@ def _in_settings(config: Config) -> Iterator[str]:
 
 
 def _in_jobs(jobs: SiteJobs) -> Iterator[str]:
-    late = np.zeros(len(jobs), bool)
-    late[distinct(jobs["job_id"], jobs["task"])[0]] = True  # A requeued job's later runs are not.
-    late &= (jobs["submit"] > jobs["submitted"] + 60) & (jobs["Reservation"] < 0)
     uses = {
-        "Preempted runs, each replayed as a job": jobs.having("State", "^PREEMPTED"),
-        "Jobs with a dependency, a hold or a begin time, which enter when they did": late,
         "Jobs that asked for licences or other resources": jobs.having(
             "ReqTRES", r"(license|bb|gres)/(?!gpu\b)"
         ),

@@ -20,7 +20,9 @@ from schedbench.slurm.hardware import YEAR, Hardware
 from schedbench.slurm.jobs import SiteJobs, distinct
 from schedbench.slurm.limit_lists import Kind, Limits
 from schedbench.slurm.resources import constraint
+from schedbench.slurm.routing import routed
 from schedbench.slurm.rules import flags_of, values_of
+from schedbench.slurm.victims import Standing, victims_among
 from schedbench.traces.text import excerpt
 
 
@@ -36,7 +38,9 @@ class SiteModel:
     """A site's settings and jobs as the engine's arrays. Jobs arrive `load` times as fast."""
 
     def __init__(self, config: Config, jobs: SiteJobs, load: float = 1) -> None:
-        self.config, self.source, self.hardware = config, jobs, Hardware(config)
+        self.source = jobs = routed(jobs, config)
+        self.config, self.hardware = config, Hardware(config)
+        self.is_twin = jobs["head"] != np.arange(len(jobs))
         self.values, self.flags = values_of(config.settings, config.parameters), flags_of(config)
         self.tree, self.notes, self.load = Tree(config), list[str](), load
         self.origin = int(jobs["start"][jobs.pinned].min(initial=jobs["submit"][0]))
@@ -50,6 +54,8 @@ class SiteModel:
         self._account()
         self._bound()
         self._order()
+        self._preemption()
+        self._link()
 
     def clock(self, time: Any) -> Any:
         """Unix times as the replay's own. Another load moves only those inside the window."""
@@ -111,14 +117,16 @@ class SiteModel:
     def _hold(self, rows: Bools, reason: str) -> None:
         """Keep those of these jobs that never ran out of the queue."""
         self.stuck = (
-            dict.fromkeys(np.flatnonzero(rows & ~self.source.ran).tolist(), reason) | self.stuck
+            dict.fromkeys(np.flatnonzero(rows & (self.is_twin | ~self.source.ran)).tolist(), reason)
+            | self.stuck
         )
 
     def _time(self) -> None:
         source, jobs = self.source, self.jobs
         jobs["eligible"] = jobs["since"] = eligible = self.clock(source["submit"])
-        jobs["run"] = np.maximum(
-            np.where(source.pinned, source["end"] - source["start"], source["run"]), 1
+        jobs["run"], jobs["submitted"] = (
+            np.maximum(source["length"], 1),
+            self.clock(source["submitted"]),
         )
         jobs["start"] = np.where(source.pinned, source["start"] - self.origin, NOT_STARTED)
         limit = np.minimum(source["requested_time"], YEAR)
@@ -166,7 +174,7 @@ class SiteModel:
             *map(fitting.as_it_fits, needs, inner[first].tolist(), self._flexible[first].tolist())
         ]
         misfits = np.array([each is None for each in fitted])[index]
-        if len(rows := np.flatnonzero(misfits & source.ran & ~source.pinned)):
+        if len(rows := np.flatnonzero(misfits & source.ran & ~source.pinned & ~self.is_twin)):
             raise self._too_large(rows, needs[index[rows[0]]])
         self._hold(misfits, "nodes that could hold it")
         forms = np.zeros(len(first), state.JOB)
@@ -264,7 +272,11 @@ class SiteModel:
             source["requested_time"] > 0, jobs["limit"], source["run"] * source.ran
         )
         asked["charged"] = jobs["limit"] * jobs["own_factor"]
-        order, ran, queued = np.argsort(jobs["limits"], kind="stable"), source.ran, ~source.pinned
+        order, ran, queued = (
+            np.argsort(jobs["limits"], kind="stable"),
+            source.ran & ~self.is_twin,
+            ~source.pinned,
+        )
         of_kinds = np.split(
             order, np.searchsorted(jobs["limits"][order], range(1, len(self.kinds)))
         )
@@ -279,7 +291,7 @@ class SiteModel:
                     self.broken[name] += int(ran[rows[over]].sum())
                     for row in rows[over & ~ran[rows]].tolist():
                         self.stuck.setdefault(row, name)
-        for row in np.flatnonzero(source.having("reason", NEVER_CONSIDERED) & ~ran).tolist():
+        for row in np.flatnonzero(source.having("reason", NEVER_CONSIDERED) & ~source.ran).tolist():
             self.stuck.setdefault(row, f"Slurm's reason {source.texts[source['reason'][row]]}")
         if broken := [*+self.broken]:
             self.notes.append(
@@ -303,17 +315,57 @@ class SiteModel:
         lowest = [value_in(row, "minpriothres", count, 0) or usual for row in rows]
         jobs["threshold"] = self.of_kind([each or -NEVER for each in lowest])
         jobs["tier"] = self.of_partition("tier") + (jobs["reservation"] != NONE) * 2**16
-        array, task = source.numbers("JobID", _array_and_task).T
-        array = np.where(task == NONE, source["job_id"], array)
+        array, task = source["array"], source["array_task"]
         jobs["rank"][np.lexsort((task, array, source["submitted"]))] = np.arange(len(jobs))
         jobs["user"], jobs["group"], jobs["id"] = source["user"], source["group"], source["job_id"]
         alone = np.where(task == NONE, np.arange(len(jobs)), NONE)
         keys = [source["user"]], [jobs["association"]], [jobs["partition"]]
         self.groups = len(self.partitions)  # Those before count each partition's claims.
-        for kind, key in zip(Group, (*keys, keys[0] + keys[2], [array, alone]), strict=True):
+        for kind, key in zip(
+            Group, (*keys, keys[0] + keys[2], [array, alone, jobs["partition"]]), strict=True
+        ):
             first, index = distinct(*key)
             jobs["groups"][:, kind] = self.groups + index
             self.groups += len(first)
+
+    def _preemption(self) -> None:
+        source, jobs = self.source, self.jobs
+        requeues = source.having("SubmitLine", "--requeue") | (source["requeued"] > 0)
+        requeues |= ~source.having("SubmitLine", "--no-requeue") & bool(self.values["JobRequeue"])
+        first, index = distinct(jobs["limits"], requeues)
+        kinds = (self.kinds[each] for each in jobs["limits"][first].tolist())
+        own = [
+            Standing(kind.partition, kind.qos, r)
+            for kind, r in zip(kinds, requeues[first].tolist(), strict=True)
+        ]
+        numbers = {each: number for number, each in enumerate(dict.fromkeys(own))}
+        self.victims = victims_among([*numbers], self.config, self.hardware, self.values)
+        jobs["victim"] = victim = np.array([numbers[each] for each in own])[index]
+        if self.victims.may_preempt.any():
+            jobs["preempts"] = (self.victims.may_preempt.max(axis=1) > 0)[victim]
+            jobs["tier"] += self.victims.ranks[victim] << 17
+            for name in ("shape", "form"):
+                jobs[name] = distinct(jobs[name], (victim + 1) * jobs["preempts"])[1]
+        self.requests = jobs["amounts"][np.unique(jobs["form"], return_index=True)[1]]
+
+    def _link(self) -> None:
+        """A twin that could never start leaves its ring. A job at a gate waits from its floor."""
+        source, jobs = self.source, self.jobs
+        jobs["head"], twin = source["head"], source["twin"].copy()
+        lost = np.isin(np.arange(len(jobs)), [*self.stuck]) & self.is_twin
+        while (skips := lost[twin]).any():
+            twin[skips] = source["twin"][twin[skips]]
+        jobs["twin"], self.queues = (
+            twin,
+            ~(source.pinned | self.is_twin) & (jobs["cancel"] > self.enters),
+        )
+        self.queues[[*self.stuck]] = False
+        if source.flows:
+            gated = source.flows.gated
+            reserved = np.where(
+                jobs["cause"][gated] == Cause.MAINTENANCE, self.enters[gated], NOT_STARTED
+            )
+            jobs["eligible"][gated] = np.maximum(self.clock(source["floor"][gated]), reserved)
 
 
 def _is_flexible(flags: set[str]) -> bool:
@@ -324,8 +376,3 @@ def _is_flexible(flags: set[str]) -> bool:
 def _overrides(flags: set[str]) -> int:
     """A job in a MAINT reservation minds no other, and one in an OVERLAP minds only those."""
     return 2 if "maint" in flags else int("overlap" in flags)
-
-
-def _array_and_task(text: str) -> tuple[int, int]:
-    array, mark, task = text.partition("_")
-    return (int(array), int(task) if task.isdecimal() else 0) if mark else (NONE, NONE)

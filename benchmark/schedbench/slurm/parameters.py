@@ -11,7 +11,7 @@ from schedbench.kernels.layout import NEVER
 from schedbench.slurm.conf import Row
 
 Table = dict[str, tuple[Callable[[str], Any], Any]]  # how each is read, and its default
-SWITCHES = ("defer", "assoc_limit_stop")
+SWITCHES = ("defer", "assoc_limit_stop", "preempt_strict_order", "preempt_youngest_first")
 
 
 def _option(default: int, least: int, most: int = 2**31 - 1, never: int | None = None) -> Any:
@@ -48,6 +48,8 @@ PARAMETERS: Table = {
     "bf_min_prio_reserve": _option(0, 0, UNLIMITED),
     "default_queue_depth": _option(100, 0),
     "sched_interval": _option(60, 0, never=-1),
+    "requeue_delay": _option(0, 0),
+    "preempt_reorder_count": _option(1, 0, 1000),
     "batch_sched_delay": _option(3, 0),
     **dict.fromkeys(SWITCHES, (yes_or_no, False)),
 }

@@ -12,6 +12,7 @@ from schedbench.slurm.replaying import Result
 from schedbench.slurm.what_if import Change
 from schedbench.traces.log import DAY
 
+MIXED = "mixed"
 _NAMED = 2
 _SAME_HOURS = 0.003  # A smaller change comes from which nodes the jobs happen to get.
 
@@ -19,7 +20,13 @@ _SAME_HOURS = 0.003  # A smaller change comes from which nodes the jobs happen t
 def verdict_of(change: Change, judged: bool) -> str:
     if change.reasons:
         return VOID
-    return verdict(change.overall.change, 0) if judged and not change.doubted else NO_VERDICT
+    if not judged or change.doubted:
+        return NO_VERDICT
+    # A job that is preempted, or whose parent is late, can start sooner and still finish later.
+    wait, turnaround = change.overall.change, change.turnaround.change
+    if wait.side(0) * turnaround.side(0) < 0:
+        return MIXED
+    return verdict(wait if wait.side(0) else turnaround, 0)
 
 
 def reason_of(change: Change, judged: bool) -> str:
@@ -65,7 +72,7 @@ def recommendation(
         f"{duration(before.mean('max_wait'))} to {duration(change.result.mean('max_wait'))}.",
     ]
     if overall.is_clear:
-        side = "less" if said == "better" else "more"
+        side = "less" if overall.change.value < 0 else "more"
         sentences.append(
             f"Over {counted(overall.jobs, 'job')}, that is {hours} hours {side} of waiting."
         )
@@ -76,6 +83,8 @@ def recommendation(
         sentences.append(
             f"The most is gained in {spelt('partition', best.group)}, {_from_to(best)}."
         )
+    if abs(change.turnaround.change.value - overall.change.value) > 1:
+        sentences.append(f"The time from submission to the end goes {_from_to(change.turnaround)}.")
     yield " ".join(sentences)
     yield f"{bold('Who loses:')} {_who_loses(change)}"
     yield f"{bold('CPU-hours:')} {_hours(before, change.result, period)}"
@@ -95,6 +104,8 @@ def _headline(before: Result, after: Result, said: str) -> str:
     if after.variant.load != before.variant.load:
         how = {"better": "shorter", "worse": "longer"}.get(said, "much the same")
         return f"With {name}, waits are {how}."
+    if said == MIXED:
+        return f"With {name}, the mean wait and the mean turnaround move opposite ways."
     if said not in ("better", "worse"):
         return f"{name} makes no clear difference."
     action = f"use {name}"
@@ -173,5 +184,11 @@ def _hours(before: Result, after: Result, period: int) -> str:
         text += (
             f" Of GPU-hours it offers {compared('offered_gpu_hours')}, and they use "
             f"{compared('gpu_hours')}."
+        )
+    if before.mean("preemptions") or after.mean("preemptions"):
+        old, new = (f"{each.mean('preemptions'):,.0f}" for each in (before, after))
+        text += (
+            f" Jobs are preempted {new} times in place of {old}, which wastes "
+            f"{compared('lost_cpu_hours')}."
         )
     return text

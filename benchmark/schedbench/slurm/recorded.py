@@ -126,8 +126,7 @@ def _last_to_ignore(absence: Absence, jobs: SiteJobs, stays: Stays, hardware: Ha
 
 
 def like_the_site(copy: Config, site: Config) -> Config:
-    """An edited copy's configuration, with what was inferred of those parts that it leaves "
-    "alone."""
+    """An edited copy's configuration, with what was inferred of the parts that it left alone."""
     made = {(each.name, each.start): each.made for each in site.absences}
     absences = [each._replace(made=made.get((each.name, each.start), 0)) for each in copy.absences]
     return replace(copy, absences=absences, in_use=site.in_use)

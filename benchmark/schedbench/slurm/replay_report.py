@@ -17,9 +17,10 @@ from schedbench.slurm.folder import SiteFolder
 from schedbench.slurm.leads import leads
 from schedbench.slurm.left_out import left_out
 from schedbench.slurm.names import SiteNames, spelt
-from schedbench.slurm.replaying import HOURS, METRICS, Replayed, Result
+from schedbench.slurm.replaying import HOURS, METRICS, WHOLE, Replayed, Result
 from schedbench.slurm.run import SLURMS_OWN
 from schedbench.slurm.what_if import MIDDLE, spread_of
+from schedbench.slurm.whole_jobs import recorded_figures, whole_blocks, with_whole_figures
 from schedbench.slurm.window import moment
 
 Remarks = dict[str, list[str]]  # what is assumed, what is not modelled, and the leads
@@ -73,7 +74,12 @@ def replay_document(replayed: Replayed, remarks: Remarks, names: SiteNames) -> D
     document = Document(f"Replay: {site.name}", blocks, caveats=caveats_of(replayed))
     data = {
         "site": site.name,
-        **(trust_data(replay) if replay else {"correlation": None, "far_off": False}),
+        **{f"recorded_{name}": value for name, value in recorded_figures(jobs).items()},
+        **(
+            with_whole_figures(trust_data(replay), result, jobs, names)
+            if replay
+            else {"correlation": None, "far_off": False}
+        ),
         **figures_of(result, names),
         **names.key,
         "jobs": ran,
@@ -130,6 +136,7 @@ def trust_of(replayed: Replayed, remarks: Remarks, names: SiteNames) -> Trust:
     details = [
         _extent(site, result),
         *trust_blocks(replay),
+        *whole_blocks(replayed, names),
         *listed("What is assumed:", "assumed"),
         *listed("Not modelled, the most important first:", "not_modelled"),
     ]
@@ -221,7 +228,7 @@ def cause_blocks(result: Result, names: SiteNames) -> Iterator[Block]:
 def figures_of(result: Result, names: SiteNames) -> dict[str, Any]:
     low, high = spread_of(result)
     spread = {"mean_wait_low": low, "mean_wait_high": high, "why": _shares(result, names)}
-    return {name: result.mean(name) for name in (*METRICS, *HOURS)} | spread
+    return {name: result.mean(name) for name in (*METRICS, *WHOLE, *HOURS)} | spread
 
 
 def _job_records(replayed: Replayed, names: SiteNames) -> Iterator[dict[str, Any]]:
@@ -232,7 +239,12 @@ def _job_records(replayed: Replayed, names: SiteNames) -> Iterator[dict[str, Any
     users, partitions, recorded = jobs.names("user"), jobs.names("partition"), jobs["wait"].tolist()
     columns = replayed.waits.tolist(), replayed.nodes(), replayed.why(), first["wait"].tolist()
     causes = {cause: names.within(CAUSES.get(cause, cause)) for cause in {*columns[2]}}
-    for row, wait, nodes, why, once in zip(rows, *columns, strict=True):
+    whole, qos = replayed.result.each("whole").mean(axis=0).T.tolist(), jobs.names("QOS")
+    submits, turnarounds = jobs["submitted"].tolist(), jobs["turnaround"].tolist()
+    for row, (waited, turnaround, preemptions, start), wait, nodes, why, once in zip(
+        rows, whole, *columns, strict=True
+    ):
+        ended = turnarounds[row] >= 0
         yield {
             "job": ids[row],
             "wait": round(wait),
@@ -242,4 +254,12 @@ def _job_records(replayed: Replayed, names: SiteNames) -> Iterator[dict[str, Any
             "first_phase_wait": once,
             "user": names.of("user", users[row]),
             "partition": names.of("partition", partitions[row].partition(",")[0]),
+            "qos": names.of("QOS", qos[row]),
+            "submit": submits[row],
+            "start": round(start),
+            "end": submits[row] + round(turnaround) if ended else None,
+            "turnaround": round(turnaround) if ended else None,
+            "recorded_turnaround": turnarounds[row] if ended else None,
+            "whole_wait": round(waited),
+            "preemptions": round(preemptions, 2),
         }

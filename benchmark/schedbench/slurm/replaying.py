@@ -29,6 +29,7 @@ from schedbench.slurm.run import SLURMS_OWN, run
 MAX_PHASES = 64
 METRICS = ("mean_wait", "p95_wait", "max_wait", "mean_bsld", "utilization")
 _JOBS_IN_ALL, _JOBS_IN_A_TASK = 200_000, 50_000
+WHOLE = ("mean_whole_wait", "mean_turnaround", "preemptions", "lost_cpu_hours")
 HOURS = ("cpu_hours", "offered_cpu_hours", "gpu_hours", "offered_gpu_hours")
 
 Phase = dict[str, Any]  # what one run measured
@@ -54,6 +55,11 @@ class Result:
 
     def mean(self, name: str) -> float:
         return float(self.each(name).mean())
+
+    def whole_by(self, kind: str, grouping: Grouping) -> dict[str, dict[str, float]]:
+        """The figures in WHOLE for each group."""
+        totals, jobs = self.each(f"whole_{kind}").mean(axis=0).T, np.bincount(grouping.of_job)
+        return dict(zip(grouping.names, map(whole_figures, totals, jobs.tolist()), strict=True))
 
     @property
     def notes(self) -> list[str]:
@@ -120,7 +126,7 @@ def measure_phases(
         if isinstance(error, TooLargeError) and not by_job:
             return [{"misfits": error.jobs}] * len(phases)
         raise SchedbenchError(error if by_job else f"Under {variant.name}: {error}") from None
-    groupings, measured = groupings_of(jobs), []
+    groupings, measured, rows = groupings_of(jobs), [], np.flatnonzero(jobs.counted)
     for phase in phases:
         schedule, site = run(model, variant.policy, phase)
         own: Phase = {name: getattr(schedule.metrics, name) for name in METRICS}
@@ -130,22 +136,62 @@ def measure_phases(
         own |= {"broken": dict(model.broken), "overridden": model.limits.overridden} | _hours(
             model, site
         )
-        if jobs.pinned.any():  # The counted jobs are not all that use the machine.
+        own |= _of_whole_jobs(model, site, groupings, by_job)
+        if jobs.pinned.any() or own["preemptions"]:  # More than the schedule uses the machine.
             own["utilization"] = own["cpu_hours"] / own["offered_cpu_hours"]
         if by_job:
-            own |= {"wait": schedule.wait, "why": site.jobs["main_cause"][jobs.counted]}
+            own |= {"wait": schedule.wait, "why": site.jobs["main_cause"][rows]}
         if by_job and phase == 0:
-            own |= {name: site.jobs[name][jobs.counted] for name in ("first_share", "shares")}
+            own |= {
+                name: site.jobs[name][site.lives["row"][rows]] for name in ("first_share", "shares")
+            }
             own["nodes"] = site.shares["node"][: site.state[0]["shares"]].copy()
             own |= {"node_names": model.hardware.names, "cause_names": model.limits.causes}
         measured.append(own)
     return measured
 
 
+def _of_whole_jobs(
+    model: SiteModel, site: Site, groupings: dict[str, Grouping], by_job: bool
+) -> Phase:
+    """What all the runs of each job come to. A turnaround counts only if the log has one too."""
+    source, lives = model.source, site.lives
+    rows, last = np.flatnonzero(source.counted), source["last_run"]
+    ended = source["turnaround"][rows] >= 0
+    waited, count, lost = (
+        np.bincount(last, lives[name] * source.ran)[last[rows]]
+        for name in ("waited", "preemptions", "lost")
+    )
+    turnaround = (lives["end"][last[rows]] - model.jobs["submitted"][rows]) * ended
+    starts = lives["first_start"][rows] + model.origin
+    columns = np.array([waited, turnaround, ended, count, lost / 3600])
+    found: Phase = {**whole_figures(columns.sum(axis=1), len(rows))}
+    found |= {
+        f"whole_{kind}": np.array([*map(each.totals, columns)]) for kind, each in groupings.items()
+    }
+    return found | ({"whole": np.array([waited, turnaround, count, starts])} if by_job else {})
+
+
+def whole_figures(totals: Any, jobs: int) -> dict[str, float]:
+    """From the totals of waits, turnarounds, jobs that ended, preemptions and lost CPU-hours."""
+    waited, turnaround, ended, preemptions, lost = map(float, totals)
+    means = waited / jobs, turnaround / max(1, ended)
+    return dict(zip(WHOLE, (*means, preemptions, lost), strict=True))
+
+
+def recorded_columns(jobs: SiteJobs) -> Floats:
+    """The same five for each counted job, as the log has them."""
+    waited, turnaround, count, lost = (
+        jobs[n][jobs.counted] for n in ("whole_wait", "turnaround", "preemptions", "lost")
+    )
+    return np.array([waited.clip(0), turnaround.clip(0), turnaround >= 0, count, lost / 3600])
+
+
 def _hours(model: SiteModel, site: Site) -> Phase:
     """The CPU-hours and GPU-hours that jobs ran for within the window, and those that the machine
     had. At another load the window has another length, so they are scaled back to its own."""
-    first, ran, hardware = model.opening - model.origin, model.source.ran, model.hardware
+    first, hardware = model.opening - model.origin, model.hardware
+    ran = site.lives["row"][model.source.ran & ~model.is_twin & (site.lives["cancelled"] == 0)]
     last = max(first + 1, int(model.clock(model.source.last)))
     start, hour = site.jobs["start"][ran], 3600 / model.load
     hours = ((start + site.jobs["run"][ran]).clip(first, last) - start.clip(first, last)) / hour

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from schedbench.core.grammar import one_of, slurm_time
+from schedbench.core.grammar import UNLIMITED, one_of, slurm_time
 from schedbench.kernels.layout import NEVER
 from schedbench.slurm.conf import Row, number, switch, value_in, words_in
 from schedbench.slurm.config import Config
@@ -21,6 +21,10 @@ def _period(text: str) -> int:
     return -(-seconds // 60) * 60
 
 
+def exempt_time(text: str) -> int:
+    return 0 if (seconds := slurm_time(text)) == UNLIMITED else seconds
+
+
 SETTINGS: Table = {
     "PriorityType": (one_of({"priority/multifactor": True, "priority/basic": False}), True),
     **{f"PriorityWeight{name}": (number(), 0) for name in WEIGHTS},
@@ -34,6 +38,11 @@ SETTINGS: Table = {
     "SchedulerType": (one_of({"sched/backfill": True, "sched/builtin": False}), True),
     "SelectType": (str.lower, "select/cons_tres"),
     "SelectTypeParameters": (str.lower, "cr_core_memory"),
+    "PreemptType": (str.lower, "preempt/none"),
+    "PreemptMode": (str.lower, "off"),
+    "PreemptExemptTime": (exempt_time, 0),
+    "PreemptParameters": (str.lower, ""),
+    "JobRequeue": (number(), 1),
     "AccountingStorageType": (str.lower, ""),
     "AccountingStorageEnforce": (str, ""),
 }
@@ -87,6 +96,16 @@ def rules_of(config: Config, own_priority: bool, phase: float) -> SlurmRules:
             "sched_interval=-1 turns the main scheduler off. Backfill is off too, so no job would "
             "ever start."
         )
+    options, auth = values["PreemptParameters"], value_in(config.settings, "authinfo", str, "")
+    reorders, expiry = (
+        re.search(r"reorder_count=(\d{1,3})", options),
+        re.search(r"cred_expire=(\d{1,9})", auth),
+    )
+    waits = (
+        value_in(config.settings, key, number(), n)
+        for key, n in (("killwait", 30), ("messagetimeout", 10))
+    )
+    changed["requeue_delay"] = 1 + (values["requeue_delay"] or (int(expiry[1]) if expiry else 120))
     return SlurmRules(
         **{name: values[name] for name in SlurmRules._fields if name in PARAMETERS} | changed,
         calc_period=period,
@@ -98,6 +117,12 @@ def rules_of(config: Config, own_priority: bool, phase: float) -> SlurmRules:
         dampening=float(values["FairShareDampeningFactor"] or 1),
         max_tres=bool(flags & {"max_tres", "max_tres_gres"}),
         adds_gres="max_tres_gres" in flags,
+        accrue_always="accrue_always" in flags,
+        preempt_pause=sum(waits),
+        reorders=int(reorders[1]) if reorders else values["preempt_reorder_count"],
+        strict_order="strict_order" in options or values["preempt_strict_order"],
+        youngest_first="youngest_first" in options or values["preempt_youngest_first"],
+        stretch=0.0,
         own_priority=own_priority,
         phase=float(phase),
     )

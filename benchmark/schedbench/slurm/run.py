@@ -12,7 +12,7 @@ from schedbench.core.schedule import Schedule
 from schedbench.core.views import SIGNATURE, NonsenseError, Policy
 from schedbench.errors import SchedbenchError
 from schedbench.kernels import heap
-from schedbench.kernels.layout import NEVER, NONE
+from schedbench.kernels.layout import NEVER, NONE, NOT_STARTED
 from schedbench.plugins.files import load_function, name_of, names_function, place_of
 from schedbench.plugins.running import run_with
 from schedbench.slurm.accounts import RESOURCES
@@ -20,6 +20,7 @@ from schedbench.slurm.engine import state
 from schedbench.slurm.engine.loop import run_site
 from schedbench.slurm.engine.state import Resource, Site
 from schedbench.slurm.factors import fixed_factors
+from schedbench.slurm.jobs import Flows
 from schedbench.slurm.model import SiteModel
 from schedbench.slurm.recorded import stays_of
 from schedbench.slurm.rules import rules_of
@@ -30,6 +31,8 @@ SLURMS_OWN = "multifactor"
 _CAPS = ("max_job_user", "max_job_assoc", "max_job_part", "max_job_user_part", "max_job_array_resv")
 _READY_TIMES = 2**22  # kept for shapes and nodes; further shapes take turns with the rows
 _OPEN_ENDED = 30 * DAY  # after the log, until which an outage with no end lasts
+_NO_ROWS = np.zeros(0, np.int64)
+_NO_FLOWS = Flows(np.zeros(0, state.GATE), _NO_ROWS, _NO_ROWS, np.zeros(0, state.LINK))
 
 
 class Run(NamedTuple):
@@ -82,23 +85,19 @@ def run(
 
 
 def _schedule(model: SiteModel, site: Site) -> Schedule:
+    """Each job with its first wait."""
     rows, cpus = np.flatnonzero(model.source.counted), int(site.nodes["cpus"].sum())
-    names = {
-        "job_id": "id",
-        "submit": "eligible",
-        "run": "run",
-        "estimate": "limit",
-        "user": "user",
-    }
+    names = {"job_id": "id", "run": "run", "estimate": "limit", "user": "user"}
+    start, wait, ran = (site.lives[name][rows] for name in ("first_start", "first_wait", "row"))
     columns: dict[str, Any] = dict.fromkeys(COLUMNS, np.full(len(rows), -1))
     columns |= {column: site.jobs[field][rows] for column, field in names.items()}
-    columns["width"] = site.jobs["amounts"][rows, Resource.CPUS]
-    return Schedule(Trace("site", "standard", cpus, cpus, **columns), site.jobs["start"][rows])
+    columns |= {"submit": start - wait, "width": site.jobs["amounts"][ran, Resource.CPUS]}
+    return Schedule(Trace("site", "standard", cpus, cpus, **columns), start)
 
 
-def _arrivals(model: SiteModel) -> Ints:
-    queues = ~model.source.pinned & (model.jobs["cancel"] > model.enters)
-    queues[[*model.stuck]] = False
+def _arrivals(model: SiteModel, flows: Flows) -> Ints:
+    queues = model.queues.copy()
+    queues[flows.gated] = False
     return np.sort(model.enters[queues] << heap.ORDINAL_BITS | np.flatnonzero(queues))
 
 
@@ -135,10 +134,21 @@ def _assemble(model: SiteModel, own_priority: bool, phase: float, watched: Seque
     pinned, recorded = _pinned(model, jobs)
     for tally, rows in enumerate(watched, state.WATCHED):
         jobs["tally"][rows] = tally
-    nodes = model.hardware.nodes.copy()
+    flows, lives = model.source.flows or _NO_FLOWS, np.zeros(len(jobs), state.LIFE)
+    lives["first_start"], lives["asleep_since"], lives["row"] = (
+        NOT_STARTED,
+        NONE,
+        np.arange(len(jobs)),
+    )
+    victims, nodes = model.victims, model.hardware.nodes.copy()
+    layers = len(victims.records) if np.any(victims.records["mode"] == state.Mode.SUSPEND) else 1
     for name in ("cpus", "memory", "gpus"):
         nodes[f"free_{name}"] = nodes[name]
-    room = np.minimum(nodes["cpus"], len(jobs)) + 1 + np.bincount(recorded, minlength=len(nodes))
+    room = (
+        np.minimum(layers * nodes["cpus"], len(jobs))
+        + 1
+        + np.bincount(recorded, minlength=len(nodes))
+    )
     nodes["first_hold"], nodes["first_end"] = np.cumsum(room) - room, NEVER
     nodes["first_claim"] = NONE
     jobs["standing"] = sum(fixed_factors(model))
@@ -159,7 +169,12 @@ def _assemble(model: SiteModel, own_priority: bool, phase: float, watched: Seque
     status = np.zeros(1, state.STATE)
     status["now"], status["shares"] = model.opening - model.origin, len(recorded)
     status["splits"] = nodes["splits"].any()
-    held = np.empty(shares.sum() + 2 * len(recorded) + len(nodes) + 1, state.SHARE)
+    status["opening"], status["left"] = (
+        status["now"],
+        np.sum(model.queues & (jobs["tally"] != state.EXTRA)),
+    )
+    places = 3 if victims.may_preempt.any() else 1  # A job that runs again may outgrow its shares.
+    held = np.empty(places * shares.sum() + 2 * len(recorded) + len(nodes) + 1, state.SHARE)
     held["node"][: len(recorded)], held["cpus"][: len(recorded)] = recorded, 0
     status["users"], status["blocks"] = model.associations["is_user"].sum(), len(blocks)
     kinds, prices, gpu_prices = _prices(model)
@@ -172,11 +187,22 @@ def _assemble(model: SiteModel, own_priority: bool, phase: float, watched: Seque
         state=status,
         jobs=jobs,
         pinned=pinned,
-        arrivals=_arrivals(model),
+        lives=lives,
+        requests=model.requests,
+        arrivals=_arrivals(model, flows),
+        released=integers(len(jobs)),
         queue=integers(len(jobs)),
         endings=integers(len(jobs)),
         by_limit=integers(len(jobs)),
         shares=held,
+        link_bounds=np.searchsorted(flows.parents, np.arange(len(jobs) + 1)),
+        links=flows.links,
+        gates=flows.gates.copy(),
+        gated=flows.gated,
+        victims=victims.records,
+        may_preempt=victims.may_preempt,
+        sleepers=integers(len(jobs)),
+        candidates=integers(len(jobs)),
         nodes=nodes,
         sets=sets,
         spans=spans,
@@ -210,7 +236,8 @@ def _assemble(model: SiteModel, own_priority: bool, phase: float, watched: Seque
         next_in_area=integers(tested),
         slices=integers(on_a_node),
         not_before=integers(len(jobs)),
-        heap=integers(room.sum() + 1),
+        hopeless=integers(len(jobs)),
+        heap=integers(2 * room.sum() + len(pinned) + 1),
         stack=integers(2 * len(model.associations)),
     )
 

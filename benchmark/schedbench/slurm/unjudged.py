@@ -44,6 +44,7 @@ def reasons_against(before: Config, after: Config, jobs: SiteJobs) -> list[str]:
         *reasons,
         *_of_partitions(before, after),
         *_of_qos(before, after),
+        *_of_preemption(before, after),
         *_of_gpus(before, after, jobs),
     ]
 
@@ -74,8 +75,6 @@ def _unmodelled(config: Config) -> dict[Place, dict[tuple[str, str], Entry]]:
         besides |= {("", "priorityweightqos"), ("partition", "qos")}
     if not config.associations:
         besides |= {("", "priorityweightassoc")}
-    if value_in(config.settings, "preempttype", str.lower, "") == "preempt/partition_prio":
-        besides |= {("partition", "prioritytier"), ("partition", "priority")}  # who preempts whom
     found = {place: list[Entry]() for place, _ in places_in(config)}
     for place, entry, _ in unmodelled(config, besides):
         found[place].append(entry)
@@ -92,7 +91,8 @@ def _unmodelled(config: Config) -> dict[Place, dict[tuple[str, str], Entry]]:
 def _of_partitions(before: Config, after: Config) -> Iterator[str]:
     for name in after.partitions:
         if name not in before.partitions:
-            yield f"No recorded job is in partition {name}, and the replay moves none there."
+            if ("partition", name) not in {move[2:] for move in after.moves}:
+                yield f"No recorded job is in partition {name}. Send some there with ToPartition."
             continue
         (whole, unit), (still_whole, new_unit) = (_terms(each, name) for each in (before, after))
         if whole and not still_whole:
@@ -113,9 +113,10 @@ def _terms(config: Config, partition: str) -> tuple[bool, str]:
 
 def _of_qos(before: Config, after: Config) -> Iterator[str]:
     taken = {value_in(row, "qos", str.lower, "") for row in after.partitions.values()}
+    taken |= {move.target for move in after.moves if move.to == "qos"}
     for name in after.qos or () if before.qos is not None else ():
         if name not in (before.qos or ()) and name not in taken:
-            yield f"No recorded job has QOS {name}, and the replay gives it to none."
+            yield f"No recorded job has QOS {name}. Give it to some with ToQOS."
 
 
 def _of_gpus(before: Config, after: Config, jobs: SiteJobs) -> Iterator[str]:
@@ -137,3 +138,23 @@ def _about_gpus(config: Config) -> set[tuple[Place, str, str]]:
         for amount in re.findall(r"gres/gpu[^,]*=[^,]*|\bgpu:[^,]*\d", entry.value.lower())
         if key != "accountingstoragetres"
     }
+
+
+def _of_preemption(before: Config, after: Config) -> Iterator[str]:
+    """Settings with which Slurm would not start."""
+    old, new = (
+        [each.settings.get(key) for key in ("preempttype", "preemptmode")]
+        for each in (before, after)
+    )
+    kind, modes = (
+        value_in(after.settings, "preempttype", str.lower, "none"),
+        words_in(after.settings, "preemptmode"),
+    )
+    if [*map(str, old)] == [*map(str, new)]:
+        return
+    if not kind.endswith("none") and modes <= {"off"}:
+        yield "Slurm needs a PreemptMode, such as REQUEUE, with that PreemptType. Change both."
+    if kind.endswith("none") and not modes <= {"off", "gang"} and str(old[1]) != str(new[1]):
+        yield "Slurm needs a PreemptType, such as preempt/qos, with that PreemptMode. Change both."
+    if "suspend" in modes and "gang" not in modes:
+        yield "Slurm suspends jobs only with PreemptMode=SUSPEND+GANG."

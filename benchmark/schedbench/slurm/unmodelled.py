@@ -38,7 +38,7 @@ _IN_THE_LOG = re.compile(
     r"(def|max)(mem|cpu)per(cpu|gpu|node)|(allow|deny)(accounts|groups|qos)|allocnodes|alternate"
     r"|default(time)?|disablerootjobs|rootonly|reqresv|enforcepartlimits|(grp|max)submit.*"
     r"|max(arraysize|jobcount|nodecount|stepcount|taskspernode|batchrequeue)|(def)?qos"
-    r"|clifilter.*|plugstackconfig|dependencyparameters|jobrequeue|requeueexit(hold)?"
+    r"|clifilter.*|plugstackconfig|dependencyparameters|requeueexit(hold)?"
     r"|grestypes|accountingstoragetres|fastschedule|corespecplugin|cpubind|[cg]pufreq.*"
     r"|task(plugin(param)?|prolog|epilog)|srun(pro|epi)log|resv(prolog|epilog|overrun)|prep.*"
     r"|prologflags|(prolog|epilog)+timeout|epilogmsgtime|jobacctgather.*|memlimitenforce|vsizefactor"
@@ -51,7 +51,7 @@ _IN_THE_LOG = re.compile(
 )
 # Keys that do nothing while all of some others are off.
 _DEPENDENT = {
-    "preempt.*|gracetime|schedulertimeslice": ("preempttype",),
+    "schedulertimeslice": ("preempttype",),
     "(suspend|resume)(?!time$).*": ("suspendtime",),
     "mcsparameters": ("mcsplugin",),
     "topologyparam": ("topologyplugin",),
@@ -74,6 +74,9 @@ _WORDS = {
         "calculate_running",
     ),
     "accountingstorageenforce": (WORDS["accountingstorageenforce"].replace(" ", "|"), ""),
+    "preempttype": ("preempt/(partition_prio|qos)", ""),
+    "preemptmode": ("cancel|requeue|suspend|gang|priority|within|cluster", ""),
+    "preemptparameters": (r"reorder_count=\d+|strict_order|youngest_first", "send_user_signal"),
     "selecttype": ("select/(cons_t?res|linear)", ""),
     "selecttypeparameters": (
         "cr_(cpu|core|socket)(_memory)?",

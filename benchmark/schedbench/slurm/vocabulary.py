@@ -15,6 +15,8 @@ WORDS = {
     "accounting_storage/mysql accounting_storage/filetxt",
     "flags": "denyonlimit enforceusagethreshold nodecay noreserve overpartqos partitionmaxnodes "
     "partitionminnodes partitiontimelimit partqos relative requiresreservation usagefactorsafe",
+    "preempttype": "preempt/none preempt/partition_prio preempt/qos",
+    "preemptmode": "off cancel gang requeue suspend priority within cluster",
     "oversubscribe": "no yes force exclusive",
     "priorityflags": "accrue_always calculate_running depth_oblivious fair_tree incr_only max_tres "
     "max_tres_gres no_fair_tree no_normal_all no_normal_assoc no_normal_part no_normal_qos "
@@ -33,6 +35,9 @@ _PRICE = rf"{_TRES}=[-+\d.e]+([kmgtp]i?b?)?"
 _LABEL = r"(?!.*(://|:.*@)).*"  # The replay needs whatever the site calls it, but that is no URL.
 _NAME = f"(?!.*=){_LABEL}"
 _PREEMPTION = "cancel|gang|requeue|suspend|priority|within|cluster"
+_OF_PREEMPTION = (
+    r"(reorder_count|min_exempt_priority)=\d+|(strict|youngest|send|reclaim|suspend)_[a-z_]+"
+)
 _STATE = r"((up|down|drain(ed|ing)?|fail(ing)?|future|cloud|external|unknown|idle|inactive)[+*]?)+"
 _SWITCH = (
     "(allow|assoc|bf|defer|disable|enable|extra|ignore|kill|no|nohold|pack|preempt|reduce|requeue"
@@ -43,6 +48,7 @@ _NUMBERED = (
     "|max_time|min_(age|prio)_reserve|node_space_size|resolution|topopt_iterations|window(_linear)?"
     "|yield_(interval|rpc_cnt|sleep)|hetjob_prio)|max_(array_tasks|depend_depth|rpc_cnt|sched_time"
     "|script_size|submit_line_size|switch_wait)|sched_(interval|max_job_start|min_interval)"
+    "|preempt_(strict_order|youngest_first)"
     "|assoc_limit_stop|batch_sched_delay|bb_array_stage_cnt|build_queue_timeout|defer|delay_boot"
     "|correspond_after_task_cnt|default_queue_depth|partition_job_depth|preempt_reorder_count"
     "|requeue_delay|step_retry_(count|time)"
@@ -63,13 +69,15 @@ _OF_THE_CLUSTER = {
     "priority(weight(age|assoc|fairshare|jobsize|partition|qos)|maxage|decayhalflife|calcperiod"
     "|favorsmall)|fairsharedampeningfactor|completewait|overtimelimit|preemptexempttime"
     "|maxnodecount|killwait|schedulertimeslice|(suspend|resume)(time(out)?|rate)"
-    "|allowspecresourcesusage": _AMOUNT,
+    "|allowspecresourcesusage|messagetimeout|jobrequeue": _AMOUNT,
     "priorityweighttres": _PRICE,
     "priorityusageresetperiod": "now|daily|weekly|monthly|quarterly|yearly",
     "(priority|scheduler|preempt|burstbuffer)type|(topology|mcs)plugin": (
         r"(priority|sched|preempt|burst_buffer|topology|mcs)/(3d_)?[a-z_]+"
     ),
     "preemptmode": _PREEMPTION,
+    "preemptparameters": _OF_PREEMPTION,
+    "authinfo": r"cred_expire=\d{1,9}",
     "schedulerparameters": _OPTION,
     "jobsubmitplugins": "(job_submit/)?(lua|all_partitions|defaults|require_timelimit|throttle)",
     "slurmctldhost|controlmachine": "",

@@ -10,6 +10,7 @@ from schedbench.arrays import Bools, Floats, Ints
 from schedbench.core.explanation import Explained, Overtaker
 from schedbench.core.replay import CLOSE_SECONDS, CLOSE_SHARE
 from schedbench.reporting.figures import COLOURS, Axes
+from schedbench.reporting.wording import counted
 from schedbench.slurm.engine.state import WATCHED, Resource, Site
 from schedbench.slurm.jobs import SiteJobs
 from schedbench.slurm.model import SiteModel
@@ -46,7 +47,12 @@ class Watch:
             seconds.mean(axis=0),
             int(source["start" if source.ran[row] else "cancel"][row] - source["submit"][row]),
         )
-        early = min(max(0, model.opening - source["submit"][row]), mean[job["cause"]])
+        recorded = int(source["whole_wait"][row]) if source.ran[row] else recorded
+        early = min(
+            max(0, model.opening - model.origin - job["eligible"])
+            * (source["submit"][row] < model.opening),
+            mean[job["cause"]],
+        )
         mean[job["cause"]] -= early
         why = self.named(mean) | ({BEFORE: int(early)} if early else {})
         note = "" if source.ran[row] else "The wait here lasts until its turn comes in the replay."
@@ -61,6 +67,9 @@ class Watch:
         phase = int(np.abs(waits - waits.mean()).argmin())
         self._typical[_id_of(source, row)] = row, phase
         ran, later = (site := self._run(policy, phase)).jobs, self._overtook(site, row)
+        if times := int(site.lives["preemptions"][row]):
+            added = f"It is preempted {counted(times, 'time')}, and its waits are added up."
+            note = f"{added} {note}".strip()
         cpus = ran["amounts"][later, Resource.CPUS]
         held = (
             cpus
@@ -101,7 +110,7 @@ class Watch:
 
     def _overtook(self, site: Site, row: int) -> Bools:
         """The jobs that came later, and started sooner on nodes of this job's partition."""
-        later = (np.arange(len(site.jobs)) > row) & (site.jobs["start"] < self._turn(site, row))
+        later = (self._model.source["head"] > row) & (site.jobs["start"] < self._turn(site, row))
         later &= row not in self._model.stuck
         return later & (self._cpus_near(site, row) > 0) & ~self._model.source.pinned
 
@@ -113,7 +122,7 @@ class Watch:
         )
         so_far = np.append(0, np.cumsum(shares["cpus"] * np.isin(shares["node"], nodes)))
         first = site.jobs["first_share"]
-        return so_far[first + site.jobs["shares"]] - so_far[first]
+        return (so_far[first + site.jobs["shares"]] - so_far[first]) * (site.jobs["start"] >= 0)
 
     def draw(self, policy: Any, job: Explained, axes: Axes) -> None:
         """The CPUs in use in a job's partition around its wait, or the GPUs if it needs any."""
@@ -130,7 +139,7 @@ class Watch:
         if job.gpus:
             cpus = amounts[:, Resource.GPUS] * cpus // np.maximum(amounts[:, Resource.CPUS], 1)
             what, size = "GPUs", self._model.hardware.gpu_counts[nodes].sum()
-        margin, itself = max(wait, 600) // 6, np.arange(len(jobs)) == row
+        margin, itself = max(wait, 600) // 6, jobs["head"] == row
         begin, end = (
             (t - origin).clip(-margin, wait + margin)
             for t in (jobs["start"], jobs["start"] + jobs["run"])

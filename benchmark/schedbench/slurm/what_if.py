@@ -44,6 +44,7 @@ _SLURM_NAME = SHORT_NAMES | {"depth": "bf_max_job_test"}
 class Change:
     result: Result
     overall: Effect
+    turnaround: Effect
     effects: dict[str, list[Effect]]  # by partition, QOS and user
     reasons: list[str]  # why it cannot be judged, if it cannot
     doubted: list[
@@ -153,7 +154,9 @@ def site_what_if(
             effects[kind] = [replace(each, trusted=each.group not in far_off[kind]) for each in own]
         overall = _effect("all", int(site.jobs.counted.sum()), spread(before), spread(after))
         doubted = _doubted(effects, touched(base.config, after.variant.config))
-        return Change(after, overall, effects, [*dict.fromkeys(reasons)], doubted)
+        spreads = (spread(each, "mean_turnaround") for each in (before, after))
+        turnaround = _effect("all", overall.jobs, *spreads)
+        return Change(after, overall, turnaround, effects, [*dict.fromkeys(reasons)], doubted)
 
     return SiteWhatIf(exported, before, [*map(change, results[1:], reasons)])
 
@@ -161,8 +164,7 @@ def site_what_if(
 def _doubted(
     effects: dict[str, list[Effect]], named: set[tuple[str, str]]
 ) -> list[tuple[str, str]]:
-    """A change is about the groups whose settings it alters, and those whose waits it moves "
-    "most."""
+    """A change is about the groups whose settings it alters, or whose waits it moves most."""
     found = []
     for kind, own in effects.items():
         moved = np.array([abs(each.change.value) * each.jobs for each in own])

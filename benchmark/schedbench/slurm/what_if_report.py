@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from schedbench.core.effects import NOTICED_SHARE, VOID
 from schedbench.core.statistics import Interval
 from schedbench.reporting.document import Block, Code, Document, Heading, Items, Picture, Table
@@ -15,6 +17,7 @@ from schedbench.reporting.ratios import ROW_HEIGHT, draw_rows, side_colour
 from schedbench.reporting.trust import FAR_OFF, is_far_off, marked
 from schedbench.reporting.wording import NOTHING, counted, duration, number
 from schedbench.slurm.advice import lines_for, remarks_on
+from schedbench.slurm.jobs import SiteJobs
 from schedbench.slurm.names import SiteNames
 from schedbench.slurm.recommendation import (
     featured,
@@ -31,8 +34,9 @@ from schedbench.slurm.replay_report import (
     replay_document,
     trust_of,
 )
-from schedbench.slurm.replaying import Result
+from schedbench.slurm.replaying import WHOLE, Result, groupings_of
 from schedbench.slurm.what_if import LEAST_SECONDS, MIDDLE, Change, SiteWhatIf, spread, spread_of
+from schedbench.slurm.whole_jobs import MEANING, cells, with_whole_figures
 
 _EDIT = "Put each line in slurm.conf, in place of any line for the same setting."
 _RESTART = "Then restart Slurm's daemons. A new node with GPUs needs its line in gres.conf too."
@@ -40,9 +44,19 @@ _STEER = (
     "An unpatched Slurm can follow such a policy, through a script that sets each waiting job's "
     "SiteFactor with scontrol update."
 )
-_HEADER = "setting", "mean wait\n(spread)", "p95\nwait", "longest\nwait", "slowdown", "utilization"
+_HEADER = (
+    "setting",
+    "mean wait\n(spread)",
+    "p95\nwait",
+    "longest\nwait",
+    "turnaround",
+    "preemptions",
+    "slowdown",
+    "utilization",
+)
 _CAPTION = (
-    "The 95th percentile (p95) and the longest wait are taken in each replay, and then averaged."
+    "The 95th percentile (p95) and the longest wait are taken in each replay, and then averaged. "
+    f"{MEANING}"
 )
 
 
@@ -103,8 +117,25 @@ def site_what_if_document(
         *trust.details,
         *cause_blocks(answer.exported.result, names),
     ]
-    settings = [{"setting": "base", "verdict": "baseline"} | figures_of(before, names)]
-    settings += [_setting_data(before, each, judged, names) for each in changes]
+    jobs = answer.exported.site.jobs
+    groups = {
+        f"by_{kind.lower()}": [
+            {"group": names.of(kind, name), "jobs": count, "mean_wait": total / count}
+            for name, count, total in zip(
+                own.names,
+                np.bincount(own.of_job).tolist(),
+                before.each(kind).mean(axis=0).tolist(),
+                strict=True,
+            )
+        ]
+        for kind, own in groupings_of(jobs).items()
+    }
+    settings = [
+        {"setting": "base", "verdict": "baseline"}
+        | figures_of(before, names)
+        | with_whole_figures(groups, before, jobs, names)
+    ]
+    settings += [_setting_data(before, each, judged, jobs, names) for each in changes]
     return Document(
         title=f"What if: {answer.exported.site.name}",
         blocks=blocks,
@@ -122,7 +153,10 @@ def site_what_if_document(
             **names.key,
         },
         records=lambda: [
-            r for s in settings for r in setting_records(s, {"setting": s["setting"]})
+            r
+            for s in settings
+            for r in setting_records(s, {"setting": s["setting"]})
+            if s is not settings[0] or r["by"] == "all"
         ],
     )
 
@@ -175,6 +209,7 @@ def _row(result: Result) -> list[str]:
         result.variant.name or "base",
         f"{duration(result.mean('mean_wait'))} ({low} to {high})",
         *(duration(result.mean("p95_wait")), duration(result.mean("max_wait"))),
+        *cells({name: result.mean(name) for name in WHOLE})[1:3],
         *(number(result.mean("mean_bsld")), f"{result.mean('utilization'):.3f}"),
     ]
 
@@ -206,7 +241,9 @@ def _instructions(before: Result, after: Result, names: SiteNames) -> Iterator[B
     yield Code(names.in_lines(lines)) if lines else ""
 
 
-def _setting_data(before: Result, change: Change, judged: bool, names: SiteNames) -> dict[str, Any]:
+def _setting_data(
+    before: Result, change: Change, judged: bool, jobs: SiteJobs, names: SiteNames
+) -> dict[str, Any]:
     after, base = change.result, change.overall.base_wait
     lines = lines_for(before.variant.config, after.variant.config)
     figures = figures_of(after, names) | {"ratio": change.overall.wait / base if base else None}
@@ -214,7 +251,9 @@ def _setting_data(before: Result, change: Change, judged: bool, names: SiteNames
         "setting": after.variant.name,
         "verdict": verdict_of(change, judged),
         **(dict.fromkeys(figures) | {"why": {}} if change.reasons else figures),
-        **effects_data(change.effects, bool(change.reasons), judged),
+        **with_whole_figures(
+            effects_data(change.effects, bool(change.reasons), judged), after, jobs, names
+        ),
         "lines": [] if change.reasons else names.in_lines(lines),
         "notes": change.reasons or _warnings(before, after, names),
         "reason": reason_of(change, judged),

@@ -15,12 +15,13 @@ import numpy as np
 from schedbench.arrays import Floats
 from schedbench.core.grammar import whole
 from schedbench.errors import SchedbenchError
-from schedbench.kernels.layout import NEVER
+from schedbench.kernels.layout import NEVER, NONE
 from schedbench.slurm.accounts import has_limit_on_minutes, usage_factor
 from schedbench.slurm.conf import value_in
 from schedbench.slurm.config import Association, Config
 from schedbench.slurm.jobs import SiteJobs, distinct
 from schedbench.slurm.rules import rules_of, values_of
+from schedbench.slurm.runs import earlier_runs
 from schedbench.slurm.tables import rows_in
 from schedbench.traces.clock import ZONE_FIX, Clock
 from schedbench.traces.log import UNKNOWN
@@ -55,6 +56,7 @@ def in_window(jobs: SiteJobs, config: Config, timezone: str | None) -> SiteJobs:
     in_mid_life = start > first
     pinned = jobs.ran & (jobs["start"] < start) & in_mid_life
     inside = jobs.ran & ~pinned & (jobs["submit"] >= start) & (jobs["submit"] <= end)
+    inside &= earlier_runs(jobs) == NONE
     parts = {"pinned": pinned.astype(np.int64), "counted": inside.astype(np.int64)}
     earlier = (jobs["end"] <= start) & (jobs["submit"] < start)
     if not (is_given or warning):

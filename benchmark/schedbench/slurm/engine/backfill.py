@@ -10,10 +10,10 @@ import numpy as np
 
 from schedbench.kernels import heap
 from schedbench.kernels.jit import inlined, piece
-from schedbench.kernels.layout import NEVER, NONE, at
-from schedbench.slurm.engine import choice, jobs, nodes, plan
+from schedbench.kernels.layout import NEVER, NONE, NOT_STARTED, at
+from schedbench.slurm.engine import choice, jobs, nodes, plan, preemption
 from schedbench.slurm.engine.limits import limit_on
-from schedbench.slurm.engine.state import Site
+from schedbench.slurm.engine.state import ALWAYS, Site
 
 _FIRST_BATCH = 30  # seconds
 
@@ -37,12 +37,18 @@ def backfill_cycle(site: Site) -> None:
         while hopeful < count and not _can_start(site, site.jobs[site.tested[hopeful]]):
             hopeful = site.next_in_area[hopeful]
         site.hopefuls[job.area * apart] = hopeful
-        if hopeful == index:
-            shares = choice.choose(site, job, state.now)
+        shares = choice.choose(site, job, state.now) if hopeful == index else 0
+        if hopeful == index and not shares:
+            shares = preemption.preempt(site, job)
+            if shares:  # Jobs were suspended, which may have left room for those passed over.
+                jobs.start(site, site.tested[index], shares)
+                started += 1
+                break
+        if shares:
             if limit_on(site, job, shares) == NONE:
                 jobs.start(site, site.tested[index], shares)
                 started += 1
-        elif hopeful < count and may_hold_back(site, job) and limit_on(site, job, 0) == NONE:
+        elif hopeful < count and _may_claim(site, job):
             slices = _claim(site, job, slices)
         if slices >= rules.bf_node_space_size or started >= rules.bf_max_job_start:
             break
@@ -68,6 +74,11 @@ def may_hold_back(site: Site, job: Any) -> bool:
 
 
 @inlined
+def _may_claim(site: Site, job: Any) -> bool:
+    return job.start == NOT_STARTED and may_hold_back(site, job) and limit_on(site, job, 0) == NONE
+
+
+@inlined
 def _to_test(site: Site) -> int:
     """List the jobs that no limit or cap passes over."""
     count = 0
@@ -87,14 +98,26 @@ def _to_test(site: Site) -> int:
     return count
 
 
-@inlined
+@piece
 def _can_start(site: Site, job: Any) -> bool:
-    """Room only shrinks in a cycle, so what is true of a form stays so."""
+    """Whether it fits now, or might by preempting. Room only shrinks in a cycle, so a form that
+    does not stays so."""
     now = site.state[0].now
-    if site.not_before[job.form] > now or limit_on(site, job, 0) != NONE:
+    could_fit = site.not_before[job.form] == now
+    could_preempt = preemption.may_pick(site, job) and site.hopeless[job.form] <= now
+    if (
+        not (could_fit or could_preempt)
+        or job.start != NOT_STARTED
+        or limit_on(site, job, 0) != NONE
+    ):
         return False
-    site.not_before[job.form] += not choice.fits(site, job)
-    return site.not_before[job.form] == now
+    if could_fit and choice.fits(site, job):
+        return True
+    site.not_before[job.form] += could_fit
+    if could_preempt and nodes.has_room(site, job, nodes.VICTIMS):
+        return True
+    site.hopeless[job.form] = now + 1 if could_preempt else site.hopeless[job.form]
+    return False
 
 
 @piece
@@ -152,7 +175,7 @@ def _end_of_batch(site: Site, job: Any, time: int) -> int:
 def _in_way(site: Site, job: Any, entry: int, time: int) -> bool:
     """Whether a running job has a node that would be open to this one."""
     other = site.jobs[at(heap.ordinal_of(entry))]
-    if other.area != job.area:
+    if other.area != job.area or site.may_preempt[job.victim, other.victim] == ALWAYS:
         return False
     for share in site.shares[other.first_share : other.first_share + other.shares]:
         if nodes.suits(site, job, share.node) and nodes.is_open(site, job, share.node, time):

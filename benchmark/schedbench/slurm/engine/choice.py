@@ -50,7 +50,7 @@ def _gather(site: Site, job: Any, choices: int, time: int) -> int:
     number = nodes.next_node(site, choices, pool, 0)
     while number != NONE:
         node = site.nodes[at(number)]
-        cpus, memory, gpus = nodes.free_at(site, node, time)
+        cpus, memory, gpus = nodes.free_at(site, job, node, time)
         if node.splits:
             cpus = nodes.unreserved(site, job, node, cpus, time, time if later else NONE)
         cpus = nodes.offer(site, job, node, cpus, memory, gpus)

@@ -11,53 +11,100 @@ import numpy as np
 from schedbench.kernels import heap
 from schedbench.kernels.jit import inlined, piece
 from schedbench.kernels.layout import NEVER, NONE, NOT_STARTED, at
-from schedbench.slurm.engine import choice, limits, nodes, priority
-from schedbench.slurm.engine.state import WATCHED, Cause, Site
+from schedbench.slurm.engine import choice, limits, nodes, priority, workflows
+from schedbench.slurm.engine.state import ENDS, EXTRA, STARTS, WATCHED, Cause, Mode, Site
 
 _LOOKS_APART = 4  # The next look is a quarter of its wait later.
 GONE = NOT_STARTED + 1  # in place of the start of a job that never ran
 
 
 @piece
+def arrive(site: Site, head: int) -> None:
+    """A job enters the queue, in each of its partitions."""
+    if site.jobs[head].cancel != NEVER:
+        expect(site, head, site.jobs[head].cancel)
+    number = head
+    while True:
+        priority.enqueue(site, number)
+        number = site.jobs[number].twin
+        if number == head:
+            break
+
+
+@piece
 def start(site: Site, number: int, shares: int) -> None:
     """Start a job on the shares just chosen. `tidy` later takes it off the queue."""
-    state, job = site.state[0], site.jobs[number]
-    state.left -= 1
-    _put_down(site, job, NONE)
-    if job.cancel != NEVER:  # It never ran, so its turn is the end of it.
-        job.start = GONE
-    else:
-        job.start = state.now
-        _run(site, number, shares)
+    now, job = site.state[0].now, site.jobs[number]
+    life = site.lives[job.head]
+    _leave_queue(site, job.head)
+    if life.first_start == NOT_STARTED:
+        life.first_start, life.first_wait = now, now - job.eligible
+        workflows.tell(site, job.head, STARTS, now)
+    if job.cancel == NEVER:  # Otherwise it never ran, so its turn is the end of it.
+        job.start = now
+        _take_shares(site, job, shares)
+        run(site, number)
+
+
+@piece
+def _leave_queue(site: Site, head: int) -> None:
+    site.state[0].left -= site.jobs[head].tally != EXTRA
+    _put_down(site, site.jobs[head], NONE)
+    site.jobs[head].cause, number = Cause.TIMERS.value, head
+    while site.jobs[number].start != GONE:
+        site.jobs[number].start, number = GONE, site.jobs[number].twin
 
 
 @piece
 def resume(site: Site, number: int) -> None:
     """Take up a job that is running as the replay begins, on its own nodes if those are known."""
-    job = site.jobs[number]
-    shares = (
-        choice.choose_recorded(site, job)
-        if job.shares
-        else choice.choose(site, job, site.state[0].now)
-    )
+    job, now = site.jobs[number], site.state[0].now
+    shares = choice.choose_recorded(site, job) if job.shares else choice.choose(site, job, now)
     limits.add_up(site, job, shares)
-    _run(site, number, shares)
+    job.shares, site.lives[number].first_start = 0, job.start
+    _take_shares(site, job, shares)
+    run(site, number)
+    workflows.tell(site, number, STARTS, job.start)
+
+
+@inlined
+def _take_shares(site: Site, job: Any, shares: int) -> None:
+    """A job that runs again reuses its place, or takes one that it cannot outgrow."""
+    state = site.state[0]
+    if shares <= job.room:
+        for index in range(shares):
+            site.shares[job.first_share + index] = site.shares[state.shares + index]
+    else:
+        job.room = min(job.cpus, len(site.nodes)) if job.room and not job.nodes else shares
+        job.first_share, state.shares = state.shares, state.shares + job.room
+    job.shares = shares
+    for resource in range(len(site.amounts)):
+        job.amounts[resource] = site.amounts[resource]
 
 
 @piece
-def _run(site: Site, number: int, shares: int) -> None:
-    state, job = site.state[0], site.jobs[number]
-    job.first_share, job.shares = state.shares, shares
-    for resource in range(len(site.amounts)):
-        job.amounts[resource] = site.amounts[resource]
-    state.shares += shares
+def run(site: Site, number: int) -> None:
+    """A job holds its shares from its `start` on."""
+    job = site.jobs[number]
     nodes.occupy(site, number)
-    place, entry = state.running, heap.packed(job.start + job.limit, number)
+    place, entry = site.state[0].running, heap.packed(job.start + job.limit, number)
     while place and site.by_limit[at(place - 1)] > entry:
         site.by_limit[at(place)], place = site.by_limit[at(place - 1)], place - 1
     site.by_limit[place] = entry
     _account(site, job, 1)
+    site.lives[job.head].row, site.lives[job.head].end = number, job.start + job.run
     expect(site, number, job.start + job.run)
+
+
+@piece
+def stop(site: Site, number: int) -> None:
+    """The reverse of `run`, for a job that is off the heap of endings."""
+    job, running = site.jobs[number], site.by_limit[: site.state[0].running]
+    nodes.vacate(site, number)
+    later = running[np.searchsorted(running, heap.packed(job.start + job.limit, number)) :]
+    for place in range(len(later) - 1):
+        later[place] = later[place + 1]
+    _account(site, job, -1)
 
 
 @inlined
@@ -71,18 +118,35 @@ def end_next(site: Site) -> None:
     state = site.state[0]
     number = heap.pop(site.endings, state.endings)
     state.endings -= 1
-    if site.jobs[number].start == NOT_STARTED:
-        _put_down(site, site.jobs[number], NONE)
-        site.jobs[number].start = GONE
-        state.left -= 1
+    job = site.jobs[number]
+    life = site.lives[job.head]
+    if job.start == NOT_STARTED:
+        _leave_queue(site, number)
         tidy(site)
-    elif site.jobs[number].start != GONE:
-        nodes.vacate(site, number)
-        job, running = site.jobs[number], site.by_limit[: state.running]
-        later = running[np.searchsorted(running, heap.packed(job.start + job.limit, number)) :]
-        for place in range(len(later) - 1):
-            later[place] = later[place + 1]
-        _account(site, job, -1)
+    elif job.start != GONE:
+        stop(site, number)
+        if life.doomed:
+            life.doomed, life.preemptions = False, life.preemptions + 1
+            life.lost += (state.now - job.start) * job.amounts[limits.CPUS]
+            if site.victims[job.victim].mode == Mode.REQUEUE.value:
+                _requeue(site, job.head)
+                return
+            life.cancelled, state.left = True, state.left - (site.jobs[job.head].tally != EXTRA)
+        workflows.tell(site, job.head, ENDS, state.now)
+
+
+@inlined
+def _requeue(site: Site, head: int) -> None:
+    """It is submitted anew, and so loses its age."""
+    now, number = site.state[0].now, head
+    while True:
+        job = site.jobs[number]
+        job.submitted, number = now, job.twin
+        for resource in range(len(site.amounts)):
+            job.amounts[resource] = site.requests[job.form, resource]
+        if number == head:
+            break
+    workflows.release(site, head, now + site.rules.requeue_delay)
 
 
 @inlined
@@ -105,9 +169,9 @@ def tidy(site: Site) -> None:
 
 
 @inlined
-def look(site: Site, job: Any) -> None:
-    now = site.state[0].now
-    if job.next_look <= now:
+def look(site: Site, number: int) -> None:
+    now, job = site.state[0].now, site.jobs[number]
+    if job.next_look <= now and job.head == number:
         job.next_look = now + 1 + (now - job.eligible) // _LOOKS_APART * (job.tally < WATCHED)
         _put_down(site, job, _cause(site, job))
 
@@ -136,6 +200,7 @@ def _put_down(site: Site, job: Any, next_cause: int) -> None:
     """Note why a job waits. Its main cause is the one that held it longest at a stretch."""
     seconds, job.since = site.state[0].now - job.since, site.state[0].now
     site.waited[job.tally, job.cause] += seconds
+    site.lives[job.head].waited += seconds
     job.stretch += seconds
     if job.stretch > job.main_seconds:
         job.main_cause, job.main_seconds = job.cause, job.stretch

@@ -5,8 +5,8 @@ from typing import Any
 from schedbench.core.views import Policy
 from schedbench.kernels import heap
 from schedbench.kernels.jit import inlined, lean_kernel, piece
-from schedbench.kernels.layout import NEVER, NONE
-from schedbench.slurm.engine import choice, jobs, nodes, priority
+from schedbench.kernels.layout import NEVER, NONE, NOT_STARTED
+from schedbench.slurm.engine import choice, jobs, nodes, preemption, priority, workflows
 from schedbench.slurm.engine.backfill import backfill_cycle, may_hold_back
 from schedbench.slurm.engine.limits import limit_on
 from schedbench.slurm.engine.state import EVERY, Group, Site
@@ -17,7 +17,6 @@ _ARRAY = int(Group.ARRAY)
 @lean_kernel
 def run_site(site: Site, policy: Policy, cpus: int) -> None:
     state, rules = site.state[0], site.rules
-    state.left = len(site.arrivals)
     state.next_calc = state.now + int(rules.phase * rules.calc_period)
     has_main = rules.sched_interval != NEVER
     state.next_full = (
@@ -26,6 +25,7 @@ def run_site(site: Site, policy: Policy, cpus: int) -> None:
     state.next_backfill = NEVER if rules.bf_interval == NEVER else 0
     state.next_poll, state.last_poll = NEVER, -rules.batch_sched_delay
     priority.update_fair_shares(site, 0)
+    workflows.open_first_gates(site)
     for number in site.pinned:
         jobs.resume(site, number)
     while state.left:
@@ -43,11 +43,16 @@ def run_site(site: Site, policy: Policy, cpus: int) -> None:
         if depth and has_main:
             _main_pass(site, depth)
         if backfills:
-            state.changed, state.next_backfill = False, now + rules.bf_interval
+            state.changed, state.next_backfill = (
+                False,
+                now + max(rules.bf_interval, int(rules.stretch * (now - state.opening))),
+            )
             backfill_cycle(site)
+        if state.sleepers:
+            preemption.wake(site)
         looks = NEVER if backfills and not has_main else depth
         for number in site.queue[: min(looks, state.waiting)]:
-            jobs.look(site, site.jobs[number])
+            jobs.look(site, number)
 
 
 @inlined
@@ -57,6 +62,8 @@ def _next_time(site: Site) -> int:
     time = min(time, site.edges[state.edges].time)
     if state.arrived < len(site.arrivals):
         time = min(time, heap.time_of(site.arrivals[state.arrived]))
+    if state.released:
+        time = min(time, heap.time_of(site.released[0]))
     if state.endings:
         time = min(time, heap.time_of(site.endings[0]), state.next_calc)
     if state.waiting:
@@ -98,11 +105,11 @@ def _take_events(site: Site) -> bool:
         state.arrived < len(site.arrivals)
         and heap.time_of(site.arrivals[state.arrived]) <= state.now
     ):
-        number = heap.ordinal_of(site.arrivals[state.arrived])
-        if site.jobs[number].cancel != NEVER:
-            jobs.expect(site, number, site.jobs[number].cancel)
-        priority.enqueue(site, number)
+        jobs.arrive(site, heap.ordinal_of(site.arrivals[state.arrived]))
         state.arrived, arrived = state.arrived + 1, True
+    while state.released and heap.time_of(site.released[0]) <= state.now:
+        jobs.arrive(site, heap.pop(site.released, state.released))
+        state.released, arrived = state.released - 1, True
     state.changed |= ended or arrived
     if arrived or (ended and rules.defer):
         state.next_poll = max(state.now, state.last_poll + rules.batch_sched_delay)
@@ -116,7 +123,8 @@ def _main_pass(site: Site, depth: int) -> None:
     state.passes += 1
     for number in site.queue[: state.waiting]:
         job = site.jobs[number]
-        if job.groups[_ARRAY] == refused:  # An array's waiting tasks are one entry.
+        # An array's waiting tasks are one entry, and a job may have started in another partition.
+        if job.groups[_ARRAY] == refused or job.start != NOT_STARTED:
             continue
         if not depth:
             break
@@ -126,6 +134,8 @@ def _main_pass(site: Site, depth: int) -> None:
         shares, limited = 0, limit_on(site, job, 0) != NONE
         if not limited:
             shares = choice.choose(site, job, state.now)
+            if not shares and preemption.may_pick(site, job):
+                shares = preemption.preempt(site, job)
             limited = shares > 0 and limit_on(site, job, shares) != NONE
         if shares and not limited:
             jobs.start(site, number, shares)

@@ -6,10 +6,20 @@ import numpy as np
 
 from schedbench.kernels.jit import inlined, piece
 from schedbench.kernels.layout import NEVER, NONE, at
-from schedbench.slurm.engine.state import ALL_MEMORY, BITS, EVERY, IDLE, NOT_FULL, Site
+from schedbench.slurm.engine.state import (
+    ALL_MEMORY,
+    ALWAYS,
+    BITS,
+    EVERY,
+    IDLE,
+    NOT_FULL,
+    Mode,
+    Site,
+)
 
 # What `has_room` may suppose away.
-RUNNING_JOBS, ABSENCES, GPUS, MEMORY, SHAPE = (1 << bit for bit in range(5))
+RUNNING_JOBS, ABSENCES, GPUS, MEMORY, SHAPE, VICTIMS = (1 << bit for bit in range(6))
+_SUSPEND = int(Mode.SUSPEND)
 
 
 @inlined
@@ -47,12 +57,30 @@ def worth(job: Any, cpus: int) -> int:
 
 
 @inlined
-def free_at(site: Site, node: Any, time: int) -> tuple[int, int, int]:
-    """A node's free CPUs, memory and GPUs, supposing that running jobs use their whole limits."""
+def yields_at(site: Site, job: Any, hold: Any) -> int:
+    """When a running job is out of this one's way: at its limit, or once it may be preempted."""
+    other = site.jobs[hold.job]
+    if site.may_preempt[job.victim, other.victim] != ALWAYS:
+        return int(hold.end)
+    return int(min(hold.end, other.start + site.victims[other.victim].exempt))
+
+
+@inlined
+def free_at(site: Site, job: Any, node: Any, time: int) -> tuple[int, int, int]:
+    """A node's free CPUs, memory and GPUs, supposing that running jobs use their whole limits.
+
+    At any later time, those that the job may preempt by then are gone too.
+    """
     cpus, memory, gpus = node.free_cpus, node.free_memory, node.free_gpus
     if time > site.state[0].now and time >= node.last_end:
         return node.cpus, node.memory, node.gpus
-    if time > site.state[0].now and time >= node.first_end:
+    if time > site.state[0].now and job.preempts:
+        for hold in site.holds[node.first_hold : node.first_hold + node.holds]:
+            gone = yields_at(site, job, hold) <= time
+            stays = hold.end > time and site.victims[site.jobs[hold.job].victim].mode == _SUSPEND
+            cpus += hold.cpus * gone
+            memory, gpus = memory + hold.memory * (gone > stays), gpus + hold.gpus * (gone > stays)
+    elif time > site.state[0].now and time >= node.first_end:
         for index in range(node.first_hold, node.first_hold + node.holds):
             hold = site.holds[at(index)]
             if hold.end > time:
@@ -153,12 +181,13 @@ def has_room(site: Site, job: Any, without: int) -> bool:
     """Whether it would fit now, without some of what is in its way."""
     now, missing = site.state[0].now, job.cpus if without & SHAPE else wanted(job)
     more_gpus = 0 if without & (GPUS | SHAPE) else job.more_gpus
-    pool = EVERY if without & RUNNING_JOBS else NOT_FULL if without & SHAPE else pool_now(job)
-    gone = NEVER if without & RUNNING_JOBS else NONE
+    pool = NOT_FULL if without & SHAPE else pool_now(job)
+    gone = NEVER if without & RUNNING_JOBS else now + 1 if without & VICTIMS else NONE
+    pool = EVERY if without & (RUNNING_JOBS | VICTIMS) else pool
     number = next_node(site, job.choices, pool, 0)
     while number != NONE:
         node = site.nodes[at(number)]
-        cpus, memory, gpus = free_at(site, node, gone)
+        cpus, memory, gpus = free_at(site, job, node, gone)
         memory = node.memory if without & MEMORY else memory
         gpus = node.gpus if without & GPUS else gpus
         if node.splits and not without & ABSENCES:
@@ -223,8 +252,14 @@ def note_change(site: Site, number: int) -> None:
     """Bring the indexes up to date with a node."""
     site.changed_nodes[site.state[0].changes & (len(site.changed_nodes) - 1)] = number
     site.state[0].changes += 1
-    node, word, bit = site.nodes[number], number // BITS, 1 << number % BITS
+    node = site.nodes[number]
     node.first_end = site.holds[node.first_hold].end if node.holds else NEVER
     node.last_end = site.holds[node.first_hold + node.holds - 1].end if node.holds else 0
+    sort_into_pools(site, number)
+
+
+@inlined
+def sort_into_pools(site: Site, number: int) -> None:
+    node, word, bit = site.nodes[number], number // BITS, 1 << number % BITS
     site.pools[NOT_FULL, word] = site.pools[NOT_FULL, word] & ~bit | bit * (node.free_cpus > 0)
-    site.pools[IDLE, word] = site.pools[IDLE, word] & ~bit | bit * (node.holds == 0)
+    site.pools[IDLE, word] = site.pools[IDLE, word] & ~bit | bit * (node.free_cpus >= node.cpus)

@@ -97,7 +97,7 @@ def _next_change(site: Site, job: Any, opens: Ints, time: int) -> int:
             later = min(later, now + opens[index])
             continue
         node = site.nodes[first + index]
-        later = min(later, _next_end(site, node, time))
+        later = min(later, _next_end(site, job, node, time))
         for block in site.blocks[node.first_block : node.last_block]:
             later = min(later, block.end if block.end > time else later)
     return later
@@ -161,7 +161,7 @@ def _when_cpus_suffice(site: Site, job: Any, opens: Ints) -> int:
         when, had = now + opens[index], 0
         while when < bound:
             node = site.nodes[at(first + index)]
-            cpus, memory, gpus = nodes.free_at(site, node, when)
+            cpus, memory, gpus = nodes.free_at(site, job, node, when)
             cpus = nodes.offer(site, job, node, cpus, memory, gpus)
             if cpus > had:
                 heap.push(site.heap, size, -when, cpus - had)
@@ -169,18 +169,22 @@ def _when_cpus_suffice(site: Site, job: Any, opens: Ints) -> int:
                 while spare >= heap.ordinal_of(site.heap[0]):
                     spare, size = spare - heap.pop(site.heap, size), size - 1
                 bound = -heap.time_of(site.heap[0]) if spare >= 0 else bound
-            when = _next_end(site, node, when)
+            when = _next_end(site, job, node, when)
     return bound
 
 
 @inlined
-def _next_end(site: Site, node: Any, time: int) -> int:
+def _next_end(site: Site, job: Any, node: Any, time: int) -> int:
     """When a node next loses a running job, supposing that each uses its whole limit."""
-    now = site.state[0].now
+    soon, first = site.state[0].now + 1, NEVER
     for hold in site.holds[node.first_hold : node.first_hold + node.holds]:
-        if max(hold.end, now + 1) > time:
-            return max(hold.end, now + 1)
-    return NEVER
+        if job.preempts and time < max(nodes.yields_at(site, job, hold), soon):
+            first = min(first, max(nodes.yields_at(site, job, hold), soon))
+        if time < max(hold.end, soon):
+            first = min(first, max(hold.end, soon))
+            if not job.preempts:
+                break
+    return first
 
 
 @inlined
@@ -205,6 +209,8 @@ def _ready_at(site: Site, job: Any, number: int) -> int:
     if not nodes.suits(site, job, number) or site.nodes[at(number)].outages:
         return NEVER
     node = site.nodes[at(number)]
+    if job.preempts:
+        return _ready_by_preempting(site, job, node)
     if job.whole:
         return (
             node.last_end
@@ -222,3 +228,14 @@ def _ready_at(site: Site, job: Any, number: int) -> int:
             hold.end,
         )
     return time if nodes.offer(site, job, node, cpus, memory, gpus) else NEVER
+
+
+@piece
+def _ready_by_preempting(site: Site, job: Any, node: Any) -> int:
+    time = site.state[0].now
+    while time != NEVER:
+        cpus, memory, gpus = nodes.free_at(site, job, node, time)
+        if nodes.offer(site, job, node, cpus, memory, gpus):
+            break
+        time = _next_end(site, job, node, time)
+    return time * (time > site.state[0].now)

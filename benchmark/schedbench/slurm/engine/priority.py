@@ -96,7 +96,9 @@ def _score(site: Site, job: Any) -> float:
 def _before(one: Any, other: Any) -> bool:
     if one.tier != other.tier:
         return one.tier > other.tier
-    return one.score < other.score or (one.score == other.score and one.rank < other.rank)
+    if one.score != other.score:
+        return one.score < other.score
+    return (one.submitted, one.rank) < (other.submitted, other.rank)
 
 
 @piece

@@ -13,7 +13,8 @@ FIRST_START, LAST_END, WIDEST_GAP = range(3)  # of a node's claims, in seconds f
 FAR = 2**30  # the first start on a node with no claim
 
 
-COUNTED, UNCOUNTED, WATCHED = range(3)  # tallies of waiting; each watched job has its own
+# Tallies of waiting. A replay need not go on for an EXTRA job, and each WATCHED one has its own.
+COUNTED, UNCOUNTED, EXTRA, WATCHED = range(4)
 
 
 class Resource(IntEnum):
@@ -24,6 +25,12 @@ class Cause(IntEnum):
     """Why a job waits. Each limit is a further cause, numbered on from these."""
 
     TIMERS, PRIORITY, CPUS, WHOLE_NODES, MEMORY, GPUS, MAINTENANCE = range(7)
+
+
+class Mode(IntEnum):
+    """What becomes of a job that is preempted."""
+
+    OFF, REQUEUE, CANCEL, SUSPEND = range(4)
 
 
 class Group(IntEnum):
@@ -58,6 +65,13 @@ class SlurmRules(NamedTuple):
     max_tres: bool  # Billing takes the largest of its terms.
     adds_gres: bool  # It then adds the GPUs' terms to that.
     own_priority: bool  # A policy's score takes the place of Slurm's priority.
+    accrue_always: bool
+    requeue_delay: int
+    preempt_pause: int  # after a job has picked victims, before it may pick more
+    reorders: int  # of the candidates
+    strict_order: bool
+    youngest_first: bool
+    stretch: float  # In a forecast, timers are at least this share of the time gone by.
     phase: float  # of the timers, from 0 to 1
 
 
@@ -77,7 +91,10 @@ JOB = record(
     "shape "  # Jobs of one shape need the same of a node.
     "form "  # Jobs of one form fit in the same places.
     "area "  # Jobs of different areas have no node in common.
-    "start first_share shares "
+    "start first_share shares room "  # of its latest run
+    "head twin "  # A job has a row in each of its partitions: the first, and the next in a ring.
+    "victim preempts "  # its row of `victims`, and whether it may preempt any job
+    "submitted "
     "cause since next_look main_cause main_seconds stretch tally "  # see jobs.py
     "user group id",  # for a policy
     # `standing` is the fixed part of its priority. Below `threshold` it holds no job back.
@@ -86,10 +103,22 @@ JOB = record(
     ("amounts", "i8", len(Resource)),  # as requested, and once it runs as given
     ("groups", "i8", len(Group)),
 )
+# What has become of a job, in the place of its `head`. `row` is the twin that ran last.
+LIFE = record(
+    "first_start first_wait waited end row preemptions lost cancelled doomed asleep_since pause"
+)
+VICTIM = record("mode grace exempt order")  # how a class of jobs is preempted
+# Some jobs wait at a gate until `missing` events have come. Of those from `next` to `last` in
+# `gated`, it lets `at_once` through, and then one for each that ends.
+GATE = record("missing time next last at_once")
+LINK = record("gate event lag")  # from a job's start or end to a gate
+STARTS, ENDS, MAKES_ROOM = range(3)  # its events; the last is the end of a throttled task
+ALWAYS, IF_LOWER = 1, 2  # when one class may preempt another: the second goes by priority
 NODE = record(
     "free_cpus free_memory free_gpus first_end last_end holds first_hold first_claim "
     "cpus memory outages first_block last_block "  # `outages` is how many it is in
     "gpus gpu_bits gpu_layout "  # Amounts of its GPUs have a field of `gpu_bits` for each type.
+    "asleep "  # The CPUs of suspended jobs are not free, except to those that may preempt them.
     "splits"  # Some reservation has only a part of it.
 )
 HOLD = record("end cpus memory gpus job")  # a running job's part of a node, the soonest first
@@ -110,7 +139,7 @@ ASSOCIATION = record(
 STATE = record(
     "now arrived waiting running left endings edges shares passes users busy_cpus "
     "next_calc next_full next_poll last_poll next_backfill changed culprit "
-    "claims blocks splits changes"
+    "claims blocks splits changes released sleepers opening"
 )
 
 
@@ -118,12 +147,24 @@ class Site(NamedTuple):
     rules: SlurmRules
     state: Records  # one STATE
     jobs: Records
+    lives: Records
+    requests: Ints  # by form: the amounts that it asks for
     pinned: Ints  # the jobs that are running as the replay begins
     arrivals: Ints  # the others, packed as on a heap and sorted by when they enter the queue
+    released: Ints  # a heap of those that a gate or a requeue lets in
     queue: Ints  # the waiting jobs, in order
     endings: Ints  # a heap of ends and cancellations
     by_limit: Ints  # the running jobs, packed as on a heap and sorted by when their limits end
     shares: Records  # of every job that has started
+    # Workflows and preemption:
+    link_bounds: Ints
+    links: Records
+    gates: Records
+    gated: Ints
+    victims: Records
+    may_preempt: Ints  # by the class of the job that would, and then of the other
+    sleepers: Ints  # the suspended jobs, the longest so first
+    candidates: Ints
     # Nodes:
     nodes: Records
     sets: Ints  # of nodes, as bits: of each line, and then of each job's `choices`
@@ -161,5 +202,6 @@ class Site(NamedTuple):
     next_in_area: Ints
     slices: Ints  # by step of the window: just after the last cycle whose plan had an edge there
     not_before: Ints  # by form, in this cycle
+    hopeless: Ints  # by form: just after the last cycle in which preempting would not do
     heap: Ints
     stack: Ints

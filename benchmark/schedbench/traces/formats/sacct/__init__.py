@@ -1,7 +1,7 @@
 """Read Slurm's accounting records as `sacct` prints them: delimited, or in fixed widths."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from schedbench.arrays import Ints
 from schedbench.traces.accounting import Accounts, Row
@@ -41,9 +41,21 @@ def read(source: Source) -> Log:
     return log
 
 
-def read_records(source: Source, texts: Sequence[str]) -> tuple[Accounts, dict[str, Ints]]:
-    """Every job, finished or not. Those of the columns `texts` that it has come as codes."""
+def read_records(
+    source: Source, texts: Sequence[str], free: Mapping[str, Callable[[str], str]]
+) -> tuple[Accounts, dict[str, Ints]]:
+    """Every job, finished or not. Those of the columns `texts` that it has come as codes.
+
+    So do the `free` columns, which users write, after a function has cut each value down. They are
+    empty in a row that is hard to split.
+    """
     accounts, layout, table = _table_of(source, texts)
+
+    def coded(cut: Callable[[str], str]) -> Callable[[str], int]:
+        return lambda text: accounts.codes[cut(text)]
+
+    for title in (each for each in free if each.lower() in layout.titles):
+        table.columns[title] = Column(title, layout.titles.index(title.lower()), coded(free[title]))
     return accounts, accounts.records(table.columns, _rows(source, layout, table, accounts))
 
 

@@ -1,0 +1,72 @@
+"""The figures of whole jobs, over all their runs: turnaround, preemptions and lost work."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from schedbench.reporting.document import Block, Table
+from schedbench.reporting.wording import duration, number
+from schedbench.slurm.jobs import SiteJobs
+from schedbench.slurm.names import SiteNames, spelt
+from schedbench.slurm.replaying import (
+    WHOLE,
+    Replayed,
+    Result,
+    groupings_of,
+    recorded_columns,
+    whole_figures,
+)
+
+TITLES = "whole\nwait", "turnaround", "preemptions", "CPU-hours\nlost"
+MEANING = (
+    "A job's wait is that for its first run, and its whole wait adds those for later runs. Its "
+    "turnaround is the time from its submission to its last end."
+)
+_SHOWN_GROUPS = 8
+
+
+def recorded_figures(jobs: SiteJobs) -> dict[str, float]:
+    return whole_figures(recorded_columns(jobs).sum(axis=1), int(jobs.counted.sum()))
+
+
+def cells(figures: dict[str, float]) -> list[str]:
+    wait, turnaround, preemptions, lost = (figures[name] for name in WHOLE)
+    return [duration(wait), duration(turnaround), f"{preemptions:,.0f}", number(lost)]
+
+
+def with_whole_figures(
+    data: dict[str, Any], result: Result, jobs: SiteJobs, names: SiteNames
+) -> dict[str, Any]:
+    """JSON in which each group of `by_partition` and its like has these figures too."""
+    more = {}
+    for kind, grouping in groupings_of(jobs).items():
+        own = {names.of(kind, name): each for name, each in result.whole_by(kind, grouping).items()}
+        key = f"by_{kind.lower()}"
+        more[key] = [each | own[each["group"]] for each in data[key]]
+    return data | more
+
+
+def whole_blocks(replayed: Replayed, names: SiteNames) -> Iterator[Block]:
+    """The replay against the record, for a site at which waits do not tell the whole story."""
+    jobs, result = replayed.site.jobs, replayed.result
+    recorded, replay = recorded_figures(jobs), {name: result.mean(name) for name in WHOLE}
+    preempts = recorded["preemptions"] or replay["preemptions"]
+    if not (preempts or (jobs.flows and len(jobs.flows.gates))):
+        return
+    pairs, columns = [("all jobs", recorded, replay)], recorded_columns(jobs)
+    for kind, grouping in groupings_of(jobs).items():
+        if kind != "user" and 1 < len(grouping.names) <= _SHOWN_GROUPS:
+            totals = np.array([*map(grouping.totals, columns)]).T
+            real = map(whole_figures, totals, np.bincount(grouping.of_job).tolist())
+            own = result.whole_by(kind, grouping).items()
+            pairs += [
+                (spelt(kind, names.of(kind, name)), a, b)
+                for a, (name, b) in zip(real, own, strict=True)
+            ]
+    shown = len(TITLES) if preempts else 2
+    rows = [
+        [name, *(f"{b} ({a})" for a, b in zip(cells(real), cells(own), strict=True))][: shown + 1]
+        for name, real, own in pairs
+    ]
+    yield Table(["", *TITLES[:shown]], rows, caption=f"{MEANING} Slurm's figures are in brackets.")
