@@ -210,11 +210,43 @@ sites:
     - suites/sites/E
     - suites/sites/F
     - suites/sites/G
+    - suites/sites/H
+    - suites/sites/H-susp
     - suites/sites/M
     - suites/sites/M-rep
+    - suites/sites/P
+    - suites/sites/P-rep
+    - suites/sites/Q
+    - suites/sites/Q-rep
+    - suites/sites/W
+    - suites/sites/W-rep
   predictions:  # From the first site's jobs, the waits that the others really had.
     suites/sites/B: [suites/sites/B-fs0, suites/sites/B-size, suites/sites/B-nolimit]
     suites/sites/C: [suites/sites/C-limit, suites/sites/C-nodes]
+    suites/sites/P-off: [suites/sites/P]
+    suites/sites/P: [suites/sites/P-off]
+    suites/sites/Q-off: [suites/sites/Q]
+    suites/sites/Q: [suites/sites/Q-off]
+    suites/sites/W: [suites/sites/W-nodes]
+  cuts:  # Forecasts of the waiting jobs' starts, from moments in the middle of each run.
+    - suites/sites/A
+    - suites/sites/B
+    - suites/sites/C
+    - suites/sites/D
+    - suites/sites/E
+    - suites/sites/F
+    - suites/sites/H
+    - suites/sites/H-susp
+    - suites/sites/P
+    - suites/sites/Q
+    - suites/sites/W
+  live:  # Forecasts from exports of the moment, beside those of squeue --start.
+    M:
+      - suites/sites/M-live1
+      - suites/sites/M-live2
+      - suites/sites/M-live3
+      - suites/sites/M-live4
+      - suites/sites/M-live5
 
 # Dispatch over clusters that each have several resources. See docs/dispatch.md.
 dispatch:

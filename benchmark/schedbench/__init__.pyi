@@ -21,6 +21,8 @@ from .slurm.answers import SiteReplay as SiteReplay
 from .slurm.answers import replay as replay
 from .slurm.folder import SiteFolder as SiteFolder
 from .slurm.folder import load_site as load_site
+from .slurm.forecast import Forecast as Forecast
+from .slurm.forecast import forecast as forecast
 from .traces.frame import trace_from_frame as trace_from_frame
 from .traces.loading import load_trace as load_trace
 from .traces.trace import Trace as Trace

@@ -76,3 +76,10 @@ def test_a_what_if_sends_a_users_jobs_to_another_partition(tmp_path):
     site = write(tmp_path, [BORROWER, job(100, 900, 200, User="bob")], f"{BY_TIER}CANCEL", NODE)
     base, moved = what_if(site, {"user.bob.ToPartition": "own"}, phases=5).settings
     assert (base.mean_wait, moved.mean_wait) == (450, 0)
+
+
+def test_a_recorded_suspension_counts_as_a_preemption(tmp_path):
+    jobs = [BORROWER | {"Suspended": "00:03:20", "End": T0 + 1200}, OWNER]
+    answer = json.loads(replay(write(tmp_path, jobs, f"{BY_TIER}SUSPEND,GANG", NODE)).to_json())
+    assert answer["preemptions"] == answer["recorded_preemptions"] == 1
+    assert answer["mean_turnaround"] == answer["recorded_mean_turnaround"] == 700

@@ -21,7 +21,7 @@ COMMANDS = {
     **{name: f"methods:{name}" for name in ("compare", "tune", "check")},
     **{name: f"{name}:command" for name in ("explain", "bench")},
     "what-if": "what_if:command",
-    **{name: f"site:{name.replace('-', '_')}" for name in ("replay", "export-site")},
+    **{name: f"site:{name.replace('-', '_')}" for name in ("replay", "forecast", "export-site")},
     "train": "train:command",
     **{name: f"traces:{name}" for name in ("traces", "summary", "convert")},
     **{name: f"{name}:command" for name in ("place", "dispatch", "compile")},

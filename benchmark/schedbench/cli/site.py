@@ -1,4 +1,4 @@
-"""The commands on a Slurm site: `replay`, `export-site`, and `what-if` on one."""
+"""The commands on a Slurm site: `replay`, `forecast` and `export-site`."""
 
 from datetime import datetime, timedelta
 from functools import partial
@@ -11,6 +11,7 @@ from schedbench.cli import options
 from schedbench.console import note
 from schedbench.plugins.files import files_named
 from schedbench.slurm import answers, export
+from schedbench.slurm import forecast as forecasts
 from schedbench.slurm.folder import load_site
 from schedbench.slurm.run import SLURMS_OWN
 
@@ -20,6 +21,9 @@ _FIRST_DAY = f"The first day. By default, {EXPORTED_DAYS} days before the last."
 _END = "The day after the last. By default, now."
 _POLICY = "FILE.py:FUNCTION or a formula such as sjf, in place of Slurm's priority."
 
+Zone = Annotated[
+    str | None, typer.Option(metavar="ZONE", help="The time zone, if the export names none.")
+]
 Phases = Annotated[
     int | None,
     typer.Option(
@@ -36,9 +40,7 @@ def replay(
     folder: Annotated[Path, typer.Argument(metavar="SITE", help="A folder from `export-site`.")],
     policy: Annotated[str, typer.Option(help=_POLICY)] = SLURMS_OWN,
     phases: Phases = None,
-    timezone: Annotated[
-        str | None, typer.Option(metavar="ZONE", help="The time zone, if the export names none.")
-    ] = None,
+    timezone: Zone = None,
     names: options.NamesOption = False,
     as_json: options.JsonOption = False,
     out: options.OutOption = None,
@@ -48,6 +50,28 @@ def replay(
     site = load_site(folder, timezone)
     options.check_out(out, None, site.files + files_named([policy]))
     options.deliver(answers.replay(site, policy, phases=phases, dask=dask), as_json, out, names)
+
+
+def forecast(
+    folder: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[SITE]", help="A folder from `export-site`. By default, this cluster."
+        ),
+    ] = None,
+    job: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Only this job, or array. Repeatable.")
+    ] = None,
+    user: Annotated[str | None, typer.Option(metavar="NAME", help="Only this user's jobs.")] = None,
+    timezone: Zone = None,
+    names: options.NamesOption = False,
+    as_json: options.JsonOption = False,
+    out: options.OutOption = None,
+) -> None:
+    """Say when the waiting jobs of a Slurm site will start, and what they wait for."""
+    options.check_out(out, None, [])
+    answer = forecasts.forecast(folder, job=job or (), user=user, timezone=timezone)
+    options.deliver(answer, as_json, out, names)
 
 
 def export_site(

@@ -41,7 +41,15 @@ class SiteFolder:
 
 def load_site(folder: str | os.PathLike[str], timezone: str | None = None) -> SiteFolder:
     """Read a folder from `schedbench export-site`. `timezone` is for times that name no zone."""
-    folder = Path(folder)
+    config, jobs = read_folder(folder := Path(folder), timezone)
+    jobs.columns.update(shapes_of(jobs, hardware := Hardware(config)))
+    jobs = in_window(jobs, config, timezone)
+    config = as_recorded(config, jobs, hardware)
+    return SiteFolder(folder.resolve().name, config, with_flows(joined(jobs)), timezone)
+
+
+def read_folder(folder: Path, timezone: str | None) -> tuple[Config, SiteJobs]:
+    """The settings and the jobs as they are written, with nothing inferred."""
     fix = "Make the folder with `schedbench export-site`; it needs jobs.txt and slurm.conf."
     if not folder.is_dir():
         raise SchedbenchError(f"There is no folder {folder}. {fix}")
@@ -49,12 +57,4 @@ def load_site(folder: str | os.PathLike[str], timezone: str | None = None) -> Si
         raise SchedbenchError(f"There is no {path}. {fix}")
     config = read_config(folder, timezone)
     cluster = value_in(config.settings, "clustername", str.lower, "")
-    jobs, hardware = (
-        read_jobs(path, Reading(timezone=timezone, cluster=cluster), config.partitions),
-        Hardware(config),
-    )
-    jobs.columns.update(shapes_of(jobs, hardware))
-    jobs = in_window(jobs, config, timezone)
-    config = as_recorded(config, jobs, hardware)
-    jobs = with_flows(joined(jobs))
-    return SiteFolder(folder.resolve().name, config, jobs, timezone)
+    return config, read_jobs(path, Reading(timezone=timezone, cluster=cluster), config.partitions)

@@ -47,6 +47,7 @@ class SiteModel:
         self.opening = max(jobs.window[0], self.origin)
         self.jobs = np.zeros(len(jobs), state.JOB)
         self.partitions = list(self.hardware.partitions.values())
+        self.stretch = 0.0  # See SlurmRules.
         self.stuck: dict[int, str] = {}  # why, for each job that Slurm never considered
         self._place()
         self._time()

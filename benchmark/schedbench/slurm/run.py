@@ -124,7 +124,7 @@ def _pinned(model: SiteModel, jobs: Records) -> tuple[Ints, Ints]:
 def _assemble(model: SiteModel, own_priority: bool, phase: float, watched: Sequence[Any]) -> Site:
     """Untouched pages cost no memory."""
     rules, jobs, limits = (
-        rules_of(model.config, own_priority, phase),
+        rules_of(model.config, own_priority, phase)._replace(stretch=model.stretch),
         model.jobs.copy(),
         model.limits,
     )

@@ -41,7 +41,7 @@ class RunTimes:
             strict=True,
         ):
             shares, weights = self._sample(rows[first], min(least[first], 1))
-            order = np.argsort(shares)
+            order = np.argsort(shares, kind="stable")
             lengths[..., own] = np.interp(
                 chances[..., own], np.cumsum(weights[order]) - weights[order] / 2, shares[order]
             )

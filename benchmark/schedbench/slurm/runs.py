@@ -61,7 +61,7 @@ def joined(jobs: SiteJobs) -> SiteJobs:
         turnaround=np.where(
             (unfinished | ~jobs.ran)[final], UNKNOWN, jobs["end"][final] - jobs["submitted"]
         ),
-        preemptions=total(cut * 1),
+        preemptions=total(cut * 1 + (jobs["paused"] > 0)),  # sacct adds up all of a run's pauses.
         lost=total(cut * jobs["run"] * np.maximum(jobs["allocated"], jobs["cpus"])),
         requeued=(last != rows).astype(np.int64),
     )

@@ -30,6 +30,11 @@ def recorded_figures(jobs: SiteJobs) -> dict[str, float]:
     return whole_figures(recorded_columns(jobs).sum(axis=1), int(jobs.counted.sum()))
 
 
+def has_more_than_waits(jobs: SiteJobs) -> bool:
+    """Whether the log has jobs that were preempted, or that waited for others."""
+    return bool(jobs["preemptions"].any() or (jobs.flows and len(jobs.flows.gates)))
+
+
 def cells(figures: dict[str, float]) -> list[str]:
     wait, turnaround, preemptions, lost = (figures[name] for name in WHOLE)
     return [duration(wait), duration(turnaround), f"{preemptions:,.0f}", number(lost)]
@@ -52,7 +57,7 @@ def whole_blocks(replayed: Replayed, names: SiteNames) -> Iterator[Block]:
     jobs, result = replayed.site.jobs, replayed.result
     recorded, replay = recorded_figures(jobs), {name: result.mean(name) for name in WHOLE}
     preempts = recorded["preemptions"] or replay["preemptions"]
-    if not (preempts or (jobs.flows and len(jobs.flows.gates))):
+    if not (preempts or has_more_than_waits(jobs)):
         return
     pairs, columns = [("all jobs", recorded, replay)], recorded_columns(jobs)
     for kind, grouping in groupings_of(jobs).items():

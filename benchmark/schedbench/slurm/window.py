@@ -41,8 +41,10 @@ def in_window(jobs: SiteJobs, config: Config, timezone: str | None) -> SiteJobs:
     """The jobs without those that had ended before the window, which leave only their usage."""
     folder, first, last = jobs.path.parent, int(jobs["submit"][0]), int(jobs["end"].max())
     path, clock, warning = folder / "window.txt", Clock(timezone), ""
-    start, end = _read(path, clock) if path.exists() else (0, 0)
-    is_given = bool(np.any(jobs.ran & (jobs["submit"] >= start) & (jobs["submit"] <= end)) and end)
+    start, end = window_in(path, clock) if path.exists() else (0, 0)
+    is_given = end > start and bool(
+        np.any(jobs.ran & (jobs["submit"] >= start) & (jobs["submit"] <= end))
+    )
     if is_given and clock.assumed_utc != jobs.zoneless:
         jobs.notes.append(f"Only one of window.txt and jobs.txt names its time zone. {ZONE_FIX}")
     if end and not is_given:
@@ -66,7 +68,7 @@ def in_window(jobs: SiteJobs, config: Config, timezone: str | None) -> SiteJobs:
             if in_mid_life
             else "With no window.txt, the log is taken to begin on an empty machine."
         )
-    usage = _usage(jobs, config, (start, end), has_history=bool(earlier.any()))
+    usage = usage_at(jobs, config, (start, end), shares_in(folder), bool(earlier.any()))
     jobs = replace(
         jobs, columns=jobs.columns | parts, window=(start, end), usage=usage, warning=warning
     )
@@ -77,12 +79,12 @@ def moment(time: int) -> str:
     return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def _read(path: Path, clock: Clock) -> tuple[int, int]:
+def window_in(path: Path, clock: Clock) -> tuple[int, int]:
     row, *others = rows_in(path, ("Start", "End"), "")
     if others:
         raise others[0]["start"].fault("this is a second window. Keep one row.")
     start, end = (row[key].parsed(clock) for key in ("start", "end"))
-    if start == UNKNOWN or end <= start:
+    if start == UNKNOWN or end < start:
         raise row["start"].fault("Start and End must be times, and End the later one.")
     return start, end
 
@@ -115,13 +117,13 @@ def _inferred_start(jobs: SiteJobs, config: Config) -> int | None:
     return None if not most else max(bounds) if fewest >= _KEPT * most else bounds[0]
 
 
-def _usage(
-    jobs: SiteJobs, config: Config, window: tuple[int, int], has_history: bool
+def usage_at(
+    jobs: SiteJobs, config: Config, window: tuple[int, int], path: Path | None, has_history: bool
 ) -> dict[Association, float]:
     """Each association's usage at the window's start: that of the jobs until then, and whatever
-    more sshare shows at the window's end than all the jobs account for."""
+    more sshare, saved at `path`, shows at the window's end than all the jobs account for."""
     (start, end), values = window, values_of(config.settings, config.parameters)
-    half_life, path = values["PriorityDecayHalfLife"] or math.inf, _shares_in(jobs.path.parent)
+    half_life = values["PriorityDecayHalfLife"] or math.inf
     if start <= jobs["submit"][0] and not path:
         return {}
     firsts, owner = distinct(jobs["group"], jobs["user"], jobs["partition"])
@@ -155,7 +157,7 @@ def _usage(
     return {key: amount for key, amount in usage.items() if amount > 0}
 
 
-def _shares_in(folder: Path) -> Path | None:
+def shares_in(folder: Path) -> Path | None:
     return next((path for path in files_of_window(folder) if path.name in _SHARES), None)
 
 

@@ -9,14 +9,17 @@ import numpy as np
 
 from schedbench.core.replay import Replay
 from schedbench.errors import SchedbenchError
+from schedbench.experiments.sites.forecasts import Moment, cuts_of, live_moment, scored
 from schedbench.experiments.sites.page import chapter
 from schedbench.slurm.config import Config
 from schedbench.slurm.folder import SiteFolder, load_site
+from schedbench.slurm.jobs import SiteJobs
 from schedbench.slurm.model import SiteModel
 from schedbench.slurm.names import names_at
 from schedbench.slurm.replaying import Replayed, Result, Variant, measure_phases, phases_for
 from schedbench.slurm.run import run
 from schedbench.slurm.what_if import LEAST_PHASES, spread_of
+from schedbench.slurm.whole_jobs import has_more_than_waits, recorded_figures
 from schedbench.study.case import Case, Values
 from schedbench.study.experiment import Experiment
 from schedbench.study.params import Section
@@ -29,6 +32,8 @@ POINTS = 120  # jobs of each site that its figure shows
 class Params(Section):
     replays: tuple[str, ...] = ()  # folders
     predictions: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 (base: changed copies)
+    cuts: tuple[str, ...] = ()  # folders in which to forecast from earlier moments
+    live: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 (a name: exports with a starts.txt)
 
 
 def cases(study: Study, params: Params) -> Iterator[Case]:
@@ -52,23 +57,46 @@ def cases(study: Study, params: Params) -> Iterator[Case]:
                 inputs=partial(_with_change, study.root / base, study.root / path),
                 measure=_predict,
             )
+    moments = {PurePath(path).name: partial(_cut, study.root / path) for path in params.cuts}
+    for name, paths in params.live.items():
+        moments[name] = partial(_live, [study.root / path for path in paths])
+    for name, inputs in moments.items():
+        yield Case(
+            suite="sites",
+            group="forecasts",
+            id=f"forecast/{name}",
+            config={"site": name},
+            inputs=inputs,
+            measure=scored,
+        )
 
 
-def _read(path: Path) -> tuple[SiteFolder]:
+def _cut(path: Path) -> tuple[Moment, ...]:
+    return cuts_of(_found(path))
+
+
+def _live(paths: list[Path]) -> tuple[Moment, ...]:
+    return tuple(live_moment(_found(path)) for path in paths)
+
+
+def _found(path: Path) -> Path:
     if not path.is_dir():
         raise MissingTraceError(
             f"There is no folder {path}. Make it with `schedbench export-site`."
         )
-    site = load_site(path)
+    return path
+
+
+def _read(path: Path) -> tuple[SiteFolder]:
+    site = load_site(_found(path))
     run(SiteModel(site.config, site.jobs.only_first()))  # Compiling is no part of a case's time.
     return (site,)
 
 
-def _with_change(base: Path, changed: Path) -> tuple[SiteFolder, Config, float]:
-    """The same jobs, in the changed site's configuration; and the mean wait that it really had."""
+def _with_change(base: Path, changed: Path) -> tuple[SiteFolder, Config, SiteJobs]:
+    """The same jobs, in the changed site's configuration; and the jobs as they really ran there."""
     (site,), (other,) = _read(base), _read(changed)
-    config = replace(other.config, absences=site.config.absences)
-    return site, config, float(other.jobs["wait"][other.jobs.counted].mean())
+    return site, replace(other.config, absences=site.config.absences), other.jobs
 
 
 def _replayed(site: SiteFolder, config: Config) -> tuple[Replayed, Replay]:
@@ -80,15 +108,21 @@ def _replayed(site: SiteFolder, config: Config) -> tuple[Replayed, Replay]:
     return replayed, replayed.replay
 
 
-def _waits(replayed: Replayed) -> Values:
-    return {"mean_wait": replayed.result.mean("mean_wait"), "spread": spread_of(replayed.result)}
+def _waits(replayed: Replayed, real: SiteJobs) -> Values:
+    """Where jobs are preempted or wait for others, a first wait is not the whole story."""
+    result, recorded = replayed.result, recorded_figures(real)
+    values: Values = {"mean_wait": result.mean("mean_wait"), "spread": spread_of(result)}
+    if has_more_than_waits(real) or has_more_than_waits(replayed.site.jobs):
+        for name in ("mean_turnaround", "preemptions"):
+            values |= {name: result.mean(name), f"recorded_{name}": recorded[name]}
+    return values
 
 
 def _replay(site: SiteFolder) -> Values:
     replayed, replay = _replayed(site, site.config)
     names, causes = names_at(site.jobs, [site.config]), replayed.result.causes
     shown = np.unique(np.linspace(0, len(replay.recorded) - 1, POINTS).astype(int))
-    return _waits(replayed) | {
+    return _waits(replayed, site.jobs) | {
         "jobs": len(replay.recorded),
         "recorded_mean_wait": replay.recorded.mean(),
         "correlation": replay.correlation,
@@ -98,10 +132,10 @@ def _replay(site: SiteFolder) -> Values:
     }
 
 
-def _predict(site: SiteFolder, config: Config, recorded: float) -> Values:
+def _predict(site: SiteFolder, config: Config, real: SiteJobs) -> Values:
     replayed, replay = _replayed(site, config)
-    return _waits(replayed) | {
-        "recorded_mean_wait": recorded,
+    return _waits(replayed, real) | {
+        "recorded_mean_wait": real["wait"][real.counted].mean(),
         "recorded_before": replay.recorded.mean(),
     }
 

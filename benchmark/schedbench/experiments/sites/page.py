@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from schedbench.experiments.sites.forecast_page import forecast_answer, forecast_blocks, total
 from schedbench.reporting.document import Block, Heading, Picture, Table
 from schedbench.reporting.figures import COLOURS, GREY, Figure, label, panels
 from schedbench.reporting.wording import NOTHING, counted, number, span
@@ -15,8 +16,8 @@ ACROSS, SMALL = 6, 5000  # panels, and jobs
 
 
 def chapter(results: list[Result]) -> Part:
-    replays, predictions = (
-        [r for r in results if r.group == g] for g in ("replays", "predictions")
+    replays, predictions, forecasts = (
+        [r for r in results if r.group == g] for g in ("replays", "predictions", "forecasts")
     )
     answers, evidence = list[str](), list[str]()
     blocks: list[Block] = [
@@ -55,6 +56,18 @@ def chapter(results: list[Result]) -> Part:
         caption = "Each prediction replays the base site's jobs under the other site's settings."
         titles = ("base", "changed to", "Slurm before", "Slurm after", "predicted (spread)")
         blocks += [Heading("Predictions"), Table((*titles, "error"), rows, 2, caption)]
+    if whole := [each for each in replays + predictions if "preemptions" in each.values]:
+        worst = max(abs(_error(each, "mean_turnaround")) for each in whole)
+        answers.append(f"With preemption or workflows, the mean turnaround is within {worst:.0%}.")
+        blocks += [
+            Heading("Preemption and workflows"),
+            Table(_WHOLE, [*map(_whole_row, whole)], 1, _TURNAROUND),
+        ]
+    if forecasts:
+        metrics["sites.forecast_error"] = total(forecasts, "error")
+        answers.append(forecast_answer(forecasts))
+        evidence.append(f"{counted(sum(each.values['jobs'] for each in forecasts), 'forecast')}.")
+        blocks += forecast_blocks(forecasts)
     return Part(
         answer=" ".join(answers), evidence=" ".join(evidence), blocks=blocks, metrics=metrics
     )
@@ -67,8 +80,32 @@ _NOBODY = (
 )
 
 
-def _error(result: Result) -> float:
-    return float(result.values["mean_wait"] / max(1, result.values["recorded_mean_wait"]) - 1)
+_WHOLE = (
+    "site",
+    "turnaround\nin Slurm",
+    "turnaround\nin the replay",
+    "error",
+    "preemptions\nin Slurm",
+    "preemptions\nin the replay",
+)
+_TURNAROUND = (
+    "The waits above are those for a job's first run. Its turnaround is the time from its "
+    "submission to its last end, and these are means. A row with two sites is a prediction. "
+    "Slurm's log counts a job once, however often it was suspended."
+)
+
+
+def _error(result: Result, name: str = "mean_wait") -> float:
+    return float(result.values[name] / max(1, result.values[f"recorded_{name}"]) - 1)
+
+
+def _whole_row(result: Result) -> list[str]:
+    turnarounds, preemptions = (
+        [f"{result.values[key]:,.0f}" for key in (f"recorded_{name}", name)]
+        for name in ("mean_turnaround", "preemptions")
+    )
+    error = f"{_error(result, 'mean_turnaround'):+.0%}"
+    return [" to ".join(result.config.values()), *turnarounds, error, *preemptions]
 
 
 def _waits(result: Result) -> list[str]:

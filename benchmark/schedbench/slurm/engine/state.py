@@ -71,7 +71,7 @@ class SlurmRules(NamedTuple):
     reorders: int  # of the candidates
     strict_order: bool
     youngest_first: bool
-    stretch: float  # In a forecast, timers are at least this share of the time gone by.
+    stretch: float  # In a forecast, `bf_interval` is at least this share of the time gone by.
     phase: float  # of the timers, from 0 to 1
 
 
