@@ -342,7 +342,7 @@ def test_an_export_with_every_quirk_is_replayed(ask, site):
     jobs = pd.read_csv("jobs.csv").job.tolist()
     assert (answer["jobs"], answer["never_started"]) == (33, 3)
     assert (jobs.count("12"), "24+1" in jobs, "20" in jobs) == (1, True, False)
-    assert answer["recorded_preemptions"] == 1
+    assert answer["recorded_preemptions"] == 2  # One was requeued, and one suspended.
 
 
 def test_a_log_of_a_site_points_to_the_site_replay_and_gets_no_verdict_when_far_off(cli):

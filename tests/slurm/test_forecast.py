@@ -32,6 +32,7 @@ def test_a_job_starts_when_the_one_in_its_way_usually_ends_and_not_at_its_limit(
     assert answer.now + 300 < only.low < answer.now + 500 < only.high < answer.now + 1000
     assert only.start == pytest.approx(answer.now + 500, abs=60)
     assert "bob" in repr(answer)
+    assert "job 42" in answer.save(tmp_path / "a.svg")[0].read_text()
     assert "bob" not in answer.to_json()
 
 
@@ -74,11 +75,15 @@ def test_a_node_that_is_down_is_not_expected_back(tmp_path):
         ("--job=99", 1, "There is no job '99'"),
         ("--user=eve", 1, "has no job here"),
         ("--user=ann", 0, "No job of ann"),
-        ("--user=bob", 0, "Expect it in about 8"),
+        ("--user=bob", 0, "Job 42 should start in about 8"),
+        ("--user=bobb", 1, "Did you mean bob?"),
+        ("--user=2", 0, "Job 42 should start"),
+        ("--user=ann --job=42", 1, "another user's"),
+        ("--timezone=Europe/Oslo", 0, "CEST"),
     ],
 )
 def test_it_says_what_became_of_those_asked_for(cli, tmp_path, option, code, said):
-    result = cli("forecast", site_with(tmp_path, RUNNING, waiting()), option)
+    result = cli("forecast", site_with(tmp_path, RUNNING, waiting()), *option.split())
     assert (result.code, said in " ".join((result.out + result.err).split())) == (code, True)
 
 

@@ -10,6 +10,7 @@ from tests.slurm.tiny import T0, job, write
 NODE = "NodeName=n1 CPUs=4 RealMemory=8000\nPartitionName=own Nodes=n1 PriorityTier=2\n"
 BY_TIER = "PreemptType=preempt/partition_prio PreemptMode="
 BORROWER, OWNER = job(), job(100, run=200, User="bob", Partition="own")
+PATIENT = job(100, 900, 200, User="bob", Partition="own")  # as recorded with no preemption
 
 
 def outcome(folder):
@@ -83,3 +84,33 @@ def test_a_recorded_suspension_counts_as_a_preemption(tmp_path):
     answer = json.loads(replay(write(tmp_path, jobs, f"{BY_TIER}SUSPEND,GANG", NODE)).to_json())
     assert answer["preemptions"] == answer["recorded_preemptions"] == 1
     assert answer["mean_turnaround"] == answer["recorded_mean_turnaround"] == 700
+
+
+def test_shorter_waits_are_no_plain_gain_if_jobs_are_cancelled_for_them(tmp_path):
+    site = write(tmp_path, [BORROWER, PATIENT], f"{BY_TIER}REQUEUE", NODE, "PreemptMode=OFF")
+    answer = what_if(site, {"partition.p.PreemptMode": "CANCEL"}, phases=5)
+    assert answer.settings[1].verdict == "mixed"
+    assert "cancels 1 job, against 0" in " ".join(repr(answer).split())
+
+
+def test_a_borrower_that_starts_as_soon_but_ends_later_is_a_loser(tmp_path):
+    site = write(tmp_path, [BORROWER, PATIENT], f"{BY_TIER}REQUEUE", NODE, "PreemptMode=OFF")
+    answer = what_if(site, {"partition.p.PreemptMode": "REQUEUE"}, phases=5)
+    assert "mean turnaround of partition p goes from 17 min" in " ".join(repr(answer).split())
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "said"),
+    [
+        ("partition.p.GraceTime", "5:00", "GraceTime=300"),
+        ("qos.normal.GraceTime", "00:10:00", "set GraceTime=600"),
+        ("qos.normal.GraceTime", "60", "as an administrator"),
+        ("partition.p.PreemptMode", "SUSPEND", "only if the cluster's PreemptMode has GANG"),
+        ("PreemptMode", "OFF", "set PreemptType=preempt/none"),
+        ("user.bob.ToPartition", "p", "keep the jobs of account lab out of partition p"),
+    ],
+)
+def test_it_advises_only_what_slurm_would_take(tmp_path, name, value, said):
+    conf, qos = f"{BY_TIER}REQUEUE", {"Name": "normal"}
+    site = write(tmp_path, [BORROWER, OWNER], conf, NODE, "AllowAccounts=shop", qos=qos)
+    assert said in " ".join(repr(what_if(site, {name: value}, phases=5)).split())

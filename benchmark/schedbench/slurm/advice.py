@@ -15,6 +15,7 @@ from schedbench.slurm.parameters import PARAMETERS, SWITCHES
 from schedbench.slurm.resources import pairs_in
 from schedbench.slurm.rules import SETTINGS, values_of
 from schedbench.slurm.tables import SHORT_FOR
+from schedbench.slurm.victims import grace_seconds
 from schedbench.slurm.vocabulary import HIDDEN
 
 # The spellings that sacctmgr takes for setting these, where those are not its full names.
@@ -40,7 +41,8 @@ def remarks_on(base: Config, other: Config) -> Iterator[str]:
             f"{' or '.join(f'QOS {name}' for name in changed)}, make the change in a new QOS."
         )
     yield from (
-        f"The jobs of {move.kind} {move.owner} must be submitted with --{move.to}={move.target}."
+        f"The jobs of {move.kind} {move.owner} must be submitted with --{move.to}={move.target}. "
+        "The tables here count them where they really ran."
         for move in other.moves
         if move not in base.moves
     )
@@ -203,6 +205,7 @@ def _settings(before: Row, after: Row, keys: tuple[str, ...]) -> list[str]:
         if "tres" in key:
             pairs = dict.fromkeys(pairs_in(_value(before, key)), "-1") | pairs_in(value)
             value = ",".join(f"{name}={amount}" for name, amount in pairs.items())
+        value = str(grace_seconds(value or "0")) if key == "gracetime" else value
         name = _TO_SET.get(key) or (after.get(key) or before[key]).key
         found.append(f"{name}={value or _TO_CLEAR.get(key, -1)}")
     return found

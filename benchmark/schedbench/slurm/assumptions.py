@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from schedbench.reporting.wording import counted
 from schedbench.slurm.config import Config
 from schedbench.slurm.hardware import layout_of, written_cpus
 from schedbench.slurm.hosts import host_list
@@ -65,8 +66,11 @@ def _of_jobs(jobs: SiteJobs) -> Iterator[str]:
     held &= jobs.counted & (jobs["Reservation"] < 0)
     cut = (jobs["preemptions"] > 0) & ((jobs["requeued"] == 0) | (jobs["turnaround"] < 0))
     counts = {
-        "Jobs whose parents or throttle are inferred from the record": jobs["inferred"] > 0,
-        "Jobs with a begin time, a hold or an unknown parent, which enter when they did": held,
-        "Preempted jobs that never finished, and are given the run time of their like": cut,
+        "For {}, the parents or the array's limit are inferred from the record.": jobs["inferred"]
+        > 0,
+        "For {} with a begin time, a hold or an unknown parent, Eligible is as recorded.": held,
+        "For {} that preemption kept from finishing, the run time is that of similar jobs.": cut,
     }
-    yield from (f"{what}: {rows.sum():,}." for what, rows in counts.items() if rows.any())
+    yield from (
+        text.format(counted(int(rows.sum()), "job")) for text, rows in counts.items() if rows.any()
+    )

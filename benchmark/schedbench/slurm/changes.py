@@ -25,6 +25,7 @@ from schedbench.slurm.parameters import PARAMETERS
 from schedbench.slurm.resources import pairs_in, resources_in
 from schedbench.slurm.rules import SETTINGS, enforces_limits
 from schedbench.slurm.tables import key_of
+from schedbench.slurm.victims import grace_seconds
 from schedbench.slurm.vocabulary import is_known
 from schedbench.traces.text import excerpt
 
@@ -100,6 +101,10 @@ def _parts_of(config: Config, name: str) -> tuple[str, str, str]:
     kind, _, rest = name.partition(".")
     kind, (owner, _, key) = kind.lower(), rest.rpartition(".")
     if kind not in _KEYS or not owner:
+        if owners := [
+            f"{each}.NAME.{name}" for each, keys in _KEYS.items() if key_of(name) in keys
+        ]:
+            raise SchedbenchError(f"Say whose {name} to vary: {' or '.join(owners)}.")
         close = difflib.get_close_matches(name.lower(), _SPELT, 1, 0.85)
         if close and not is_known("", name.lower()):
             raise SchedbenchError(f"Cannot vary {excerpt(name)}. Did you mean {_SPELT[close[0]]}?")
@@ -131,6 +136,7 @@ def _with(row: Row, entry: Entry) -> Row:
     """The row with one entry changed. As in sacctmgr, -1 clears only the limit that it names."""
     key = key_of(entry.key)
     value = "" if entry.value.lower() in ("-1", "none") and key in _CLEARABLE else entry.value
+    value = str(entry.parsed(grace_seconds)) if key == "gracetime" else value
     if value and key in _CLEARABLE and "tres" in key:
         pairs = (row[key].parsed(pairs_in) if key in row else {}) | entry.parsed(pairs_in)
         value = ",".join(f"{name}={amount}" for name, amount in pairs.items() if amount != "-1")

@@ -9,12 +9,17 @@ from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from schedbench.core.explanation import Asked
+from schedbench.core.statistics import Interval
 from schedbench.errors import SchedbenchError
 from schedbench.reporting.answer import Answer
 from schedbench.reporting.document import Block, Document, Items, Table, bold
+from schedbench.reporting.figures import Figure
+from schedbench.reporting.ratios import ROW_HEIGHT, draw_rows
 from schedbench.reporting.wording import NOTHING, counted, duration, span
 from schedbench.slurm.export import export_site
 from schedbench.slurm.folder import SiteFolder
@@ -56,27 +61,30 @@ def forecast(
     site: SiteFolder | str | os.PathLike[str] | None = None,
     *,
     job: int | str | Sequence[int | str] = (),
-    user: str | None = None,
+    user: int | str | None = None,
     timezone: str | None = None,
 ) -> Forecast:
     """Say when the jobs that wait at the end of a site's window will start.
 
     With no `site`, this cluster's last week is exported to a temporary folder. `job` and `user`
-    choose the jobs to answer for. `timezone` is for times that name no zone.
+    choose the jobs to answer for. `timezone` is for times that name no zone, and for the answer.
     """
     if site is None:
         with TemporaryDirectory() as temporary:
             folder, now = Path(temporary, "this cluster"), datetime.now()
             export_site(folder, now - _EXPORTED, now, for_a_forecast=True)
             return forecast(folder, job=job, user=user, timezone=timezone)
+    if str(site).isdecimal() and not Path(str(site)).exists():
+        raise SchedbenchError(f"There is no folder {site}. For a job, give --job {site}.")
     if isinstance(site, SiteFolder):
         timezone, site = timezone or site.timezone, site.jobs.path.parent
     present = present_of(Path(site), timezone)
-    rows = _asked(present, [*map(str, [job] if isinstance(job, int | str) else job)], user)
+    people = names_at(present.jobs, [present.config])
+    name = None if user is None else _user(people, str(user))
+    rows = _asked(present, [*map(str, [job] if isinstance(job, int | str) else job)], name)
     every = starts_at(present) if rows else {}
     starts = sorted((every[row] for row in rows), key=lambda each: each.start or np.inf)
-    people = names_at(present.jobs, [present.config])
-    describe = partial(_document, present, starts, user)
+    describe = partial(_document, present, starts, name, ZoneInfo(timezone) if timezone else None)
     report = cache(lambda form: describe(replace(people, form=form)))
     return Forecast(now=present.now, jobs=starts, _report=report, _inputs=present.files)
 
@@ -95,29 +103,31 @@ def starts_at(present: Present) -> dict[int, Start]:
     return found
 
 
+def _user(people: SiteNames, text: str) -> str:
+    """A user's name, from that or from a number."""
+    numbers = {**people.numbers["user"], "root": 0}
+    number = Asked.of([], None, text).user_among(numbers, np.array([*numbers.values()]))
+    return next(name for name, own in numbers.items() if own == number)
+
+
 def _asked(present: Present, ids: list[str], user: str | None) -> list[int]:
     jobs, own = present.jobs, np.full(len(present.jobs), not ids)
-    for each in ids:
+    theirs = jobs.numbers("user", lambda name: user in (None, name)) > 0
+    for each in (part for text in ids for part in text.split(",")):
         is_it = jobs.having("JobID", f"^{re.escape(each)}(_|$)")
+        if not is_it.any():
+            raise SchedbenchError(f"There is no job {excerpt(each)}. {_UNSEEN}")
         if not np.any(is_it & jobs.counted):
-            state = (
-                "is running" if np.any(is_it & jobs.pinned) else "has ended" if is_it.any() else ""
-            )
-            raise SchedbenchError(
-                f"Job {excerpt(each)} {state} already."
-                if state
-                else f"There is no job {excerpt(each)}. {_UNSEEN}"
-            )
+            state = "is running" if np.any(is_it & jobs.pinned) else "has ended"
+            raise SchedbenchError(f"Job {each} {state} already.")
+        if not np.any(is_it & theirs):
+            raise SchedbenchError(f"Job {each} is another user's. Leave out --user.")
         own |= is_it
-    if user is not None:
-        if not (theirs := jobs.numbers("user", user.__eq__) > 0).any():
-            raise SchedbenchError(f"User {excerpt(user)} has no job here. {_UNSEEN}")
-        own &= theirs
-    return [*np.flatnonzero(own & jobs.counted).tolist()]
+    return [*np.flatnonzero(own & theirs & jobs.counted).tolist()]
 
 
 def _document(
-    present: Present, starts: list[Start], user: str | None, names: SiteNames
+    present: Present, starts: list[Start], user: str | None, zone: ZoneInfo | None, names: SiteNames
 ) -> Document:
     shown = [
         each._replace(user=names.of("user", each.user), why=names.within(each.why))
@@ -126,39 +136,45 @@ def _document(
     records = [each._asdict() for each in shown]
     who = "No job" if user is None else f"No job of {names.of('user', user)}"
     blocks = (
-        [*_blocks(present, shown, names)]
+        [*_blocks(present, shown, zone, names)]
         if shown
-        else [f"{who} waits at {_clock(present.now)}. {_UNSEEN}"]
+        else [f"{who} waits at {_clock(present.now, zone)}. {_UNSEEN}"]
     )
     data = {"site": present.name, "now": present.now, "jobs": records, **names.key}
-    return Document(f"Forecast: {present.name}", blocks, data=data, records=lambda: records)
+    return Document(
+        f"Forecast: {present.name}",
+        blocks,
+        figure=partial(_draw, present.now, shown[:_SHOWN]),
+        data=data,
+        records=lambda: records,
+    )
 
 
-def _blocks(present: Present, starts: list[Start], names: SiteNames) -> Iterator[Block]:
+def _blocks(
+    present: Present, starts: list[Start], zone: ZoneInfo | None, names: SiteNames
+) -> Iterator[Block]:
     def ahead(time: int | None) -> str:
         return NOTHING if time is None else duration(time - present.now)
 
     first, jobs = starts[0], present.jobs
     if first.start is not None:
-        yield (
-            f"{'The first to start is job' if len(starts) > 1 else 'The forecast is for job'} "
-            f"{first.job}. Expect it {bold(f'in about {ahead(first.start)}')}, at "
-            f"{_clock(first.start)}."
-        )
+        when = f"in about {ahead(first.start)}" if first.start > present.now else "at once"
+        order = " first," if len(starts) > 1 else ""
+        yield f"Job {first.job} should start{order} {bold(when)}, at {_clock(first.start, zone)}."
     rows = [
         (each.job, each.user, each.why, ahead(each.start), span(ahead(each.low), ahead(each.high)))
         for each in starts[:_SHOWN]
     ]
     yield Table(("job", "user", "waits for", "starts in", "80% range"), rows, 3)
     if len(starts) > _SHOWN:
-        yield f"{len(starts) - _SHOWN:,} more wait. See them with --job, --user or --out jobs.csv."
+        yield f"These are the first {_SHOWN} of {len(starts):,}. For the rest, add --out jobs.csv."
     if never := sum(each.start is None for each in starts):
         yield (
             f"No time is given for {counted(never, 'job')} that a limit or a lack of nodes keeps "
             f"from starting within {HORIZON // DAY} days."
         )
     yield (
-        f"Times count from {_clock(present.now)}. Slurm then had "
+        f"Times count from {_clock(present.now, zone)}. Slurm then had "
         f"{counted(int(jobs.pinned.sum()), 'job')} running and {int(jobs.counted.sum()):,} "
         "waiting. Four jobs in five should start within their range."
     )
@@ -172,5 +188,17 @@ def _blocks(present: Present, starts: list[Start], names: SiteNames) -> Iterator
         yield Items([*map(names.within, lacking[:3])])
 
 
-def _clock(time: int) -> str:
-    return f"{datetime.fromtimestamp(time).astimezone():%Y-%m-%d %H:%M %Z}"
+def _clock(time: int, zone: ZoneInfo | None) -> str:
+    return f"{datetime.fromtimestamp(time).astimezone(zone):%Y-%m-%d %H:%M %Z}"
+
+
+def _draw(now: int, starts: list[Start], figure: Figure) -> None:
+    def minutes(each: Start) -> Interval | None:
+        times = [(time - now) / 60 for time in (each.start, each.low, each.high) if time]
+        return Interval(*times) if times else None
+
+    figure.set_figheight(1.3 + ROW_HEIGHT * len(starts))
+    rows, axes = [(f"job {each.job}", minutes(each)) for each in starts], figure.subplots()
+    draw_rows(
+        axes, rows, "Minutes until the start, with the 80% range", reference=0, scale="linear"
+    )

@@ -22,7 +22,7 @@ from schedbench.slurm.limit_lists import Kind, Limits
 from schedbench.slurm.resources import constraint
 from schedbench.slurm.routing import routed
 from schedbench.slurm.rules import flags_of, values_of
-from schedbench.slurm.victims import Standing, victims_among
+from schedbench.slurm.victims import JobClass, victims_among
 from schedbench.traces.text import excerpt
 
 
@@ -336,7 +336,7 @@ class SiteModel:
         first, index = distinct(jobs["limits"], requeues)
         kinds = (self.kinds[each] for each in jobs["limits"][first].tolist())
         own = [
-            Standing(kind.partition, kind.qos, r)
+            JobClass(kind.partition, kind.qos, r)
             for kind, r in zip(kinds, requeues[first].tolist(), strict=True)
         ]
         numbers = {each: number for number, each in enumerate(dict.fromkeys(own))}

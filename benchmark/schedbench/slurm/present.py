@@ -74,9 +74,8 @@ def _until(jobs: SiteJobs, now: int) -> SiteJobs:
     columns |= {name: np.where(going, now, jobs[name]) for name in ("end", "cancel")}
     columns |= {name: np.where(going, UNKNOWN, jobs[name]) for name in ("recorded_end", "State")}
     given = ["start", "wait", "reason", "NodeList", "AllocTRES"]
-    given += ["allocated"] * ("requested" in jobs.columns) + ["NNodes"] * (
-        "ReqNodes" in jobs.columns
-    )
+    asked = {"allocated": "requested", "NNodes": "ReqNodes"}  # If there, these stand in for them.
+    given += [name for name, other in asked.items() if other in jobs.columns]
     columns |= {name: np.where(later, UNKNOWN, jobs[name]) for name in given}
     return replace(jobs, columns=jobs.columns | columns, window=(now, now))
 

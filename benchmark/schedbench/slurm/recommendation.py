@@ -22,11 +22,11 @@ def verdict_of(change: Change, judged: bool) -> str:
         return VOID
     if not judged or change.doubted:
         return NO_VERDICT
-    # A job that is preempted, or whose parent is late, can start sooner and still finish later.
-    wait, turnaround = change.overall.change, change.turnaround.change
-    if wait.side(0) * turnaround.side(0) < 0:
+    # A job can start sooner and still finish later, and cancelling jobs shortens the others' waits.
+    changes = [each.change for each in (change.overall, change.turnaround, change.cancelled)]
+    if {each.side(0) for each in changes} >= {-1, 1}:
         return MIXED
-    return verdict(wait if wait.side(0) else turnaround, 0)
+    return verdict(next((each for each in changes if each.side(0)), changes[0]), 0)
 
 
 def reason_of(change: Change, judged: bool) -> str:
@@ -37,11 +37,16 @@ def reason_of(change: Change, judged: bool) -> str:
     return groups and f"The replay is far off for {groups}, which this change is about."
 
 
-def losers_of(change: Change) -> list[tuple[str, Effect]]:
-    """The groups that clearly wait longer, each with its kind. The largest loss comes first."""
-    every = ((kind, each) for kind, own in change.effects.items() for each in own if len(own) > 1)
-    losers = ((kind, each) for kind, each in every if each.is_clear and each.change.value > 0)
-    return sorted(losers, key=lambda pair: -pair[1].change.value * pair[1].jobs)
+def losers_of(change: Change) -> list[tuple[str, Effect, str]]:
+    """Each group that clearly loses, with its kind and what it loses in. The largest is first."""
+    losers = {
+        (kind, each.group): (kind, each, what)
+        for what, effects in (("turnaround", change.turnarounds), ("wait", change.effects))
+        for kind, own in effects.items()
+        for each in own
+        if len(own) > 1 and each.is_clear and each.change.value > 0
+    }
+    return sorted(losers.values(), key=lambda loser: -loser[1].change.value * loser[1].jobs)
 
 
 def gains(before: Result, changes: list[Change], judged: bool) -> list[Change]:
@@ -105,7 +110,7 @@ def _headline(before: Result, after: Result, said: str) -> str:
         how = {"better": "shorter", "worse": "longer"}.get(said, "much the same")
         return f"With {name}, waits are {how}."
     if said == MIXED:
-        return f"With {name}, the mean wait and the mean turnaround move opposite ways."
+        return f"With {name}, some things get better and others worse."
     if said not in ("better", "worse"):
         return f"{name} makes no clear difference."
     action = f"use {name}"
@@ -142,9 +147,17 @@ def _who_loses(change: Change) -> str:
     )
     named = classes[:_NAMED] + users[:_NAMED]
     sentences = [
-        f"The mean wait of {spelt(kind, each.group)} goes {_from_to(each)}." for kind, each in named
+        f"The mean {what} of {spelt(kind, each.group)} goes {_from_to(each)}."
+        for kind, each, what in named
     ]
-    sentences += [f"Another {len(losers) - len(named):,} lose too."] if losers[len(named) :] else []
+    if rest := len(losers) - len(named):
+        sentences.append(f"It also costs {counted(rest, 'other group')} time.")
+    if (cancelled := change.cancelled).change.side(0) > 0:
+        sentences.insert(
+            0,
+            f"Preemption cancels {counted(round(cancelled.wait), 'job')}, against "
+            f"{cancelled.base_wait:,.0f} before. Those never finish.",
+        )
     unsure = [
         spelt(kind, each.group)
         for kind, own in change.effects.items()
@@ -186,9 +199,13 @@ def _hours(before: Result, after: Result, period: int) -> str:
             f"{compared('gpu_hours')}."
         )
     if before.mean("preemptions") or after.mean("preemptions"):
-        old, new = (f"{each.mean('preemptions'):,.0f}" for each in (before, after))
-        text += (
-            f" Jobs are preempted {new} times in place of {old}, which wastes "
-            f"{compared('lost_cpu_hours')}."
+        old, new = (
+            f"{counted(round(each.mean('preemptions')), 'preemption')}, which waste "
+            f"{number(each.mean('lost_cpu_hours'))} CPU-hours and cancel "
+            f"{each.mean('cancelled_jobs'):,.0f} jobs"
+            if each.mean("preemptions")
+            else "no preemptions"
+            for each in (before, after)
         )
+        text += f" Besides that use there are {new}. The base has {old}."
     return text

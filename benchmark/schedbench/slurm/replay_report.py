@@ -20,7 +20,12 @@ from schedbench.slurm.names import SiteNames, spelt
 from schedbench.slurm.replaying import HOURS, METRICS, WHOLE, Replayed, Result
 from schedbench.slurm.run import SLURMS_OWN
 from schedbench.slurm.what_if import MIDDLE, spread_of
-from schedbench.slurm.whole_jobs import recorded_figures, whole_blocks, with_whole_figures
+from schedbench.slurm.whole_jobs import (
+    recorded_figures,
+    whole_blocks,
+    whole_sentences,
+    with_whole_figures,
+)
 from schedbench.slurm.window import moment
 
 Remarks = dict[str, list[str]]  # what is assumed, what is not modelled, and the leads
@@ -65,6 +70,7 @@ def replay_document(replayed: Replayed, remarks: Remarks, names: SiteNames) -> D
             if main
             else "In the replay, no job waits."
         ),
+        *whole_sentences(result, jobs),
         *trust.summary,
         Heading("Why jobs wait"),
         *cause_blocks(result, names),
@@ -228,7 +234,9 @@ def cause_blocks(result: Result, names: SiteNames) -> Iterator[Block]:
 def figures_of(result: Result, names: SiteNames) -> dict[str, Any]:
     low, high = spread_of(result)
     spread = {"mean_wait_low": low, "mean_wait_high": high, "why": _shares(result, names)}
-    return {name: result.mean(name) for name in (*METRICS, *WHOLE, *HOURS)} | spread
+    return {
+        name: result.mean(name) for name in (*METRICS, *WHOLE, "cancelled_jobs", *HOURS)
+    } | spread
 
 
 def _job_records(replayed: Replayed, names: SiteNames) -> Iterator[dict[str, Any]]:

@@ -158,9 +158,9 @@ def _of_whole_jobs(
     source, lives = model.source, site.lives
     rows, last = np.flatnonzero(source.counted), source["last_run"]
     ended = source["turnaround"][rows] >= 0
-    waited, count, lost = (
+    waited, count, lost, cancelled = (
         np.bincount(last, lives[name] * source.ran)[last[rows]]
-        for name in ("waited", "preemptions", "lost")
+        for name in ("waited", "preemptions", "lost", "cancelled")
     )
     turnaround = (lives["end"][last[rows]] - model.jobs["submitted"][rows]) * ended
     starts = lives["first_start"][rows] + model.origin
@@ -169,6 +169,8 @@ def _of_whole_jobs(
     found |= {
         f"whole_{kind}": np.array([*map(each.totals, columns)]) for kind, each in groupings.items()
     }
+    found |= {f"turnaround_{kind}": each.totals(turnaround) for kind, each in groupings.items()}
+    found["cancelled_jobs"] = float(cancelled.sum())
     return found | ({"whole": np.array([waited, turnaround, count, starts])} if by_job else {})
 
 

@@ -20,7 +20,7 @@ def routed(jobs: SiteJobs, config: Config) -> SiteJobs:
     codes = {name: len(jobs.texts) - 1 + place for place, name in enumerate(names)}
     is_placed = jobs.pinned.copy()
     for move in config.moves:
-        goal, own = "QOS" if move.to == "qos" else move.to, _moved_by(move, jobs) & ~jobs.pinned
+        goal, own = "QOS" if move.to == "qos" else move.to, moved_by(move, jobs) & ~jobs.pinned
         columns[goal] = np.where(own, codes[move.target], columns.get(goal, jobs[goal]))
         is_placed |= own & (goal == "partition")
     several = ~is_placed & (
@@ -44,7 +44,7 @@ def routed(jobs: SiteJobs, config: Config) -> SiteJobs:
     return replace(jobs, columns=columns, texts=[*jobs.texts[:-1], *names, ""])
 
 
-def _moved_by(move: Move, jobs: SiteJobs) -> Bools:
+def moved_by(move: Move, jobs: SiteJobs) -> Bools:
     column, owner = "group" if move.kind == "account" else move.kind, move.owner.lower()
     own = jobs.numbers(column, lambda name: name.partition(",")[0].lower() == owner) > 0
     if jobs.counted.any() and not own.any():

@@ -7,6 +7,8 @@ import difflib
 import re
 from collections.abc import Iterator
 
+import numpy as np
+
 from schedbench.slurm.conf import Entry, value_in, words_in
 from schedbench.slurm.config import Config
 from schedbench.slurm.hardware import is_exclusive
@@ -14,6 +16,7 @@ from schedbench.slurm.jobs import SiteJobs
 from schedbench.slurm.left_out import lacks_gpus
 from schedbench.slurm.parameters import PARAMETERS
 from schedbench.slurm.resources import gpus_in
+from schedbench.slurm.routing import moved_by, routed
 from schedbench.slurm.rules import SETTINGS, values_of
 from schedbench.slurm.unmodelled import CLUSTER, Place, places_in, unmodelled
 from schedbench.slurm.vocabulary import HIDDEN, WORDS, is_known
@@ -45,6 +48,7 @@ def reasons_against(before: Config, after: Config, jobs: SiteJobs) -> list[str]:
         *_of_partitions(before, after),
         *_of_qos(before, after),
         *_of_preemption(before, after),
+        *_of_moves(after, jobs),
         *_of_gpus(before, after, jobs),
     ]
 
@@ -141,20 +145,46 @@ def _about_gpus(config: Config) -> set[tuple[Place, str, str]]:
 
 
 def _of_preemption(before: Config, after: Config) -> Iterator[str]:
-    """Settings with which Slurm would not start."""
-    old, new = (
-        [each.settings.get(key) for key in ("preempttype", "preemptmode")]
-        for each in (before, after)
-    )
-    kind, modes = (
-        value_in(after.settings, "preempttype", str.lower, "none"),
-        words_in(after.settings, "preemptmode"),
-    )
-    if [*map(str, old)] == [*map(str, new)]:
-        return
-    if not kind.endswith("none") and modes <= {"off"}:
-        yield "Slurm needs a PreemptMode, such as REQUEUE, with that PreemptType. Change both."
-    if kind.endswith("none") and not modes <= {"off", "gang"} and str(old[1]) != str(new[1]):
+    """Settings with which Slurm would not start, or would not do as they say."""
+    kind = value_in(after.settings, "preempttype", str.lower, "none")
+    modes, old_modes = (words_in(each.settings, "preemptmode") for each in (after, before))
+    is_on, is_new = not kind.endswith("none"), modes != old_modes
+    if (
+        is_on
+        and modes <= {"off"}
+        and (is_new or kind != value_in(before.settings, "preempttype", str.lower, ""))
+    ):
+        yield (
+            "Slurm needs a PreemptMode, such as REQUEUE, with that PreemptType. To turn preemption "
+            "off, set PreemptType=preempt/none."
+        )
+    if is_new and not is_on and not modes <= {"off", "gang"}:
         yield "Slurm needs a PreemptType, such as preempt/qos, with that PreemptMode. Change both."
-    if "suspend" in modes and "gang" not in modes:
-        yield "Slurm suspends jobs only with PreemptMode=SUSPEND+GANG."
+    if _suspends_in_vain(after) and not _suspends_in_vain(before):
+        yield "Slurm suspends jobs only if the cluster's PreemptMode has GANG too."
+
+
+def _suspends_in_vain(config: Config) -> bool:
+    suspends = any("suspend" in words_in(row, "preemptmode") for _, row in places_in(config))
+    return suspends and "gang" not in words_in(config.settings, "preemptmode")
+
+
+def _of_moves(config: Config, jobs: SiteJobs) -> Iterator[str]:
+    """Jobs that are sent to a partition which would refuse them."""
+    if not config.moves:
+        return
+    sent, moved = (
+        routed(jobs, config),
+        np.any([moved_by(each, jobs) for each in config.moves], axis=0),
+    )
+    sent = sent.keeping(np.flatnonzero(moved & jobs.counted))
+    for partition, *own in sorted(
+        {*zip(*map(sent.names, ("partition", "group", "QOS")), strict=True)}
+    ):
+        row = config.partitions.get(partition, {})
+        for kind, key, name in zip(
+            ("account", "QOS"), ("accounts", "qos"), map(str.lower, own), strict=True
+        ):
+            allowed = words_in(row, f"allow{key}") - {"all"}
+            if name and (name not in allowed if allowed else name in words_in(row, f"deny{key}")):
+                yield f"Slurm would keep the jobs of {kind} {name} out of partition {partition}."

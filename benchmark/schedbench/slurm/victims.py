@@ -14,7 +14,7 @@ from schedbench.slurm.hardware import Hardware
 from schedbench.slurm.rules import exempt_time
 
 
-class Standing(NamedTuple):
+class JobClass(NamedTuple):
     """Jobs that preemption treats alike."""
 
     partition: str
@@ -29,14 +29,14 @@ class Victims(NamedTuple):
 
 
 def victims_among(
-    standings: list[Standing], config: Config, hardware: Hardware, values: dict[str, Any]
+    classes: list[JobClass], config: Config, hardware: Hardware, values: dict[str, Any]
 ) -> Victims:
     by_qos, usual = values["PreemptType"] == "preempt/qos", {*values["PreemptMode"].split(",")}
-    records, may = np.zeros(len(standings), VICTIM), np.zeros((len(standings),) * 2, np.int64)
+    records, may = np.zeros(len(classes), VICTIM), np.zeros((len(classes),) * 2, np.int64)
     if not by_qos and values["PreemptType"] != "preempt/partition_prio":
-        return Victims(records, may, np.zeros(len(standings), np.int64))
+        return Victims(records, may, np.zeros(len(classes), np.int64))
     qos, levels, modes = config.qos or {}, [], []
-    for record, each in zip(records, standings, strict=True):
+    for record, each in zip(records, classes, strict=True):
         partition, own = hardware.partitions[each.partition], qos.get(each.qos, {})
         row = own if by_qos else config.partitions[each.partition]
         words = words_in(row, "preemptmode") - {"cluster", "off" if by_qos else ""}
@@ -46,12 +46,12 @@ def victims_among(
         record["mode"] = Mode.CANCEL if mode == Mode.REQUEUE and not each.requeues else mode
         levels.append(value_in(own, "priority", count, 0) if by_qos else partition.tier)
         if mode != Mode.SUSPEND:
-            record["grace"] = value_in(row, "gracetime", _seconds, 0)
+            record["grace"] = value_in(row, "gracetime", grace_seconds, 0)
             record["exempt"] = _exempt([qos.get(partition.qos, {}), own], values)
     record_order = np.unique(levels, return_inverse=True)[1]
     records["order"] = record_order
     if by_qos:
-        names = np.array([each.qos for each in standings])
+        names = np.array([each.qos for each in classes])
         for own_row, name, flags in zip(may, names, modes, strict=True):
             own_row[np.isin(names, [*words_in(qos.get(name, {}), "preempt") - {name}])] = ALWAYS
             own_row[names == name] = IF_LOWER * ("within" in flags)
@@ -59,13 +59,13 @@ def victims_among(
         may[:] = ALWAYS * (record_order[:, None] > record_order)
     may[["priority" in each for each in modes]] *= IF_LOWER
     may = may.clip(max=IF_LOWER) * (records["mode"] != Mode.OFF)
-    ranks = np.zeros(len(standings), np.int64)
+    ranks = np.zeros(len(classes), np.int64)
     for _ in range(len(qos) * by_qos):  # Tiers already order the queue.
         ranks = ((may == ALWAYS) * (ranks + 1)).max(axis=1)
     return Victims(records, may, ranks)
 
 
-def _seconds(text: str) -> int:
+def grace_seconds(text: str) -> int:
     """slurm.conf has a GraceTime in seconds, and sacctmgr prints it as a time."""
     return slurm_time(text) if ":" in text else 0 if text == "-1" else number()(text)
 

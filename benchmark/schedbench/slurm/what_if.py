@@ -25,6 +25,7 @@ from schedbench.slurm.replaying import (
     Result,
     Variant,
     groupings_of,
+    recorded_columns,
     replay_site,
     results_of,
 )
@@ -45,11 +46,11 @@ class Change:
     result: Result
     overall: Effect
     turnaround: Effect
+    cancelled: Effect  # in jobs, by preemption
     effects: dict[str, list[Effect]]  # by partition, QOS and user
+    turnarounds: dict[str, list[Effect]]  # likewise
     reasons: list[str]  # why it cannot be judged, if it cannot
-    doubted: list[
-        tuple[str, str]
-    ]  # the groups that it is about, and for which the replay is far off
+    doubted: list[tuple[str, str]]  # the groups that it is about, if the replay is far off for them
 
 
 @dataclass(frozen=True)
@@ -145,18 +146,32 @@ def site_what_if(
     before, groupings = results[0], groupings_of(site.jobs)
     far_off = exported.replay.far_off if exported.replay else {kind: {} for kind in groupings}
 
-    def change(after: Result, reasons: list[str]) -> Change:
+    ended = recorded_columns(site.jobs)[2]
+
+    def by_group(after: Result, prefix: str, among: Floats) -> dict[str, list[Effect]]:
         effects = {}
-        for kind, (names, of_job) in groupings.items():
-            jobs = np.bincount(of_job)
-            old, new = ((spread(each, kind) / jobs).T for each in (before, after))
-            own = map(_effect, names, jobs.tolist(), old, new)
+        for kind, grouping in groupings.items():
+            jobs, counted = np.bincount(grouping.of_job), grouping.totals(among).clip(1)
+            old, new = ((spread(each, prefix + kind) / counted).T for each in (before, after))
+            own = map(_effect, grouping.names, jobs.tolist(), old, new)
             effects[kind] = [replace(each, trusted=each.group not in far_off[kind]) for each in own]
-        overall = _effect("all", int(site.jobs.counted.sum()), spread(before), spread(after))
-        doubted = _doubted(effects, touched(base.config, after.variant.config))
-        spreads = (spread(each, "mean_turnaround") for each in (before, after))
-        turnaround = _effect("all", overall.jobs, *spreads)
-        return Change(after, overall, turnaround, effects, [*dict.fromkeys(reasons)], doubted)
+        return effects
+
+    def change(after: Result, reasons: list[str]) -> Change:
+        def of_all(name: str, least: float = LEAST_SECONDS) -> Effect:
+            return _effect("all", len(ended), spread(before, name), spread(after, name), least)
+
+        effects = by_group(after, "", np.ones(len(ended)))
+        return Change(
+            result=after,
+            overall=of_all("mean_wait"),
+            turnaround=of_all("mean_turnaround"),
+            cancelled=of_all("cancelled_jobs", 0.5),
+            effects=effects,
+            turnarounds=by_group(after, "turnaround_", ended),
+            reasons=[*dict.fromkeys(reasons)],
+            doubted=_doubted(effects, touched(base.config, after.variant.config)),
+        )
 
     return SiteWhatIf(exported, before, [*map(change, results[1:], reasons)])
 
@@ -211,10 +226,12 @@ def _is_narrow(result: Result) -> bool:
     return high - low < LEAST_SPREAD * result.mean("mean_wait")
 
 
-def _effect(group: str, jobs: int, before: Floats, after: Floats) -> Effect:
+def _effect(
+    group: str, jobs: int, before: Floats, after: Floats, least: float = LEAST_SECONDS
+) -> Effect:
     """The change between two spreads. Its interval leaves out 0 only if they are apart."""
     (old_low, base, old_high), (new_low, mean, new_high) = before.tolist(), after.tolist()
     change = mean - base
-    least = max(LEAST_SECONDS, NOTICED_SHARE * base)
+    least = max(least, NOTICED_SHARE * base)
     low, high = min(new_low - old_high, change - least), max(new_high - old_low, change + least)
     return Effect(group, jobs, base, Interval(change, low, high))

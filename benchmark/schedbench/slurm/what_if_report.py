@@ -167,10 +167,12 @@ def _overview(before: Result, changes: list[Change], judged: bool) -> Table:
 
     rows = [["base", "", "", duration(before.mean("mean_wait")), "", *figures(before)]]
     for change in changes:
-        kinds = Counter(kind for kind, _ in losers_of(change) if judged)
+        kinds = Counter(kind for kind, *_ in losers_of(change) if judged)
         who = ", ".join(
             f"{n} QOS" if kind == "QOS" else counted(n, kind) for kind, n in kinds.items()
         )
+        if change.cancelled.change.side(0) > 0:
+            who = ", ".join(filter(None, (who, "cancelled jobs")))
         cells = [who, duration(change.overall.wait), _share(change), *figures(change.result)]
         name, said = change.result.variant.name, verdict_of(change, judged)
         rows.append([name, said, *([NOTHING] * len(cells) if change.reasons else cells)])
@@ -192,6 +194,7 @@ def _renamed(change: Change, names: SiteNames) -> Change:
         change,
         result=replace(change.result, variant=variant),
         effects=names.in_effects(change.effects),
+        turnarounds=names.in_effects(change.turnarounds),
         reasons=[*map(names.within, change.reasons)],
         doubted=[(kind, names.of(kind, name)) for kind, name in change.doubted],
     )
@@ -230,10 +233,11 @@ def _instructions(before: Result, after: Result, names: SiteNames) -> Iterator[B
     old, new = before.variant, after.variant
     lines, notes = lines_for(old.config, new.config), _warnings(before, after, names)
     commands = sum(line.startswith("sacctmgr") for line in lines)
+    of_qos = any(line.split()[:3:2] == ["sacctmgr", "qos"] for line in lines)
     steps = (
         (_EDIT, len(lines) > commands),
         (_RESTART, old.config.nodes.keys() != new.config.nodes.keys()),
-        ("Run the commands as an operator.", commands),
+        (f"Run the commands as {'an administrator' if of_qos else 'an operator'}.", commands),
         (_STEER, old.policy != new.policy),
     )
     texts = [*(step for step, needed in steps if needed), *notes]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from schedbench.reporting.document import Block, Table
-from schedbench.reporting.wording import duration, number
+from schedbench.reporting.wording import counted, duration, number
 from schedbench.slurm.jobs import SiteJobs
 from schedbench.slurm.names import SiteNames, spelt
 from schedbench.slurm.replaying import (
@@ -19,9 +19,10 @@ from schedbench.slurm.replaying import (
 )
 
 TITLES = "whole\nwait", "turnaround", "preemptions", "CPU-hours\nlost"
-MEANING = (
-    "A job's wait is that for its first run, and its whole wait adds those for later runs. Its "
-    "turnaround is the time from its submission to its last end."
+MEANING = "A job's turnaround is the time from its submission to its last end."
+_OF_PREEMPTION = (
+    " Its whole wait is the sum of its waits for all its runs. The CPU-hours lost are those of "
+    "runs that were requeued or cancelled."
 )
 _SHOWN_GROUPS = 8
 
@@ -52,6 +53,22 @@ def with_whole_figures(
     return data | more
 
 
+def whole_sentences(result: Result, jobs: SiteJobs) -> Iterator[str]:
+    """What a job's first wait leaves out."""
+    if times := round(result.mean("preemptions")):
+        yield (
+            f"Jobs are preempted {counted(times, 'time')}, which wastes "
+            f"{number(result.mean('lost_cpu_hours'))} CPU-hours and cancels "
+            f"{counted(round(result.mean('cancelled_jobs')), 'job')}. A wait here is that for a "
+            "job's first run."
+        )
+    if jobs.flows and len(jobs.flows.gated):
+        yield (
+            f"Other jobs, or an array's limit on running tasks, must first let in "
+            f"{counted(len(jobs.flows.gated), 'job')}. A wait counts from that moment."
+        )
+
+
 def whole_blocks(replayed: Replayed, names: SiteNames) -> Iterator[Block]:
     """The replay against the record, for a site at which waits do not tell the whole story."""
     jobs, result = replayed.site.jobs, replayed.result
@@ -74,4 +91,8 @@ def whole_blocks(replayed: Replayed, names: SiteNames) -> Iterator[Block]:
         [name, *(f"{b} ({a})" for a, b in zip(cells(real), cells(own), strict=True))][: shown + 1]
         for name, real, own in pairs
     ]
-    yield Table(["", *TITLES[:shown]], rows, caption=f"{MEANING} Slurm's figures are in brackets.")
+    yield Table(
+        ["", *TITLES[:shown]],
+        rows,
+        caption=f"{MEANING}{_OF_PREEMPTION if preempts else ''} Slurm's figures are in brackets.",
+    )

@@ -59,7 +59,7 @@ def forecast_blocks(results: list[Result]) -> list[Block]:
     return [
         Heading("Forecasts"),
         _METHOD,
-        Table(_TITLES, rows + [_row("all", results)] * (len(results) > 1), 1, _CAPTION),
+        Table(_TITLES, [*rows, _row("all", results)], 1, _CAPTION),
         Picture("forecasts", "How often a start falls in its range", partial(_draw, results)),
     ]
 
