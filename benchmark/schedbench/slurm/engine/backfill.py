@@ -98,10 +98,16 @@ def _to_test(site: Site) -> int:
     return count
 
 
-@piece
+@inlined
 def _can_start(site: Site, job: Any) -> bool:
     """Whether it fits now, or might by preempting. Room only shrinks in a cycle, so a form that
     does not stays so."""
+    is_known = site.not_before[job.form] > site.state[0].now and not job.preempts
+    return not is_known and _has_room_now(site, job)
+
+
+@piece
+def _has_room_now(site: Site, job: Any) -> bool:
     now = site.state[0].now
     could_fit = site.not_before[job.form] == now
     could_preempt = preemption.may_pick(site, job) and site.hopeless[job.form] <= now
