@@ -10,12 +10,13 @@ from schedbench.core.views import Policy
 from schedbench.errors import SchedbenchError
 from schedbench.plugins.files import files_named
 from schedbench.reporting.answer import Answer, WhatIf
+from schedbench.reporting.document import Document
 from schedbench.reporting.names import NAMES
 from schedbench.slurm.config import read_config
 from schedbench.slurm.folder import SiteFolder, load_site
 from schedbench.slurm.names import names_at
 from schedbench.slurm.recorded import like_the_site
-from schedbench.slurm.replay_report import remarks_of, replay_document
+from schedbench.slurm.replay_report import remarks_of, replay_document, trust_of
 from schedbench.slurm.replaying import Variant, phases_for, replay_site
 from schedbench.slurm.run import SLURMS_OWN, load_priority
 from schedbench.slurm.what_if import LEAST_PHASES, site_what_if, tour, variants_of, varied
@@ -50,7 +51,12 @@ def replay(
     base = Variant("", site.config, policy=load_priority(policy))
     replayed = replay_site(site, base, phases_for(site.jobs, phases, least=1), dask)
     people, remarks = names_at(site.jobs, [site.config]), remarks_of(replayed)
-    report = cache(lambda form: replay_document(replayed, remarks, replace(people, form=form)))
+
+    @cache
+    def report(form: str) -> Document:
+        names = replace(people, form=form)
+        return replay_document(replayed, trust_of(replayed, remarks, names), names)
+
     figures = ("mean_wait", "recorded_mean_wait", "correlation", "far_off", "why")
     return SiteReplay(
         **{figure: report(NAMES).data[figure] for figure in figures},

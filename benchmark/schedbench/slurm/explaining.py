@@ -93,7 +93,7 @@ def explanation_at(
 
 def _row_of(job: str, jobs: SiteJobs) -> int:
     """Of a requeued job's runs, or an array's tasks, the one that waited longest under Slurm."""
-    found = jobs.numbers("JobID", lambda text: job in (text, text.partition("_")[0])) > 0
+    found = jobs.with_id(job)
     if not found.any() and job.isdecimal() and len(job) < 16:
         found = jobs["job_id"] == int(job)
     if len(rows := np.flatnonzero(found & ~jobs.pinned)):
@@ -114,7 +114,7 @@ def _jobs_of(asked: Asked, jobs: SiteJobs, people: SiteNames) -> Ints:
     """The rows to take the longest waits from. Those of one user include any that never started."""
     if not asked.user:
         return np.flatnonzero(jobs.counted)
-    numbers, queued = {**people.numbers["user"], "root": 0}, jobs.counted | ~jobs.ran
+    numbers, queued = people.user_numbers, jobs.counted | ~jobs.ran
     of_job = jobs.numbers("user", lambda name: numbers.get(name, -1))
     return np.flatnonzero(queued & (of_job == asked.user_among(numbers, of_job[queued])))
 

@@ -29,7 +29,7 @@ class SiteFolder:
 
     @property
     def files(self) -> list[Path]:
-        return [self.jobs.path, *self.config.files, *files_of_window(self.jobs.path.parent)]
+        return files_of(self.config, self.jobs)
 
     def to_frame(self) -> Frame:
         """A row for each job that ran. Times are in seconds, and `submit` is a Unix time."""
@@ -58,3 +58,7 @@ def read_folder(folder: Path, timezone: str | None) -> tuple[Config, SiteJobs]:
     config = read_config(folder, timezone)
     cluster = value_in(config.settings, "clustername", str.lower, "")
     return config, read_jobs(path, Reading(timezone=timezone, cluster=cluster), config.partitions)
+
+
+def files_of(config: Config, jobs: SiteJobs) -> list[Path]:
+    return [jobs.path, *config.files, *files_of_window(jobs.path.parent)]

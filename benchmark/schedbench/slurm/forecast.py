@@ -1,7 +1,6 @@
 """The answer of `schedbench forecast`."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -22,7 +21,7 @@ from schedbench.reporting.figures import Figure
 from schedbench.reporting.ratios import ROW_HEIGHT, draw_rows
 from schedbench.reporting.wording import NOTHING, counted, duration, span
 from schedbench.slurm.export import export_site
-from schedbench.slurm.folder import SiteFolder
+from schedbench.slurm.folder import SiteFolder, files_of
 from schedbench.slurm.forecasting import HORIZON, RANGE, futures_of
 from schedbench.slurm.left_out import left_out
 from schedbench.slurm.names import SiteNames, names_at
@@ -86,7 +85,9 @@ def forecast(
     starts = sorted((every[row] for row in rows), key=lambda each: each.start or np.inf)
     describe = partial(_document, present, starts, name, ZoneInfo(timezone) if timezone else None)
     report = cache(lambda form: describe(replace(people, form=form)))
-    return Forecast(now=present.now, jobs=starts, _report=report, _inputs=present.files)
+    return Forecast(
+        now=present.now, jobs=starts, _report=report, _inputs=files_of(present.config, present.jobs)
+    )
 
 
 def starts_at(present: Present) -> dict[int, Start]:
@@ -105,7 +106,7 @@ def starts_at(present: Present) -> dict[int, Start]:
 
 def _user(people: SiteNames, text: str) -> str:
     """A user's name, from that or from a number."""
-    numbers = {**people.numbers["user"], "root": 0}
+    numbers = people.user_numbers
     number = Asked.of([], None, text).user_among(numbers, np.array([*numbers.values()]))
     return next(name for name, own in numbers.items() if own == number)
 
@@ -114,7 +115,7 @@ def _asked(present: Present, ids: list[str], user: str | None) -> list[int]:
     jobs, own = present.jobs, np.full(len(present.jobs), not ids)
     theirs = jobs.numbers("user", lambda name: user in (None, name)) > 0
     for each in (part for text in ids for part in text.split(",")):
-        is_it = jobs.having("JobID", f"^{re.escape(each)}(_|$)")
+        is_it = jobs.with_id(each)
         if not is_it.any():
             raise SchedbenchError(f"There is no job {excerpt(each)}. {_UNSEEN}")
         if not np.any(is_it & jobs.counted):

@@ -196,6 +196,11 @@ class Hardware:
         )
         return numbers[self.usable[numbers]]
 
+    def partition_number(self, text: str) -> int:
+        """That of the first in a job's list, or of the default if it has none; or else NONE."""
+        name, names = text.partition(",")[0] or self.default, [*self.partitions]
+        return names.index(name) if name in names else NONE
+
     def areas(self) -> Ints:
         """A number for each partition, which those that are joined by shared nodes share."""
         areas, of_node = np.arange(len(self.partitions)), np.full(len(self.nodes), NONE)

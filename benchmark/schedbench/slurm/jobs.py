@@ -130,6 +130,10 @@ class SiteJobs:
     def having(self, column: str, pattern: str) -> Bools:
         return self.numbers(column, lambda text: bool(re.search(pattern, text))) > 0
 
+    def with_id(self, job: str) -> Bools:
+        """The rows of an id as sacct prints it. An array's own id stands for all its tasks."""
+        return self.numbers("JobID", lambda text: job in (text, text.partition("_")[0])) > 0
+
     def names(self, column: str) -> list[str]:
         return [self.texts[code] for code in self[column].tolist()]
 

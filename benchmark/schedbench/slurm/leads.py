@@ -95,10 +95,7 @@ class Record:
 
     def __init__(self, jobs: SiteJobs, hardware: Hardware) -> None:
         self._jobs, self._hardware, self._stays = jobs, hardware, stays_of(jobs, hardware)
-        numbers = {name: number for number, name in enumerate(hardware.partitions)}
-        self._partition = jobs.numbers(
-            "partition", lambda text: numbers.get(text.partition(",")[0] or hardware.default, -1)
-        )
+        self._partition = jobs.numbers("partition", hardware.partition_number)
         self._cpus = np.maximum(jobs["allocated"], jobs["cpus"]) * jobs.ran
         moments = {name: jobs[name] for name in ("submit", "start", "end")}
         self._times, places = np.unique(np.concatenate([*moments.values()]), return_inverse=True)

@@ -70,16 +70,13 @@ class SiteModel:
 
     def _place(self) -> None:
         source, jobs, hardware = self.source, self.jobs, self.hardware
-        numbers = {name: number for number, name in enumerate(hardware.partitions)}
         reserved = hardware.reserved()
         reservations = {name: number for number, name in enumerate(reserved)}
-        partition = source.numbers(
-            "partition", lambda text: numbers.get(text.partition(",")[0] or hardware.default, NONE)
-        )
+        partition = source.numbers("partition", hardware.partition_number)
         if len(rows := np.flatnonzero((partition == NONE) & source.ran)):
             name = source.keeping(rows[:1]).names("partition")[0]
             problem = (
-                f"partition must be one of slurm.conf's ({', '.join(numbers)}). Add "
+                f"partition must be one of slurm.conf's ({', '.join(hardware.partitions)}). Add "
                 f"{excerpt(name)} there."
             )
             raise TooLargeError(source.error(rows[0], problem), len(rows))
@@ -88,7 +85,9 @@ class SiteModel:
         jobs["area"] = hardware.areas()[jobs["partition"]]
         jobs["reservation"] = source.numbers("Reservation", lambda n: reservations.get(n, NONE))
         inside = jobs["reservation"] != NONE
-        jobs["line"] = np.where(inside, len(numbers) + jobs["reservation"], jobs["partition"])
+        jobs["line"] = np.where(
+            inside, len(self.partitions) + jobs["reservation"], jobs["partition"]
+        )
         if unlisted := int(np.sum((source["Reservation"] != NONE) & ~inside)):
             self.notes.append(
                 f"{unlisted:,} jobs ran in reservations that reservations.txt lacks, and are "

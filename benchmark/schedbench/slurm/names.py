@@ -15,6 +15,11 @@ from schedbench.slurm.jobs import SiteJobs
 class SiteNames(Names):
     """Numbered names that are also found inside sentences, settings and Slurm's commands."""
 
+    @property
+    def user_numbers(self) -> dict[str, int]:
+        """Those by which a user may be asked for. No answer numbers root, so it is 0."""
+        return {**self.numbers["user"], "root": 0}
+
     def within(self, text: str) -> str:
         """Our sentences and the names of settings put its kind before a name, unless it is a
         value."""

@@ -14,7 +14,7 @@ from schedbench.slurm.hardware import Hardware
 from schedbench.slurm.jobs import SiteJobs
 from schedbench.slurm.recorded import as_recorded
 from schedbench.slurm.shapes import shapes_of
-from schedbench.slurm.window import files_of_window, shares_in, usage_at, window_in
+from schedbench.slurm.window import shares_in, usage_at, window_in
 from schedbench.traces.clock import Clock
 from schedbench.traces.log import UNKNOWN
 
@@ -35,18 +35,23 @@ class Present:
     def now(self) -> int:
         return self.jobs.window[1]
 
-    @property
-    def files(self) -> list[Path]:
-        return [self.jobs.path, *self.config.files, *files_of_window(self.jobs.path.parent)]
-
 
 def present_of(folder: Path, timezone: str | None = None, now: int | None = None) -> Present:
     """The site at the end of its window, or at an earlier moment `now`."""
     config, jobs = read_folder(folder, timezone)
-    since, end = int(jobs["submit"][0]), int(jobs["end"].max())
-    if (path := folder / "window.txt").exists():
-        since, end = window_in(path, Clock(timezone))
-    now = end if now is None else now
+    window = window_of(jobs, timezone)
+    return present_at(config, jobs, window, window[1] if now is None else now)
+
+
+def window_of(jobs: SiteJobs, timezone: str | None) -> tuple[int, int]:
+    """That of window.txt, or else the whole log."""
+    if (path := jobs.path.with_name("window.txt")).exists():
+        return window_in(path, Clock(timezone))
+    return int(jobs["submit"][0]), int(jobs["end"].max())
+
+
+def present_at(config: Config, jobs: SiteJobs, window: tuple[int, int], now: int) -> Present:
+    (since, end), folder = window, jobs.path.parent
     if jobs["submit"][0] > now:
         raise SchedbenchError(f"{jobs.path} has no job from before the end of window.txt.")
     jobs = _with_tasks(_until(jobs, now))

@@ -49,9 +49,17 @@ MEANINGS = {
 }
 
 
-def replay_document(replayed: Replayed, remarks: Remarks, names: SiteNames) -> Document:
+class Trust(NamedTuple):
+    """How far a replay can be trusted, in brief and in full."""
+
+    summary: list[Block]
+    details: list[Block]
+    lists: Remarks  # for JSON
+
+
+def replay_document(replayed: Replayed, trust: Trust, names: SiteNames) -> Document:
     site, result, replay = replayed.site, replayed.result, names.in_replay(replayed.replay)
-    jobs, policy, trust = site.jobs, result.variant.policy, trust_of(replayed, remarks, names)
+    jobs, policy = site.jobs, result.variant.policy
     ran, shares = int(jobs.counted.sum()), [*_shares(result, names).items()]
     main = " and ".join(
         f"{_SPOKEN.get(cause, cause)} ({share:.0%})"
@@ -106,14 +114,6 @@ def caveats_of(replayed: Replayed) -> list[str]:
     """Under another policy, the waits are not meant to be the recorded ones."""
     far_off = replayed.result.variant.policy == SLURMS_OWN and is_far_off(replayed.replay)
     return [*filter(None, (replayed.site.jobs.warning, _FAR_OFF if far_off else ""))]
-
-
-class Trust(NamedTuple):
-    """How far a replay can be trusted, in brief and in full."""
-
-    summary: list[Block]
-    details: list[Block]
-    lists: Remarks  # for JSON
 
 
 def remarks_of(replayed: Replayed) -> Remarks:

@@ -169,7 +169,7 @@ def _of_whole_jobs(
     found |= {
         f"whole_{kind}": np.array([*map(each.totals, columns)]) for kind, each in groupings.items()
     }
-    found |= {f"turnaround_{kind}": each.totals(turnaround) for kind, each in groupings.items()}
+    found |= {f"turnaround_{kind}": found[f"whole_{kind}"][1] for kind in groupings}
     found["cancelled_jobs"] = float(cancelled.sum())
     return found | ({"whole": np.array([waited, turnaround, count, starts])} if by_job else {})
 

@@ -43,9 +43,10 @@ def joined(jobs: SiteJobs) -> SiteJobs:
     np.maximum.at(final, job, rows)
     np.maximum.at(length, owner, whole * jobs.ran)
     unfinished = jobs["recorded_end"] == UNKNOWN
-    if len(unknown := np.flatnonzero(cut & ~merged & (cut | unfinished | ~jobs.ran)[last])):
+    preempted, completed = cut & ~merged, (jobs.ran & ~cut & ~unfinished)[last]
+    if len(unknown := np.flatnonzero(preempted & ~completed)):
         length[unknown] = RunTimes(jobs).drawn(unknown, length[unknown], np.full(len(unknown), 0.5))
-    again = cut & ~merged & ~(cut | unfinished | ~jobs.ran)[last]
+    again = preempted & completed
     length[again] = np.maximum(jobs["run"][last], (jobs["run"] + 1) * jobs.pinned)[again]
     places = np.cumsum(~merged) - 1
 

@@ -43,11 +43,8 @@ class Watch:
     def explained(self, place: int, policy: Any, seconds: Ints, under_rival: Ints) -> Explained:
         model, row = self._model, self.rows[place]
         source, job, waits = model.source, model.jobs[row], seconds.sum(axis=1)
-        mean, recorded = (
-            seconds.mean(axis=0),
-            int(source["start" if source.ran[row] else "cancel"][row] - source["submit"][row]),
-        )
-        recorded = int(source["whole_wait"][row]) if source.ran[row] else recorded
+        mean, until_it_left = seconds.mean(axis=0), source["cancel"][row] - source["submit"][row]
+        recorded = int(source["whole_wait"][row] if source.ran[row] else until_it_left)
         early = min(
             max(0, model.opening - model.origin - job["eligible"])
             * (source["submit"][row] < model.opening),

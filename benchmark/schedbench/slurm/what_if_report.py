@@ -65,13 +65,11 @@ def site_what_if_document(
 ) -> Document:
     """The report of a what-if on a site. `fixed` are the changes that make the base."""
     answer = replace(answer, changes=[_renamed(change, names) for change in answer.changes])
-    exported, replay = replay_document(answer.exported, remarks, names), answer.exported.replay
+    trust = trust_of(answer.exported, remarks, names)
+    exported, replay = replay_document(answer.exported, trust, names), answer.exported.replay
     before, changes, judged = answer.base, answer.changes, not is_far_off(replay)
     said = [names.within(f"The base is the site with {' '.join(fixed)}.")] if fixed else []
-    modelled, trust = (
-        [each for each in changes if not each.reasons],
-        trust_of(answer.exported, remarks, names),
-    )
+    modelled = [each for each in changes if not each.reasons]
     best = sorted(modelled, key=lambda each: each.overall.change.value)[:MAX_ROWS]
     shown = [each for each in modelled if any(each is other for other in best)]
     effects = {each.result.variant.name: each.effects for each in modelled}

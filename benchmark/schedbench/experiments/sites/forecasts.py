@@ -11,7 +11,7 @@ from schedbench.kernels.layout import NONE
 from schedbench.slurm.conf import number, value_in
 from schedbench.slurm.folder import read_folder
 from schedbench.slurm.forecasting import futures_of
-from schedbench.slurm.present import Present, present_of
+from schedbench.slurm.present import Present, present_at, present_of, window_of
 from schedbench.slurm.tables import rows_in
 from schedbench.study.case import Values
 
@@ -29,11 +29,12 @@ class Moment(NamedTuple):
 
 def cuts_of(folder: Path) -> tuple[Moment, ...]:
     """The site at evenly spaced moments between its window's start and its last arrival."""
-    jobs, moments = read_folder(folder, None)[1], []
+    config, jobs = read_folder(folder, None)
+    window, moments = window_of(jobs, None), []
     starts = np.full(jobs["place"].max() + 1, NONE)
     starts[jobs["place"][jobs.ran]] = jobs["start"][jobs.ran]
-    for now in np.linspace(present_of(folder).since, jobs["submit"][-1], CUTS + 2)[1:-1]:
-        present = present_of(folder, now=int(now))
+    for now in np.linspace(window[0], jobs["submit"][-1], CUTS + 2)[1:-1]:
+        present = present_at(config, jobs, window, int(now))
         own = starts[present.jobs["place"]]
         moments.append(Moment(present, own, np.full(len(own), NONE)))
     return tuple(moments)
