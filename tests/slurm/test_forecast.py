@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from schedbench import SchedbenchError, forecast
+from schedbench import SchedbenchError, forecast, replay
 from schedbench.slurm.forecast import starts_at
 from schedbench.slurm.present import present_of
 from tests.slurm.fake_slurm import SITES, put_on_path
@@ -100,3 +100,11 @@ def test_with_no_folder_it_asks_the_cluster_and_leaves_nothing(cli, tmp_path, mo
     assert (
         calls.read_text().count("sacct ") == 2
     )  # It needs no earlier jobs, as sshare has the usage.
+
+
+def test_a_log_with_no_ends_has_turnarounds_but_gets_no_forecast(tmp_path):
+    jobs = [{k: v for k, v in each.items() if k != "End"} for each in (*PAST, RUNNING, waiting())]
+    site = write(tmp_path, jobs, nodes=NODE)
+    assert json.loads(replay(site, phases=1).to_json())["mean_turnaround"] == 600
+    with pytest.raises(SchedbenchError, match="has no column End"):
+        forecast(site)

@@ -88,6 +88,11 @@ class SiteJobs:
         return self["started"] > 0
 
     @property
+    def finished(self) -> Bools:
+        """Those that ran, and were over by the export."""
+        return self.ran & (self["finished"] > 0)
+
+    @property
     def pinned(self) -> Bools:
         """Those that were running as the window began."""
         return self["pinned"] > 0

@@ -52,6 +52,11 @@ def window_of(jobs: SiteJobs, timezone: str | None) -> tuple[int, int]:
 
 def present_at(config: Config, jobs: SiteJobs, window: tuple[int, int], now: int) -> Present:
     (since, end), folder = window, jobs.path.parent
+    if np.any(jobs.finished & (jobs["recorded_end"] == UNKNOWN)):
+        raise SchedbenchError(
+            f"{jobs.path} has no column End, which a forecast needs to tell what still runs or "
+            "waits. Make the folder with `schedbench export-site`."
+        )
     if jobs["submit"][0] > now:
         raise SchedbenchError(f"{jobs.path} has no job from before the end of window.txt.")
     jobs = _with_tasks(_until(jobs, now))
@@ -74,7 +79,7 @@ def _until(jobs: SiteJobs, now: int) -> SiteJobs:
     going = (jobs["recorded_end"] == UNKNOWN) | (jobs["end"] > now)
     running = going & jobs.ran & ~later
     run = np.where(running, now - jobs["start"], jobs["run"] * ~later)
-    columns = {"started": jobs["started"] * ~later, "run": run}
+    columns = {"started": jobs["started"] * ~later, "run": run, "finished": ~going * 1}
     columns |= {"pinned": running * 1, "counted": (going & ~running) * 1}
     columns |= {name: np.where(going, now, jobs[name]) for name in ("end", "cancel")}
     columns |= {name: np.where(going, UNKNOWN, jobs[name]) for name in ("recorded_end", "State")}

@@ -4,7 +4,7 @@ import numpy as np
 
 from schedbench.arrays import Floats, Ints
 from schedbench.slurm.jobs import SiteJobs, distinct
-from schedbench.traces.log import DAY, UNKNOWN
+from schedbench.traces.log import DAY
 
 _LATEST = 50  # finished jobs of a kind, of which only so many count
 _DOUBT = 2  # as if so many more of the kind's jobs were like those of the next wider kind
@@ -16,7 +16,7 @@ class RunTimes:
 
     def __init__(self, jobs: SiteJobs) -> None:
         limit = jobs["requested_time"]
-        done = jobs.ran & (jobs["recorded_end"] != UNKNOWN) & ~jobs.having("State", "^PREEMPTED")
+        done = jobs.finished & ~jobs.having("State", "^PREEMPTED")
         self._limit = np.where(limit > 0, limit, jobs["run"][done].max(initial=DAY))
         self._shares = np.minimum(jobs["run"] / self._limit, 1)
         keys = (

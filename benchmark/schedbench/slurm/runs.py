@@ -42,8 +42,8 @@ def joined(jobs: SiteJobs) -> SiteJobs:
     np.maximum.at(last, owner, rows)
     np.maximum.at(final, job, rows)
     np.maximum.at(length, owner, whole * jobs.ran)
-    unfinished = jobs["recorded_end"] == UNKNOWN
-    preempted, completed = cut & ~merged, (jobs.ran & ~cut & ~unfinished)[last]
+    finished = jobs.finished
+    preempted, completed = cut & ~merged, (finished & ~cut)[last]
     if len(unknown := np.flatnonzero(preempted & ~completed)):
         length[unknown] = RunTimes(jobs).drawn(unknown, length[unknown], np.full(len(unknown), 0.5))
     again = preempted & completed
@@ -59,9 +59,7 @@ def joined(jobs: SiteJobs) -> SiteJobs:
         follows=np.where(before != NONE, places[owner[before]], NONE),
         last_run=places[owner[final]],
         whole_wait=np.where(jobs["wait"] < 0, UNKNOWN, total(waits)),
-        turnaround=np.where(
-            (unfinished | ~jobs.ran)[final], UNKNOWN, jobs["end"][final] - jobs["submitted"]
-        ),
+        turnaround=np.where(finished[final], jobs["end"][final] - jobs["submitted"], UNKNOWN),
         preemptions=total(cut * 1 + (jobs["paused"] > 0)),  # sacct adds up all of a run's pauses.
         lost=total(cut * jobs["run"] * np.maximum(jobs["allocated"], jobs["cpus"])),
         requeued=(last != rows).astype(np.int64),

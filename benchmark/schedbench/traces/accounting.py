@@ -79,6 +79,8 @@ class Accounts:
                 np.int64
             )
             arrays["recorded_end"] = records["end"]
+            over = records["end"] != UNKNOWN if "end" in arrays else records["status"] != RUNNING
+            arrays["finished"] = arrays["started"] * over
             if "suspended" in arrays:
                 arrays["paused"] = arrays["suspended"]
             self._jobs.add(self._timed(records.keeping(~drops["dropped_step"], "")))
