@@ -51,3 +51,21 @@ def write_site(folder, jobs, load=0.9, seed=0):
     for name, text in {"slurm.conf": CONF, "qos.txt": QOS, "jobs.txt": "\n".join(lines)}.items():
         (folder / name).write_text(text)
     return folder
+
+
+def write_queue(folder, waiting):
+    """The site as it stands at its last arrival, with copies of its latest jobs still waiting."""
+    path = write_site(folder, 50_000) / "jobs.txt"
+    header, *lines = path.read_text().splitlines()
+    rows = [line.split("|") for line in lines]
+    now = int(rows[-1][4])
+    for row in rows:
+        start, run = int(row[5]), int(row[6])
+        row[6:7] = str(min(run, now - start)), str(start + run) if start + run < now else "Unknown"
+    rows += [
+        [str(job), *row[1:5], "Unknown", "0", "Unknown", *row[8:]]
+        for job, row in enumerate(rows[-waiting:], len(rows) + 1)
+    ]
+    header = header.replace("ElapsedRaw", "ElapsedRaw|End")
+    path.write_text("\n".join([header, *map("|".join, rows)]))
+    return folder

@@ -1,4 +1,4 @@
-"""`schedbench replay` of 1,000 mixed nodes, from the files to the answer, on one core."""
+"""Replays on one core, and a forecast, of 1,000 mixed nodes: from the files to the answer."""
 
 import json
 import os
@@ -8,7 +8,8 @@ import time
 
 import pytest
 
-from suites.made_up_site import write_site
+from schedbench import forecast
+from suites.made_up_site import write_queue, write_site
 
 PROGRAM = """import atexit, resource, sys
 atexit.register(lambda: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, file=sys.stderr))
@@ -54,3 +55,16 @@ def test_an_overloaded_site(benchmark, tmp_path):
 
     assert answer["mean_wait"] > 1000
     benchmark.extra_info["seconds"] = round(seconds, 1)
+
+
+@pytest.mark.speed
+def test_a_forecast_for_a_long_queue(benchmark, tmp_path):
+    """This one has all the cores."""
+    replay(write_site(tmp_path / "small", 1000))
+    site, began = write_queue(tmp_path / "site", 5000), time.perf_counter()
+
+    answer = benchmark.pedantic(forecast, (site,))
+
+    benchmark.extra_info["seconds"] = round(time.perf_counter() - began, 1)
+    assert len(answer.jobs) == 5000
+    assert all(each.low <= each.start <= each.high for each in answer.jobs)
