@@ -15,10 +15,10 @@ from .explanations import explain as explain
 from .learning.agents import Agent as Agent
 from .learning.agents import save_network as save_network
 from .placement import place as place
+from .replays import replay as replay
 from .reporting.answer import WhatIf as WhatIf
 from .reporting.explanation import Explanation as Explanation
 from .slurm.answers import SiteReplay as SiteReplay
-from .slurm.answers import replay as replay
 from .slurm.folder import SiteFolder as SiteFolder
 from .slurm.folder import load_site as load_site
 from .slurm.forecast import Forecast as Forecast

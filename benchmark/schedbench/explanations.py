@@ -9,9 +9,11 @@ from schedbench.batch.explaining import explanation_of
 from schedbench.batch.spec import PolicyLike
 from schedbench.core.explanation import Asked
 from schedbench.errors import SchedbenchError
+from schedbench.plugins.files import files_named
 from schedbench.reporting.explanation import Explanation
 from schedbench.slurm.explaining import explanation_at
 from schedbench.slurm.folder import SiteFolder, load_site
+from schedbench.steering.method import SiteMethod
 from schedbench.traces.loading import load_trace
 from schedbench.traces.trace import Trace
 
@@ -43,19 +45,15 @@ def explain(
         raise SchedbenchError("explain takes a trace and a method, and runs the method itself.")
     ids = job if isinstance(job, Iterable) and not isinstance(job, str) else [job]
     asked = Asked.of(ids, worst, user)
+    given = baseline if isinstance(baseline, Mapping) else {"policy": baseline}
     if not isinstance(trace, SiteFolder | Trace) and os.path.isdir(trace):  # noqa: PTH112
         trace = load_site(trace, options.pop("timezone", None))
     if isinstance(trace, SiteFolder):
-        if options or isinstance(baseline, Mapping):
-            name = next(iter(options), "baseline").replace("_", "-")
-            raise SchedbenchError(
-                f"--{name} is for a log. A site takes only policy, baseline, job, user, worst, "
-                "phases and timezone."
-            )
-        return explanation_at(trace, policy, baseline, asked, phases)
+        own = {"policy": policy} | options
+        files = files_named([*own.values(), *given.values()])
+        return explanation_at(trace, SiteMethod.of(own), SiteMethod.of(given), files, asked, phases)
     if phases:
         raise SchedbenchError("--phases is for a site's folder.")
-    given = baseline if isinstance(baseline, Mapping) else {"policy": baseline}
     own = {"policy": "fcfs" if policy is None else policy} | options
     rival, method = (
         rows_of({name: row}, name, {})[name]

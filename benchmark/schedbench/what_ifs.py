@@ -19,6 +19,7 @@ from schedbench.reporting.names import names_among
 from schedbench.slurm.answers import what_if_on_site
 from schedbench.slurm.folder import SiteFolder, load_site
 from schedbench.slurm.pool_values import SHORT_NAMES, pool_value, read_slurm_conf, usual_conf
+from schedbench.steering.method import SiteMethod
 from schedbench.storage import check_outputs
 from schedbench.traces.loading import open_log
 from schedbench.traces.text import excerpt
@@ -65,7 +66,9 @@ def what_if(
     if isinstance(source, SiteFolder):
         if unwanted := [*loading] or (slurm_conf and ["slurm-conf"]):
             raise SchedbenchError(f"--{unwanted[0]} is for a log. A site's folder says that.")
-        return what_if_on_site(source, values, fixed, separately, copies, phases, dask, journal)
+        return what_if_on_site(
+            source, SiteMethod(), values, fixed, separately, copies, phases, dask, journal
+        )
     if copies or phases:
         raise SchedbenchError(
             f"--change and --phases are for a site's folder, which {source} is not."

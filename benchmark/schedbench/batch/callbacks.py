@@ -24,6 +24,7 @@ _AT_ONCE = 2**12  # jobs that are turned into Python's numbers
 
 # It is sent how many jobs have ended. Its first answer is idle.
 Answers = Generator[int, int, None]
+Facts = Iterator[tuple[Any, ...]]  # the fields of `Job`, for each job in turn
 
 
 class Listener:
@@ -49,10 +50,10 @@ class Listener:
             yield FAILED
 
 
-def predicting(name: str, predictor: Any, sim: Sim, trace: Trace, first: int) -> Answers:
+def predicting(name: str, predictor: Any, sim: Sim, facts: Facts, first: int) -> Answers:
     """Ends are told just before the next prediction, which is the first that they can affect."""
     predict, observe = predictor.predict, getattr(predictor, "observe", None)
-    arrivals = map(partial(tuple.__new__, Job), facts_of(sim, trace, first, earliest=1))
+    arrivals = map(partial(tuple.__new__, Job), facts)
     ends, run, told = sim.extras["ended"].data, sim.jobs.run.data, 0
     unfinished: dict[int, Job] = {}
     ended = yield 0
@@ -76,14 +77,14 @@ def predicting(name: str, predictor: Any, sim: Sim, trace: Trace, first: int) ->
         ended = yield 0 if seconds < 0 else MAX_SECONDS if seconds > MAX_SECONDS else int(seconds)
 
 
-def facts_of(sim: Sim, trace: Trace, first: int, earliest: int) -> Iterator[tuple[Any, ...]]:
+def facts_of(sim: Sim, trace: Trace, first: int, earliest: int) -> Facts:
     """The fields of `Job` as each job from row `first` on arrives."""
     request = sim.jobs.request[first:]
     jobs = trace.window(first)
     own = {
         "submit": np.maximum(jobs.submit - jobs.submit[0], earliest),
         "wait": np.zeros(len(jobs), int),
-        "ticket": _tickets(sim.options.seed, len(jobs)),
+        "ticket": tickets_of(sim.options.seed, len(jobs)),
         "position": np.arange(len(jobs)),
     } | {"id": jobs.job_id, "estimate": request, "request": request}
     columns = [own[name] if name in own else getattr(jobs, name) for name in Job._fields]
@@ -94,7 +95,7 @@ def facts_of(sim: Sim, trace: Trace, first: int, earliest: int) -> Iterator[tupl
 
 
 @kernel
-def _tickets(seed: int, count: int) -> Floats:
+def tickets_of(seed: int, count: int) -> Floats:
     tickets = np.empty(count)
     for job in range(count):
         tickets[job] = draws.draw(seed, draws.TICKETS, job)

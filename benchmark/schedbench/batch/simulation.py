@@ -13,7 +13,7 @@ from schedbench.batch import obeyed
 from schedbench.batch.algorithm import Deciding
 from schedbench.batch.assembly import assemble, hook_for, with_warm_up
 from schedbench.batch.by_job import ByJob
-from schedbench.batch.callbacks import Listener, ask_predictor, predicting
+from schedbench.batch.callbacks import Listener, ask_predictor, facts_of, predicting
 from schedbench.batch.methods import files_of, loaded, scheduler_of, seen_by, unfair_test
 from schedbench.batch.pool import deep, loops, state
 from schedbench.batch.pool.first_come import run_first_come
@@ -156,7 +156,7 @@ def _run(
         elif scheduler.is_own("estimates"):
             name = name_of(scheduler.estimates)
             made = stack.enter_context(made_from(own["estimates"], name, "predict"))
-            answers = predicting(name, made, sim, jobs, first)
+            answers = predicting(name, made, sim, facts_of(sim, jobs, first, earliest=1), first)
             listeners.append(Listener(answers))
             hooks |= {
                 "predict": hook_for(ask_predictor, sim),

@@ -9,7 +9,7 @@ from schedbench.batch.explaining import explanation_of
 from schedbench.batch.methods import files_of
 from schedbench.cli import options, site
 from schedbench.cli.methods import Baseline, baseline_from
-from schedbench.cli.scheduling import SCHEDULER_FLAGS, scheduler_from
+from schedbench.cli.scheduling import SCHEDULER_FLAGS, options_from, scheduler_from
 from schedbench.core.explanation import Asked
 from schedbench.errors import SchedbenchError, check_choice
 from schedbench.explanations import explain
@@ -52,13 +52,13 @@ def command(
 ) -> None:
     """Say why a job waited: the causes, who overtook it, and its wait under the baseline.
 
-    On a site, the default policy is Slurm's own priority. Of the flags for a scheduler and a
-    trace, a site takes only --policy and --timezone.
+    On a site, the default policy is Slurm's own priority. A site takes --timezone, and those
+    flags of a scheduler that Slurm could follow.
     """
     if Path(source).is_dir():
         files = [file for name in ("*.txt", "*.conf") for file in Path(source).glob(name)]
-        options.check_out(out, None, files + files_named([rules.get("policy"), baseline]))
-        given = rules | window | ({} if split == "all" else {"split": split})
+        options.check_out(out, None, files + files_named([*rules.values(), baseline]))
+        given = options_from(rules) | window | ({} if split == "all" else {"split": split})
         answer = explain(
             source, job=job or [], worst=worst, user=user, baseline=baseline, phases=phases, **given
         )

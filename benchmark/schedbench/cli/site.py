@@ -7,19 +7,44 @@ from typing import Annotated
 
 import typer
 
+from schedbench import replays
+from schedbench.batch.spec import OPTIONS, Scheduler
 from schedbench.cli import options
 from schedbench.console import note
 from schedbench.plugins.files import files_named
-from schedbench.slurm import answers, export
+from schedbench.slurm import export
 from schedbench.slurm import forecast as forecasts
 from schedbench.slurm.folder import load_site
-from schedbench.slurm.run import SLURMS_OWN
+from schedbench.steering.method import PERIOD, RATE, SLURMS_OWN
 
 EXPORTED_DAYS = 30
 _date = partial(typer.Option, formats=["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S"])
 _FIRST_DAY = f"The first day. By default, {EXPORTED_DAYS} days before the last."
 _END = "The day after the last. By default, now."
-_POLICY = "FILE.py:FUNCTION or a formula such as sjf, in place of Slurm's priority."
+_POLICY = (
+    "What orders the queue: a formula such as sjf, learned, FILE.py:FUNCTION or a model file. "
+    "multifactor is Slurm's own priority."
+)
+_ESTIMATES = "A predictor of run times: history, gaussier, FILE.py:CLASS or a CSV by job_id."
+METHOD_FLAGS = [
+    options.flag("policy", str, SLURMS_OWN, _POLICY, "Method"),
+    options.flag("estimates", str, "requested", _ESTIMATES, "Method"),
+    options.flag("algorithm", str | None, None, "lookahead, in place of a policy.", "Method"),
+    *(
+        options.flag(
+            name,
+            OPTIONS[name].text_type(name),
+            getattr(Scheduler, name),
+            OPTIONS[name].help,
+            "Method",
+        )
+        for name in ("starvation_limit", "seed", "over_loss", "under_loss", "loss_weight")
+    ),
+    options.flag(
+        "period", int, PERIOD, "The seconds between two orderings of the queue.", "Method"
+    ),
+    options.flag("rate", int, RATE, "The most jobs to update in a second.", "Method"),
+]
 
 Zone = Annotated[
     str | None, typer.Option(metavar="ZONE", help="The time zone, if the export names none.")
@@ -36,9 +61,10 @@ Phases = Annotated[
 ]
 
 
+@options.with_flags(method=METHOD_FLAGS)
 def replay(
     folder: Annotated[Path, typer.Argument(metavar="SITE", help="A folder from `export-site`.")],
-    policy: Annotated[str, typer.Option(help=_POLICY)] = SLURMS_OWN,
+    method: options.Values,
     phases: Phases = None,
     timezone: Zone = None,
     names: options.NamesOption = False,
@@ -48,8 +74,8 @@ def replay(
 ) -> None:
     """Replay a Slurm site node by node: how close that is to its real waits, and why jobs wait."""
     site = load_site(folder, timezone)
-    options.check_out(out, None, site.files + files_named([policy]))
-    options.deliver(answers.replay(site, policy, phases=phases, dask=dask), as_json, out, names)
+    options.check_out(out, None, site.files + files_named(method.values()))
+    options.deliver(replays.replay(site, **method, phases=phases, dask=dask), as_json, out, names)
 
 
 def forecast(

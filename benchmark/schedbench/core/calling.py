@@ -34,17 +34,21 @@ def _compile_built_in(name: str) -> Policy:
 _entry_points: dict[Any, Callable[..., Any]] = {}
 
 
-def call(kernel: Any, state: Any, policy: Policy, *more: Any, constants: Constants = ()) -> Any:
-    """Call a kernel that takes a policy, typed as any function so that one build serves them all.
+def call(kernel: Any, state: Any, *more: Any, constants: Constants = ()) -> Any:
+    """Call a kernel on a state. A policy is typed as any function, so one build serves them all.
 
     `state` is one simulation, or a pinned row of them. Each kernel must always be given the same
     types, which are therefore looked at only once. `constants` choose a specialised build.
     """
     if not JIT_ENABLED:
-        return kernel(state, policy, *more)
+        return kernel(state, *more)
     with _lock:
         if (key := (kernel, constants)) not in _entry_points:
-            first = type_of(state, constants), numba.types.FunctionType(SIGNATURE)
-            rest = (type_of(x) if isinstance(x, Pinned) else numba.typeof(x) for x in more)
-            _entry_points[key] = kernel.compile((*first, *rest))
-    return _entry_points[key](state if isinstance(state, Pinned) else pinned(state), policy, *more)
+            _entry_points[key] = kernel.compile((type_of(state, constants), *map(_type, more)))
+    return _entry_points[key](state if isinstance(state, Pinned) else pinned(state), *more)
+
+
+def _type(argument: Any) -> Any:
+    if callable(argument) or isinstance(argument, numba.types.CompileResultWAP):
+        return numba.types.FunctionType(SIGNATURE)
+    return type_of(argument) if isinstance(argument, Pinned) else numba.typeof(argument)

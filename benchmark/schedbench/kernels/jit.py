@@ -184,6 +184,7 @@ _PARTS = {
     "learning": "the environments and learners",
     "placement": "the placement methods",
     "slurm": "the site replay",
+    "steering": "the steering of a site",
 }
 
 

@@ -6,19 +6,18 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
-from schedbench.core.views import Policy
 from schedbench.errors import SchedbenchError
 from schedbench.plugins.files import files_named
 from schedbench.reporting.answer import Answer, WhatIf
 from schedbench.reporting.document import Document
 from schedbench.reporting.names import NAMES
 from schedbench.slurm.config import read_config
-from schedbench.slurm.folder import SiteFolder, load_site
+from schedbench.slurm.folder import SiteFolder
 from schedbench.slurm.names import names_at
 from schedbench.slurm.recorded import like_the_site
 from schedbench.slurm.replay_report import remarks_of, replay_document, trust_of
 from schedbench.slurm.replaying import Variant, phases_for, replay_site
-from schedbench.slurm.run import SLURMS_OWN, load_priority
+from schedbench.slurm.run import Method
 from schedbench.slurm.what_if import LEAST_PHASES, site_what_if, tour, variants_of, varied
 from schedbench.slurm.what_if_report import site_what_if_document
 from schedbench.storage import check_outputs
@@ -35,20 +34,10 @@ class SiteReplay(Answer):
     why: dict[str, float]  # each cause's share of the waiting
 
 
-def replay(
-    site: SiteFolder | str | os.PathLike[str],
-    policy: str | Policy = SLURMS_OWN,
-    *,
-    phases: int | None = None,
-    dask: str | None = None,
+def replay_of_site(
+    site: SiteFolder, method: Method, files: list[Path], phases: int | None, dask: str | None
 ) -> SiteReplay:
-    """Replay a site's jobs node by node, and set the waits against the recorded ones.
-
-    `policy` orders the queue in place of Slurm's priority. `phases` is the number of runs to
-    average over, each with Slurm's timers at another offset. `dask` is a scheduler's address.
-    """
-    site = site if isinstance(site, SiteFolder) else load_site(site)
-    base = Variant("", site.config, policy=load_priority(policy))
+    base = Variant("", site.config, method=method)
     replayed = replay_site(site, base, phases_for(site.jobs, phases, least=1), dask)
     people, remarks = names_at(site.jobs, [site.config]), remarks_of(replayed)
 
@@ -61,12 +50,13 @@ def replay(
     return SiteReplay(
         **{figure: report(NAMES).data[figure] for figure in figures},
         _report=report,
-        _inputs=site.files + files_named([policy]),
+        _inputs=site.files + files,
     )
 
 
 def what_if_on_site(
     site: SiteFolder,
+    method: Method,
     values: Mapping[str, list[str]],
     fixed: Mapping[str, str],
     separately: bool,
@@ -75,7 +65,7 @@ def what_if_on_site(
     dask: str | None,
     resume: Path | None,
 ) -> WhatIf:
-    """The arguments are those of `schedbench.what_if`."""
+    """The arguments are those of `schedbench.what_if`, and `method` is the one to vary."""
     if phases is not None and phases < LEAST_PHASES:
         raise SchedbenchError(
             f"--phases must be at least {LEAST_PHASES}. With fewer replays, a real change cannot "
@@ -86,10 +76,12 @@ def what_if_on_site(
         for path in copies
     }
     inputs = site.files + [file for config in edited.values() for file in config.files]
-    inputs += files_named([fixed.get("policy"), *values.get("policy", ())])
+    inputs += files_named([*fixed.values(), *(text for texts in values.values() for text in texts)])
     check_outputs([resume], inputs)
-    base = varied(Variant("", site.config), fixed)
-    starts = [varied(Variant(name, config), fixed) for name, config in edited.items()]
+    base = varied(Variant("", site.config, method=method), fixed)
+    starts = [
+        varied(Variant(name, config, method=method), fixed) for name, config in edited.items()
+    ]
     if not (values or starts):
         values, separately = tour(base), True
     variants = variants_of(starts or [base], values, separately)

@@ -1,4 +1,4 @@
-"""Running Slurm's own commands. They only read."""
+"""Running Slurm's own commands."""
 
 import os
 import re
@@ -14,12 +14,13 @@ from schedbench.slurm.tables import key_of
 _CAUSES = re.compile(
     "connection refused|permission denied|accounting storage is disabled|too wide of a date range"
     "|exceeds size limit|unable to contact slurm controller|unable to process configuration file"
-    "|timed out|invalid field requested|unknown field|authentication",
+    "|timed out|invalid field requested|unknown field|authentication|invalid job id"
+    "|already finished|no longer pending",
     re.IGNORECASE,
 )
 _UNKNOWN_FIELD = re.compile(r"(?:invalid field requested:|unknown field) ['\"](\w+)", re.IGNORECASE)
 # These would send a command to other clusters, or change what it prints.
-_OVERRIDES = re.compile("SACCT_.*|SCONTROL_.*|SLURM_CLUSTERS|SSHARE_.*")
+_OVERRIDES = re.compile("S(ACCT|CONTROL|INFO|PRIO|QUEUE|SHARE)_.*|SLURM_CLUSTERS")
 _IN_FULL = {
     "SLURM_TIME_FORMAT": "%s",
     "SLURM_BITSTR_LEN": "0",
@@ -35,35 +36,50 @@ class RefusalError(SchedbenchError):
 
 
 def output(*command: str) -> bytes:
+    """What a command of an export prints."""
     note(shlex.join(command))
+    try:
+        return answer_of(*command)
+    except RefusalError as error:
+        if error.cause.endswith(" here"):
+            raise
+        raise RefusalError(
+            f"{command[0]} failed, so nothing was written ({error.cause}). Run the command above "
+            "to see its whole message, which is not repeated here as it may quote a password.",
+            error.cause,
+            error.field,
+        ) from None
+
+
+def answer_of(*command: str, timeout: float | None = None) -> bytes:
     usual = {name: value for name, value in os.environ.items() if not _OVERRIDES.fullmatch(name)}
     try:
-        done = subprocess.run(command, capture_output=True, env=usual | _IN_FULL)
+        done = subprocess.run(command, capture_output=True, env=usual | _IN_FULL, timeout=timeout)
     except FileNotFoundError:
         raise RefusalError(
             f"There is no {command[0]} here. Run this on one of the cluster's login nodes.",
             f"no {command[0]} here",
         ) from None
+    except subprocess.TimeoutExpired:
+        raise RefusalError(f"{command[0]} did not answer in {timeout:g} s.", "timed out") from None
     said = done.stderr.decode(errors="replace")
     if done.returncode or "error" in said.lower():
         cause = found[0] if (found := _CAUSES.search(said)) else f"exit status {done.returncode}"
-        raise RefusalError(
-            f"{command[0]} failed, so nothing was written ({cause}). Run the command above to see "
-            "its whole message, which is not repeated here as it may quote a password.",
-            cause,
-            field[1] if (field := _UNKNOWN_FIELD.search(said)) else "",
-        )
+        field = lacking[1] if (lacking := _UNKNOWN_FIELD.search(said)) else ""
+        raise RefusalError(f"{command[0]} failed ({cause}).", cause, field)
     return done.stdout
 
 
-def shown_settings(*command: str, before: str = "") -> dict[str, str]:
-    """The KEY = VALUE lines of `show config`, up to any line that matches `before`.
+def shown_settings(printed: bytes) -> dict[str, str]:
+    """The KEY = VALUE lines of `show config`. Of two with one key, the later stands."""
+    return dict(
+        re.findall(r"^(\w+)(?:\[0\])? *= *(.*?) *$", printed.decode(errors="replace"), re.MULTILINE)
+    )
 
-    Of two with one key, the later stands.
-    """
-    text = output(*command).decode(errors="replace")
-    text = re.split(before, text, flags=re.MULTILINE)[0] if before else text
-    return dict(re.findall(r"^(\w+)(?:\[0\])? *= *(.*?) *$", text, re.MULTILINE))
+
+def controller_settings(printed: bytes) -> dict[str, str]:
+    """In `scontrol show config`, the settings of other files follow under headings."""
+    return shown_settings(re.split(rb"^\w[\w ]* Configuration:", printed, flags=re.MULTILINE)[0])
 
 
 def table(command: list[str], columns: list[str]) -> bytes:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ import numpy as np
 from schedbench.arrays import Ints
 from schedbench.core.explanation import Asked
 from schedbench.errors import SchedbenchError
-from schedbench.plugins.files import files_named, name_of
 from schedbench.reporting.document import Block, Table, bold
 from schedbench.reporting.explanation import Explanation, Subject, explanation_document
 from schedbench.reporting.wording import counted, duration
@@ -19,7 +19,7 @@ from schedbench.slurm.model import SiteModel
 from schedbench.slurm.names import SiteNames, names_at
 from schedbench.slurm.replay_report import MEANINGS, caveats_of
 from schedbench.slurm.replaying import Replayed, Variant, phases_for, replay_site
-from schedbench.slurm.run import SLURMS_OWN, load_priority
+from schedbench.slurm.run import Method
 from schedbench.slurm.watching import BEFORE, Watch
 from schedbench.slurm.window import moment
 from schedbench.traces.text import excerpt
@@ -30,14 +30,18 @@ _MEANINGS = MEANINGS | {
 
 
 def explanation_at(
-    site: SiteFolder, policy: Any, baseline: Any, asked: Asked, phases: int | None
+    site: SiteFolder,
+    method: Method,
+    rival: Method,
+    files: list[Path],
+    asked: Asked,
+    phases: int | None,
 ) -> Explanation:
     """A job's wait and its causes are means over the phases, as in a replay."""
     jobs, people = site.jobs, names_at(site.jobs, [site.config])
-    method, rival = load_priority(SLURMS_OWN if policy is None else policy), load_priority(baseline)
     rows, count = [_row_of(job, jobs) for job in asked.ids], phases_for(jobs, phases, least=1)
     own = _jobs_of(asked, jobs, people)
-    replayed = replay_site(site, Variant("", site.config, policy=method), count)
+    replayed = replay_site(site, Variant("", site.config, method=method), count)
     waits = np.where(jobs.ran, -1.0, jobs["cancel"] - jobs["submit"]) * bool(asked.user)
     waits[jobs.counted] = replayed.waits
     rows += own[np.argsort(-waits[own], kind="stable")[: asked.worst]].tolist()
@@ -53,14 +57,8 @@ def explanation_at(
 
     standing = watch.fair_share(method, int(own[-1])) if asked.user else None
 
-    def label(each: Any) -> str:
-        return (
-            "Slurm's priority"
-            if each == SLURMS_OWN
-            else each
-            if isinstance(each, str)
-            else name_of(each)
-        )
+    def label(each: Method) -> str:
+        return each.label if each else "Slurm's priority"
 
     def report(form: str) -> Any:
         names = replace(people, form=form)
@@ -86,9 +84,7 @@ def explanation_at(
         ]
         return explanation_document(shown, subject)
 
-    return Explanation(
-        jobs=found, _report=cache(report), _inputs=site.files + files_named([policy, baseline])
-    )
+    return Explanation(jobs=found, _report=cache(report), _inputs=site.files + files)
 
 
 def _row_of(job: str, jobs: SiteJobs) -> int:

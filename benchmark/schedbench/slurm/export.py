@@ -8,7 +8,13 @@ from pathlib import Path
 
 from schedbench.console import note
 from schedbench.errors import SchedbenchError
-from schedbench.slurm.commands import RefusalError, output, shown_settings, table
+from schedbench.slurm.commands import (
+    RefusalError,
+    controller_settings,
+    output,
+    shown_settings,
+    table,
+)
 from schedbench.slurm.conf import Row
 from schedbench.slurm.export_conf import conf_lines, conf_text
 from schedbench.slurm.export_jobs import ASK, jobs_text, spelt_time
@@ -54,8 +60,7 @@ def export_site(
         raise SchedbenchError(f"{present[0]} is there already. Export to a new folder.")
     if since >= (until := min(until, now := datetime.now()).replace(microsecond=0)):
         raise SchedbenchError("--since must be before --until, and before now.")
-    # The settings of other files follow those of slurm.conf, under headings.
-    shown = shown_settings("scontrol", "show", "config", before=r"^\w[\w ]* Configuration:")
+    shown = controller_settings(output("scontrol", "show", "config"))
     if not shown.get("ClusterName"):
         raise SchedbenchError("`scontrol show config` names no ClusterName.")
     lines, (hidden, is_trusted) = conf_lines(shown), _privacy(shown)
@@ -100,7 +105,7 @@ def _privacy(shown: dict[str, str]) -> tuple[set[str], bool]:
     """
     database = {}
     with suppress(RefusalError):
-        database = shown_settings("sacctmgr", "--readonly", "show", "config")
+        database = shown_settings(output("sacctmgr", "--readonly", "show", "config"))
     hidden = {*(shown | database).get("PrivateData", "").lower().split(",")} - {"", "none"}
     hidden |= {"usage"} & {*shown.get("PrivateData", "").lower().split(",")}
     if hidden and _is_operator():

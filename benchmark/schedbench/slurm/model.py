@@ -131,6 +131,7 @@ class SiteModel:
         jobs["start"] = np.where(source.pinned, source["start"] - self.origin, NOT_STARTED)
         limit = np.minimum(source["requested_time"], YEAR)
         jobs["limit"] = np.where(limit > 0, limit, self.of_partition("max_time"))
+        jobs["soft"] = jobs["span"] = jobs["limit"]
         jobs["cancel"] = np.where(source.ran, NEVER, eligible + source["cancel"] - source["submit"])
         early = source["submit"] - source["submitted"] if "accrue_always" in self.flags else 0
         jobs["accrues"], jobs["tally"] = (
@@ -317,7 +318,6 @@ class SiteModel:
         jobs["tier"] = self.of_partition("tier") + (jobs["reservation"] != NONE) * 2**16
         array, task = source["array"], source["array_task"]
         jobs["rank"][np.lexsort((task, array, source["submitted"]))] = np.arange(len(jobs))
-        jobs["user"], jobs["group"], jobs["id"] = source["user"], source["group"], source["job_id"]
         alone = np.where(task == NONE, np.arange(len(jobs)), NONE)
         keys = [source["user"]], [jobs["association"]], [jobs["partition"]]
         self.groups = len(self.partitions)  # Those before count each partition's claims.

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from schedbench.core.replay import Replay
-from schedbench.plugins.files import name_of
 from schedbench.reporting.document import Block, Document, Heading, Items, Table, bold
 from schedbench.reporting.trust import FAR_OFF, is_far_off, trust_blocks, trust_data
 from schedbench.reporting.wording import counted, duration
@@ -18,7 +17,6 @@ from schedbench.slurm.leads import leads
 from schedbench.slurm.left_out import left_out
 from schedbench.slurm.names import SiteNames, spelt
 from schedbench.slurm.replaying import HOURS, METRICS, WHOLE, Replayed, Result
-from schedbench.slurm.run import SLURMS_OWN
 from schedbench.slurm.what_if import MIDDLE, spread_of
 from schedbench.slurm.whole_jobs import (
     recorded_figures,
@@ -59,20 +57,15 @@ class Trust(NamedTuple):
 
 def replay_document(replayed: Replayed, trust: Trust, names: SiteNames) -> Document:
     site, result, replay = replayed.site, replayed.result, names.in_replay(replayed.replay)
-    jobs, policy = site.jobs, result.variant.policy
+    jobs, method = site.jobs, result.variant.method
     ran, shares = int(jobs.counted.sum()), [*_shares(result, names).items()]
     main = " and ".join(
         f"{_SPOKEN.get(cause, cause)} ({share:.0%})"
         for cause, share in shares[:2]
         if share >= 0.1 or cause == shares[0][0]
     )
-    own = policy if isinstance(policy, str) else name_of(policy)
     blocks: list[Block] = [
-        (
-            ""
-            if policy == SLURMS_OWN
-            else f"Here {own} orders the queue, in place of Slurm's priority. "
-        )
+        (f"Here Slurm follows the method {method.label}. " if method else "")
         + (
             f"In the replay, jobs wait mostly for {bold(main)}."
             if main
@@ -112,7 +105,7 @@ def replay_document(replayed: Replayed, trust: Trust, names: SiteNames) -> Docum
 
 def caveats_of(replayed: Replayed) -> list[str]:
     """Under another policy, the waits are not meant to be the recorded ones."""
-    far_off = replayed.result.variant.policy == SLURMS_OWN and is_far_off(replayed.replay)
+    far_off = not replayed.result.variant.method and is_far_off(replayed.replay)
     return [*filter(None, (replayed.site.jobs.warning, _FAR_OFF if far_off else ""))]
 
 
@@ -122,7 +115,7 @@ def remarks_of(replayed: Replayed) -> Remarks:
     return {
         "assumed": assumptions(site.config, site.jobs) + result.notes,
         "not_modelled": left_out(site.config, site.jobs),
-        "leads": leads(replayed) if result.variant.policy == SLURMS_OWN else [],
+        "leads": [] if result.variant.method else leads(replayed),
     }
 
 

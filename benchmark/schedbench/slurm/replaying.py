@@ -24,7 +24,7 @@ from schedbench.slurm.folder import SiteFolder, load_site
 from schedbench.slurm.hosts import host_list, in_slurms_order
 from schedbench.slurm.jobs import SiteJobs
 from schedbench.slurm.model import SiteModel, TooLargeError
-from schedbench.slurm.run import SLURMS_OWN, run
+from schedbench.slurm.run import Method, run
 
 MAX_PHASES = 64
 METRICS = ("mean_wait", "p95_wait", "max_wait", "mean_bsld", "utilization")
@@ -40,7 +40,7 @@ class Variant:
     name: str
     config: Config
     load: float = 1.0
-    policy: Any = SLURMS_OWN
+    method: Method | None = None
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ def measure_phases(
         raise SchedbenchError(error if by_job else f"Under {variant.name}: {error}") from None
     groupings, measured, rows = groupings_of(jobs), [], np.flatnonzero(jobs.counted)
     for phase in phases:
-        schedule, site = run(model, variant.policy, phase)
+        schedule, site = run(model, variant.method, phase)
         own: Phase = {name: getattr(schedule.metrics, name) for name in METRICS}
         own |= {kind: grouping.totals(schedule.wait) for kind, grouping in groupings.items()}
         waited = zip(model.limits.causes, site.waited[COUNTED].tolist(), strict=True)
@@ -257,10 +257,10 @@ _TINY_SITE = {
 }
 
 
-def compile_engine() -> None:
+def compile_engine(method: Method | None = None) -> None:
     """Replay one job, so that the engine's compiled code is in the cache."""
     with TemporaryDirectory() as folder:
         for name, text in _TINY_SITE.items():
             Path(folder, name).write_text(text)
         site = load_site(Path(folder))
-        run(SiteModel(site.config, site.jobs))
+        run(SiteModel(site.config, site.jobs), method)

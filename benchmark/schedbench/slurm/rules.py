@@ -82,7 +82,7 @@ def enforces_limits(config: Config) -> bool:
     )
 
 
-def rules_of(config: Config, own_priority: bool, phase: float) -> SlurmRules:
+def rules_of(config: Config, phase: float) -> SlurmRules:
     values, flags = values_of(config.settings, config.parameters), flags_of(config)
     half_life, period = values["PriorityDecayHalfLife"], values["PriorityCalcPeriod"]
     changed = {
@@ -123,6 +123,5 @@ def rules_of(config: Config, own_priority: bool, phase: float) -> SlurmRules:
         strict_order="strict_order" in options or values["preempt_strict_order"],
         youngest_first="youngest_first" in options or values["preempt_youngest_first"],
         stretch=0.0,
-        own_priority=own_priority,
         phase=float(phase),
     )

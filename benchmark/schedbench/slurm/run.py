@@ -1,24 +1,22 @@
 """Running the site engine: its state is allocated here."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from schedbench.arrays import Floats, Ints, Records
-from schedbench.core.calling import built_in, call
-from schedbench.core.formulas import FORMULAS
+from schedbench.core.calling import call
+from schedbench.core.news import NEWS
 from schedbench.core.schedule import Schedule
-from schedbench.core.views import SIGNATURE, NonsenseError, Policy
 from schedbench.errors import SchedbenchError
 from schedbench.kernels import heap
 from schedbench.kernels.layout import NEVER, NONE, NOT_STARTED
-from schedbench.plugins.files import load_function, name_of, names_function, place_of
-from schedbench.plugins.running import run_with
 from schedbench.slurm.accounts import RESOURCES
+from schedbench.slurm.config import Config
 from schedbench.slurm.engine import state
 from schedbench.slurm.engine.loop import run_site
-from schedbench.slurm.engine.state import Resource, Site
+from schedbench.slurm.engine.state import Resource, Site, Steering
 from schedbench.slurm.factors import fixed_factors
 from schedbench.slurm.jobs import Flows
 from schedbench.slurm.model import SiteModel
@@ -27,7 +25,6 @@ from schedbench.slurm.rules import rules_of
 from schedbench.traces.log import DAY
 from schedbench.traces.trace import COLUMNS, Trace
 
-SLURMS_OWN = "multifactor"
 _CAPS = ("max_job_user", "max_job_assoc", "max_job_part", "max_job_user_part", "max_job_array_resv")
 _READY_TIMES = 2**22  # kept for shapes and nodes; further shapes take turns with the rows
 _OPEN_ENDED = 30 * DAY  # after the log, until which an outage with no end lasts
@@ -42,55 +39,50 @@ class Run(NamedTuple):
     site: Site  # as the engine left it, with every job
 
 
-def load_priority(policy: str | Policy) -> Any:
-    """What orders a site's queue: a function, FILE.py:FUNCTION, or the name of a formula."""
-    if not isinstance(policy, str):
-        return policy
-    if names_function(policy):
-        return load_function(policy, "score")
-    if policy != SLURMS_OWN and policy not in FORMULAS:
-        raise SchedbenchError(
-            f"Unknown policy {policy!r}. On a site, give FILE.py:FUNCTION, {SLURMS_OWN} for the "
-            f"site's own priority, or one of: {', '.join(FORMULAS)}."
-        )
-    return policy
+class Method(Hashable, Protocol):
+    """A policy or a predictor at work on a site. It is false if it leaves everything to Slurm."""
+
+    @property
+    def label(self) -> str: ...
+
+    def varied(self, name: str, text: str) -> Self | None:
+        """The method with another value of an option, or None if it has no such option."""
+
+    def advice(self, config: Config) -> list[str]:
+        """Sentences on how to put it to work on the real cluster."""
+
+    def run(self, model: SiteModel, work: Callable[[Steering], Run]) -> Run:
+        """Do the work, which may be begun more than once."""
 
 
 def run(
-    model: SiteModel, policy: Any = SLURMS_OWN, phase: float = 0, watched: Sequence[Any] = ()
+    model: SiteModel, method: Method | None = None, phase: float = 0, watched: Sequence[Any] = ()
 ) -> Run:
     """Each of `watched` is one row of the jobs or several, whose waiting gets its own tally."""
 
-    def work(function: Any) -> Run:
+    def work(steering: Steering) -> Run:
         try:
-            site = _assemble(model, policy != SLURMS_OWN, phase, watched)
+            site = _assemble(model, steering, phase, watched)
         except MemoryError:
             raise SchedbenchError(
                 f"There is too little memory to replay {len(model.jobs):,} such jobs on "
                 f"{len(model.hardware.nodes):,} nodes. Export a shorter period."
             ) from None
-        try:
-            call(run_site, site, function, int(site.nodes["cpus"].sum()))
-        except NonsenseError:
-            job = model.source.names("JobID")[site.state[0]["culprit"]]
-            raise SchedbenchError(
-                f"{name_of(policy)}{place_of(policy)} gave job {job} the score NaN. Every score "
-                "must be a number."
-            ) from None
+        call(run_site, site)
         return Run(_schedule(model, site), site)
 
-    if callable(policy):
-        return run_with(policy, SIGNATURE, lambda compiled: work(compiled.function), "policy")
-    return work(built_in("fcfs" if policy == SLURMS_OWN else policy))
+    if method:
+        return method.run(model, work)
+    return work(Steering(np.zeros(1, NEWS), np.zeros(len(model.jobs), np.int64)))
 
 
 def _schedule(model: SiteModel, site: Site) -> Schedule:
     """Each job with its first wait."""
     rows, cpus = np.flatnonzero(model.source.counted), int(site.nodes["cpus"].sum())
-    names = {"job_id": "id", "run": "run", "estimate": "limit", "user": "user"}
     start, wait, ran = (site.lives[name][rows] for name in ("first_start", "first_wait", "row"))
     columns: dict[str, Any] = dict.fromkeys(COLUMNS, np.full(len(rows), -1))
-    columns |= {column: site.jobs[field][rows] for column, field in names.items()}
+    columns |= {name: model.source[name][rows] for name in ("job_id", "user")}
+    columns |= {"run": site.jobs["run"][rows], "estimate": site.jobs["limit"][rows]}
     columns |= {"submit": start - wait, "width": site.jobs["amounts"][ran, Resource.CPUS]}
     return Schedule(Trace("site", "standard", cpus, cpus, **columns), start)
 
@@ -121,10 +113,10 @@ def _pinned(model: SiteModel, jobs: Records) -> tuple[Ints, Ints]:
     return rows[np.lexsort(keys)], stays.node
 
 
-def _assemble(model: SiteModel, own_priority: bool, phase: float, watched: Sequence[Any]) -> Site:
+def _assemble(model: SiteModel, steering: Steering, phase: float, watched: Sequence[Any]) -> Site:
     """Untouched pages cost no memory."""
     rules, jobs, limits = (
-        rules_of(model.config, own_priority, phase)._replace(stretch=model.stretch),
+        rules_of(model.config, phase)._replace(stretch=model.stretch),
         model.jobs.copy(),
         model.limits,
     )
@@ -152,8 +144,9 @@ def _assemble(model: SiteModel, own_priority: bool, phase: float, watched: Seque
     nodes["first_hold"], nodes["first_end"] = np.cumsum(room) - room, NEVER
     nodes["first_claim"] = NONE
     jobs["standing"] = sum(fixed_factors(model))
-    if own_priority:
-        jobs["threshold"] = -np.inf
+    requests = model.requests
+    if steering.predicts:  # Jobs with the same limit then no longer fit in the same places.
+        requests, jobs["form"] = requests[jobs["form"]], np.arange(len(jobs))
     sets = np.zeros((len(model.choices), -(-len(nodes) // state.BITS)), np.int64)
     for bits, members in zip(sets, model.choices, strict=True):
         np.bitwise_or.at(bits, members // state.BITS, 1 << members % state.BITS)
@@ -168,7 +161,7 @@ def _assemble(model: SiteModel, own_priority: bool, phase: float, watched: Seque
     next_blocks[: len(nodes)][blocked] = blocks["start"][nodes["first_block"][blocked]]
     status = np.zeros(1, state.STATE)
     status["now"], status["shares"] = model.opening - model.origin, len(recorded)
-    status["splits"] = nodes["splits"].any()
+    status["splits"], status["free_cpus"] = nodes["splits"].any(), nodes["cpus"].sum()
     status["opening"], status["left"] = (
         status["now"],
         np.sum(model.queues & (jobs["tally"] != state.EXTRA)),
@@ -184,16 +177,17 @@ def _assemble(model: SiteModel, own_priority: bool, phase: float, watched: Seque
 
     return Site(
         rules=rules,
+        steering=steering,
         state=status,
         jobs=jobs,
         pinned=pinned,
         lives=lives,
-        requests=model.requests,
+        requests=requests,
         arrivals=_arrivals(model, flows),
         released=integers(len(jobs)),
         queue=integers(len(jobs)),
         endings=integers(len(jobs)),
-        by_limit=integers(len(jobs)),
+        by_due=integers(len(jobs)),
         shares=held,
         link_bounds=np.searchsorted(flows.parents, np.arange(len(jobs) + 1)),
         links=flows.links,

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from schedbench.slurm.engine.state import WATCHED, Resource, Site
 from schedbench.slurm.jobs import SiteJobs
 from schedbench.slurm.model import SiteModel
 from schedbench.slurm.replay_report import CAUSES
-from schedbench.slurm.run import SLURMS_OWN, run
+from schedbench.slurm.run import Method, run
 
 
 class Watch:
@@ -23,13 +22,13 @@ class Watch:
         self.rows, self._model, self._phases = rows, model, phases
         self._typical: dict[int | str, tuple[int, int]] = {}  # each job's row and phase
         self._run = lru_cache(1)(
-            lambda policy, phase: run(model, policy, phase / phases, rows).site
+            lambda method, phase: run(model, method, phase / phases, rows).site
         )
 
-    def tallies(self, policy: Any, others: Ints) -> Ints:
+    def tallies(self, method: Method, others: Ints) -> Ints:
         """Seconds by phase, by job and by cause. The `others` come last, as one."""
         runs = (
-            run(self._model, policy, n / self._phases, [*self.rows, others])
+            run(self._model, method, n / self._phases, [*self.rows, others])
             for n in range(self._phases)
         )
         return np.array([each.site.waited[WATCHED:] for each in runs])
@@ -40,7 +39,7 @@ class Watch:
         causes = (CAUSES.get(name, name) for name in self._model.limits.causes)
         return dict((+Counter(dict(zip(causes, whole, strict=True)))).most_common())
 
-    def explained(self, place: int, policy: Any, seconds: Ints, under_rival: Ints) -> Explained:
+    def explained(self, place: int, method: Method, seconds: Ints, under_rival: Ints) -> Explained:
         model, row = self._model, self.rows[place]
         source, job, waits = model.source, model.jobs[row], seconds.sum(axis=1)
         mean, until_it_left = seconds.mean(axis=0), source["cancel"][row] - source["submit"][row]
@@ -58,12 +57,12 @@ class Watch:
                 {model.stuck[row]: recorded},
                 "Slurm never considers it, for the cause below.",
             )
-        elif source.ran[row] and policy == SLURMS_OWN and recorded >= 0:
+        elif source.ran[row] and not method and recorded >= 0:
             error = abs(sum(why.values()) - recorded)
             note = _FAR_OFF if error > max(CLOSE_SECONDS, CLOSE_SHARE * recorded) else ""
         phase = int(np.abs(waits - waits.mean()).argmin())
         self._typical[_id_of(source, row)] = row, phase
-        ran, later = (site := self._run(policy, phase)).jobs, self._overtook(site, row)
+        ran, later = (site := self._run(method, phase)).jobs, self._overtook(site, row)
         if times := int(site.lives["preemptions"][row]):
             added = f"It is preempted {counted(times, 'time')}, and its waits are added up."
             note = f"{added} {note}".strip()
@@ -78,10 +77,9 @@ class Watch:
         ]
         return Explained(
             job=_id_of(source, row),
-            **{
-                name: int(job[field])
-                for name, field in (("user", "user"), ("width", "cpus"), ("estimate", "limit"))
-            },
+            user=int(source["user"][row]),
+            width=int(job["cpus"]),
+            estimate=int(job["limit"]),
             run=int(job["run"]) * bool(source.ran[row]),
             wait=sum(why.values()),
             baseline_wait=recorded if row in model.stuck else round(under_rival.sum(axis=1).mean()),
@@ -94,10 +92,10 @@ class Watch:
             started=bool(source.ran[row]),
         )
 
-    def fair_share(self, policy: Any, row: int) -> float | None:
+    def fair_share(self, method: Method, row: int) -> float | None:
         """The factor of a job's association as the replay ends, if Slurm's priority weighs it."""
-        site = self._run(policy, 0)
-        if site.rules.own_priority or not site.rules.fair_share_weight:
+        site = self._run(method, 0)
+        if method or not site.rules.fair_share_weight:
             return None
         return float(site.associations["factor"][site.jobs["association"][row]])
 
@@ -121,10 +119,10 @@ class Watch:
         first = site.jobs["first_share"]
         return (so_far[first + site.jobs["shares"]] - so_far[first]) * (site.jobs["start"] >= 0)
 
-    def draw(self, policy: Any, job: Explained, axes: Axes) -> None:
+    def draw(self, method: Method, job: Explained, axes: Axes) -> None:
         """The CPUs in use in a job's partition around its wait, or the GPUs if it needs any."""
         row, phase = self._typical[job.job]
-        site = self._run(policy, phase)
+        site = self._run(method, phase)
         jobs, origin = site.jobs, int(site.jobs["eligible"][row])
         wait, cpus, later = (
             self._turn(site, row) - origin,

@@ -30,7 +30,6 @@ from schedbench.slurm.replaying import (
     results_of,
 )
 from schedbench.slurm.rules import enforces_limits, values_of
-from schedbench.slurm.run import SLURMS_OWN, load_priority
 from schedbench.slurm.unjudged import check_spelling, reasons_against
 
 LEAST_PHASES = 5
@@ -66,11 +65,14 @@ def varied(variant: Variant, values: Mapping[str, str]) -> Variant:
             variant = replace(
                 variant, load=Entry(f"{name}={text}", 0, name, text).parsed(percentage)
             )
-        elif name.lower() == "policy":
-            variant = replace(variant, policy=load_priority(text))
-        else:
-            known = _SLURM_NAME.get(name.lower().replace("-", "_"), name)
+        elif known := _SLURM_NAME.get(name.lower().replace("-", "_")):
             variant = replace(variant, config=changed(variant.config, known, text))
+        elif (
+            variant.method is not None and (method := variant.method.varied(name, text)) is not None
+        ):
+            variant = replace(variant, method=method)
+        else:
+            variant = replace(variant, config=changed(variant.config, name, text))
     return variant
 
 
@@ -118,7 +120,7 @@ def site_what_if(
     exported = replay_site(site, Variant("", site.config), phases, dask)
     how: dict[str, Any] = {"dask": dask, "resume": resume}
     before, against_base = exported.result, reasons_against(site.config, base.config, site.jobs)
-    if base.config is not site.config or (base.load, base.policy) != (1, SLURMS_OWN):
+    if base.config is not site.config or base.load != 1 or base.method:
         before = replay_site(site, base, phases, dask).result
         against_base += _never_started(exported.result, before)
     reasons = [

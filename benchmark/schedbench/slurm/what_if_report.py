@@ -40,10 +40,6 @@ from schedbench.slurm.whole_jobs import MEANING, cells, with_whole_figures
 
 _EDIT = "Put each line in slurm.conf, in place of any line for the same setting."
 _RESTART = "Then restart Slurm's daemons. A new node with GPUs needs its line in gres.conf too."
-_STEER = (
-    "An unpatched Slurm can follow such a policy, through a script that sets each waiting job's "
-    "SiteFactor with scontrol update."
-)
 _HEADER = (
     "setting",
     "mean wait\n(spread)",
@@ -224,7 +220,10 @@ def _warnings(before: Result, after: Result, names: SiteNames) -> list[str]:
         for limit in after.phases[0]["overridden"]
         if limit not in known
     ][:1]
-    return [*map(names.within, [*notes, *remarks_on(before.variant.config, after.variant.config)])]
+    old, new = before.variant, after.variant
+    if new.method and new.method is not old.method:
+        notes += new.method.advice(new.config)
+    return [*map(names.within, [*notes, *remarks_on(old.config, new.config)])]
 
 
 def _instructions(before: Result, after: Result, names: SiteNames) -> Iterator[Block]:
@@ -236,7 +235,6 @@ def _instructions(before: Result, after: Result, names: SiteNames) -> Iterator[B
         (_EDIT, len(lines) > commands),
         (_RESTART, old.config.nodes.keys() != new.config.nodes.keys()),
         (f"Run the commands as {'an administrator' if of_qos else 'an operator'}.", commands),
-        (_STEER, old.policy != new.policy),
     )
     texts = [*(step for step, needed in steps if needed), *notes]
     yield " ".join([f"For {new.name}:", *(texts or ["Nothing differs in Slurm's settings."])])

@@ -92,7 +92,7 @@ def window_in(path: Path, clock: Clock) -> tuple[int, int]:
 def _inferred_start(jobs: SiteJobs, config: Config) -> int | None:
     """Nothing in a log makes room before its first end. So a job that began by then, after a long
     wait, was let in by one that the export left out, because it ended before the window."""
-    rules = rules_of(config, False, 0)
+    rules = rules_of(config, 0)
     timers = 60 + 2 * max(
         each for each in (rules.bf_interval, rules.sched_interval) if each != NEVER
     )

@@ -27,7 +27,7 @@ def rank(sim: Sim, policy: Policy) -> None:
     if uses_network(sim):
         score_apart(sim)
         for index in range(state.lanes):
-            if _is_overdue(sim, sim.lanes[index].job):
+            if is_overdue(sim, sim.lanes[index].job):
                 sim.lanes[index].score = OVERDUE
     else:
         for index in range(state.scored, state.lanes):
@@ -64,7 +64,7 @@ def follower_score(sim: Sim, policy: Policy, job: int, leader_score: float) -> f
 
 @inlined
 def score_of(sim: Sim, policy: Policy, job: int) -> float:
-    if _is_overdue(sim, job):
+    if is_overdue(sim, job):
         return OVERDUE
     if sim.rules.scorer == MULTIFACTOR:
         return -priority(sim, job)
@@ -99,7 +99,7 @@ def uses_network(sim: Sim) -> bool:
 
 
 @inlined
-def _is_overdue(sim: Sim, job: int) -> bool:
+def is_overdue(sim: Sim, job: int) -> bool:
     return sim.state[0].now - sim.jobs.submit[job] > sim.options.starvation_limit
 
 

@@ -20,7 +20,21 @@ _FIRST_BATCH = 30  # seconds
 
 @piece
 def backfill_cycle(site: Site) -> None:
-    state, rules, count = site.state[0], site.rules, _to_test(site)
+    """Only backfill plans with TimeMin."""
+    count = _to_test(site)
+    if site.steering.predicts:
+        jobs.correct_overruns(site)
+        for number in site.tested[:count]:
+            site.jobs[number].span = site.jobs[number].soft
+    _go_through(site, count)
+    if site.steering.predicts:
+        for number in site.tested[:count]:
+            site.jobs[number].span = site.jobs[number].limit
+
+
+@inlined
+def _go_through(site: Site, count: int) -> None:
+    state, rules = site.state[0], site.rules
     for number in site.tested[:count]:
         site.not_before[site.jobs[number].form] = state.now
     while count and not _can_start(site, site.jobs[site.tested[count - 1]]):
@@ -142,7 +156,7 @@ def _claim(site: Site, job: Any, slices: int) -> int:
     if limit_on(site, job, shares) != NONE:
         return slices
     site.counts[job.partition] += 1
-    start, end = _rounded(site, time), _rounded(site, time + job.limit)
+    start, end = _rounded(site, time), _rounded(site, time + job.span)
     if start == end:
         return slices
     plan.claim(site, shares, start, end)
@@ -157,7 +171,7 @@ def _claim(site: Site, job: Any, slices: int) -> int:
 def _end_of_batch(site: Site, job: Any, time: int) -> int:
     """Slurm supposes the jobs in its way gone in batches, each spanning twice as long as the last,
     and so finds a start that can be later than `time`."""
-    ends, span, index = site.by_limit[: site.state[0].running], _FIRST_BATCH, 0
+    ends, span, index = site.by_due[: site.state[0].running], _FIRST_BATCH, 0
     while True:
         while (
             index < len(ends)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from schedbench.core import news
 from schedbench.kernels import heap
 from schedbench.kernels.jit import inlined, piece
 from schedbench.kernels.layout import NEVER, NONE, NOT_STARTED, at
@@ -23,8 +24,10 @@ def arrive(site: Site, head: int) -> None:
     """A job enters the queue, in each of its partitions."""
     if site.jobs[head].cancel != NEVER:
         expect(site, head, site.jobs[head].cancel)
-    number = head
+    number, estimate = head, priority.tell(site, news.ARRIVES, head, site.state[0].now)
     while True:
+        if site.steering.predicts:  # TimeMin is in whole minutes.
+            site.jobs[number].soft = min(site.jobs[number].limit, -(-estimate // 60) * 60)
         priority.enqueue(site, number)
         number = site.jobs[number].twin
         if number == head:
@@ -37,6 +40,7 @@ def start(site: Site, number: int, shares: int) -> None:
     now, job = site.state[0].now, site.jobs[number]
     life = site.lives[job.head]
     _leave_queue(site, job.head)
+    priority.tell(site, news.STARTS if job.cancel == NEVER else news.LEAVES, job.head, now)
     if life.first_start == NOT_STARTED:
         life.first_start, life.first_wait = now, now - job.eligible
         workflows.tell(site, job.head, STARTS, now)
@@ -65,6 +69,8 @@ def resume(site: Site, number: int) -> None:
     _take_shares(site, job, shares)
     run(site, number)
     workflows.tell(site, number, STARTS, job.start)
+    priority.tell(site, news.ARRIVES, number, job.start)
+    priority.tell(site, news.STARTS, number, job.start)
 
 
 @inlined
@@ -86,11 +92,8 @@ def _take_shares(site: Site, job: Any, shares: int) -> None:
 def run(site: Site, number: int) -> None:
     """A job holds its shares from its `start` on."""
     job = site.jobs[number]
-    nodes.occupy(site, number)
-    place, entry = site.state[0].running, heap.packed(job.start + job.limit, number)
-    while place and site.by_limit[at(place - 1)] > entry:
-        site.by_limit[at(place)], place = site.by_limit[at(place - 1)], place - 1
-    site.by_limit[place] = entry
+    job.due = job.start + job.soft
+    _hold(site, number, site.state[0].running)
     _account(site, job, 1)
     site.lives[job.head].row, site.lives[job.head].end = number, job.start + job.run
     expect(site, number, job.start + job.run)
@@ -99,12 +102,41 @@ def run(site: Site, number: int) -> None:
 @piece
 def stop(site: Site, number: int) -> None:
     """The reverse of `run`, for a job that is off the heap of endings."""
-    job, running = site.jobs[number], site.by_limit[: site.state[0].running]
+    _let_go(site, number)
+    _account(site, site.jobs[number], -1)
+
+
+@piece
+def _hold(site: Site, number: int, others: int) -> None:
+    nodes.occupy(site, number)
+    place, entry = others, heap.packed(site.jobs[number].due, number)
+    while place and site.by_due[at(place - 1)] > entry:
+        site.by_due[at(place)], place = site.by_due[at(place - 1)], place - 1
+    site.by_due[place] = entry
+
+
+@piece
+def _let_go(site: Site, number: int) -> None:
+    running = site.by_due[: site.state[0].running]
     nodes.vacate(site, number)
-    later = running[np.searchsorted(running, heap.packed(job.start + job.limit, number)) :]
+    later = running[np.searchsorted(running, heap.packed(site.jobs[number].due, number)) :]
     for place in range(len(later) - 1):
         later[place] = later[place + 1]
-    _account(site, job, -1)
+
+
+@piece
+def correct_overruns(site: Site) -> None:
+    """A job that is past its TimeMin is expected to use half of what is left of its limit."""
+    now, count = site.state[0].now, 0
+    for entry in site.by_due[: site.state[0].running]:
+        job = site.jobs[heap.ordinal_of(entry)]
+        if job.start + job.soft < now < job.start + job.limit:
+            site.candidates[count], count = heap.ordinal_of(entry), count + 1
+    for number in site.candidates[:count]:
+        job = site.jobs[number]
+        _let_go(site, number)
+        job.due = now + (job.start + job.limit - now) // 2
+        _hold(site, number, site.state[0].running - 1)
 
 
 @inlined
@@ -122,9 +154,11 @@ def end_next(site: Site) -> None:
     life = site.lives[job.head]
     if job.start == NOT_STARTED:
         _leave_queue(site, number)
+        priority.tell(site, news.LEAVES, job.head, state.now)
         tidy(site)
     elif job.start != GONE:
         stop(site, number)
+        priority.tell(site, news.ENDS, job.head, state.now)
         if life.doomed:
             life.doomed, life.preemptions = False, life.preemptions + 1
             life.lost += (state.now - job.start) * job.amounts[limits.CPUS]
@@ -153,7 +187,7 @@ def _requeue(site: Site, head: int) -> None:
 def _account(site: Site, job: Any, sign: int) -> None:
     state = site.state[0]
     state.running += sign
-    state.busy_cpus += sign * job.amounts[limits.CPUS]
+    state.free_cpus -= sign * job.amounts[limits.CPUS]
     state.changed = True
     limits.count(site, job, sign)
     priority.charge(site, job, sign)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from schedbench.core.views import Policy
+from schedbench.core.news import ROUND
 from schedbench.kernels import heap
 from schedbench.kernels.jit import inlined, lean_kernel, piece
 from schedbench.kernels.layout import NEVER, NONE, NOT_STARTED
@@ -15,7 +15,7 @@ _ARRAY = int(Group.ARRAY)
 
 
 @lean_kernel
-def run_site(site: Site, policy: Policy, cpus: int) -> None:
+def run_site(site: Site) -> None:
     state, rules = site.state[0], site.rules
     state.next_calc = state.now + int(rules.phase * rules.calc_period)
     has_main = rules.sched_interval != NEVER
@@ -24,6 +24,8 @@ def run_site(site: Site, policy: Policy, cpus: int) -> None:
     )
     state.next_backfill = NEVER if rules.bf_interval == NEVER else 0
     state.next_poll, state.last_poll = NEVER, -rules.batch_sched_delay
+    period = site.steering.period
+    state.next_round = NEVER if period == NEVER else state.now + int(rules.phase * 7 % 1 * period)
     priority.update_fair_shares(site, 0)
     workflows.open_first_gates(site)
     for number in site.pinned:
@@ -32,14 +34,14 @@ def run_site(site: Site, policy: Policy, cpus: int) -> None:
         now = state.now = _next_time(site)
         _recalculate(site)
         depth = rules.default_queue_depth + 1 if _take_events(site) else 0
+        if now >= state.next_round:
+            _steer(site)
         if now >= state.next_poll:
             depth, state.next_poll, state.last_poll = rules.default_queue_depth + 1, NEVER, now
         if now >= state.next_full:
             late = (now - state.next_full) % rules.sched_interval
             depth, state.next_full = depth if late else NEVER, now - late + rules.sched_interval
         backfills = state.changed and now >= state.next_backfill
-        if rules.own_priority and (depth or backfills):
-            priority.ask_policy(site, policy, cpus)
         if depth and has_main:
             _main_pass(site, depth)
         if backfills:
@@ -67,7 +69,7 @@ def _next_time(site: Site) -> int:
     if state.endings:
         time = min(time, heap.time_of(site.endings[0]), state.next_calc)
     if state.waiting:
-        time = min(time, state.next_full, state.next_calc)
+        time = min(time, state.next_full, state.next_calc, state.next_round)
     return max(time, state.now)
 
 
@@ -79,9 +81,21 @@ def _recalculate(site: Site) -> None:
         state.next_calc += periods * rules.calc_period
         if rules.fair_share_weight:
             priority.update_fair_shares(site, periods)
-        if state.waiting and not rules.own_priority and rules.fair_share_weight + rules.age_weight:
+        if state.waiting and rules.fair_share_weight + rules.age_weight:
             priority.rescore(site)
             state.changed = True
+
+
+@inlined
+def _steer(site: Site) -> None:
+    """An update of a job calls for a pass, as a submission does."""
+    state, period = site.state[0], site.steering.period
+    late = (state.now - state.next_round) % period
+    state.next_round = state.now - late + period
+    if not late and state.waiting and priority.tell(site, ROUND, 0, state.now):
+        priority.rescore(site)
+        state.changed = True
+        state.next_poll = max(state.now, state.last_poll + site.rules.batch_sched_delay)
 
 
 @inlined

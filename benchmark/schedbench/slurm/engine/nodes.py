@@ -101,7 +101,7 @@ def unreserved(site: Site, job: Any, node: Any, cpus: int, time: int, gone: int)
     `time`. The running jobs whose limits end by `gone` do not count."""
     blocks, most_kept = site.blocks[node.first_block : node.last_block], 0
     for each in blocks:
-        if each.start >= time + job.limit:
+        if each.start >= time + job.span:
             break
         moment, kept = max(time, each.start), 0
         for block in blocks:
@@ -129,12 +129,12 @@ def open_from(site: Site, job: Any, number: int, time: int) -> int:
         return NEVER
     while True:
         link = node.first_claim
-        while link != NONE and site.claims[at(link)].start <= time + job.limit:
+        while link != NONE and site.claims[at(link)].start <= time + job.span:
             time, link = max(time, site.claims[at(link)].end), site.claims[at(link)].next
         earliest = time
         for index in range(node.first_block, node.last_block):
             block = site.blocks[at(index)]
-            if block.start >= time + job.limit:
+            if block.start >= time + job.span:
                 break
             if not block.cpus and _hinders(site, job, block):
                 time = max(time, block.end)
@@ -213,7 +213,7 @@ def memory_of(job: Any, node: Any, cpus: int) -> int:
 def occupy(site: Site, number: int) -> None:
     job = site.jobs[number]
     for share in site.shares[job.first_share : job.first_share + job.shares]:
-        node, end = site.nodes[share.node], job.start + job.limit
+        node, end = site.nodes[share.node], job.due
         place = node.first_hold + node.holds
         while place > node.first_hold and site.holds[place - 1].end > end:
             site.holds[place] = site.holds[place - 1]

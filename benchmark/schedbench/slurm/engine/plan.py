@@ -109,7 +109,7 @@ def _find_openings(site: Site, job: Any, time: int) -> None:
     now, (first, last) = site.state[0].now, site.spans[job.choices]
     ready, opens = site.ready[_ready_row(site, job), first:last], site.opens[first:last]
     starts, ends = site.outline[FIRST_START, first:last], site.outline[LAST_END, first:last]
-    gaps, limit, unsure = site.outline[WIDEST_GAP, first:last], _small(job.limit), _small(0)
+    gaps, limit, unsure = site.outline[WIDEST_GAP, first:last], _small(job.span), _small(0)
     never = _small(site.rules.bf_window + 1)
     for index in range(len(opens)):
         soon = max(ready[index] - now, ready[index] > 0, time - now)  # A job may outlast its limit.

@@ -45,7 +45,7 @@ def preempt(site: Site, job: Any) -> int:
 def _candidates(site: Site, job: Any) -> int:
     """List the running jobs that it may preempt, in the order in which to take them."""
     state, count = site.state[0], 0
-    for entry in site.by_limit[: state.running]:
+    for entry in site.by_due[: state.running]:
         number = heap.ordinal_of(entry)
         other = site.jobs[number]
         victim, may = site.victims[other.victim], site.may_preempt[job.victim, other.victim]

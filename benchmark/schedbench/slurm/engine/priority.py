@@ -1,10 +1,9 @@
-"""The order of the queue: usage, fair share, and Slurm's priority or a policy's score."""
+"""The order of the queue: usage, fair share, Slurm's priority, and a method's SiteFactor."""
 
 import math
 from typing import Any
 
-from schedbench.core.views import Job, Machine, NonsenseError, Policy
-from schedbench.kernels import draws
+from schedbench.kernels.hooks import call_at
 from schedbench.kernels.jit import inlined, piece
 from schedbench.slurm.engine.limits import BILLING
 from schedbench.slurm.engine.state import Site
@@ -89,7 +88,8 @@ def _score(site: Site, job: Any) -> float:
     rules = site.rules
     age = min(1.0, (site.state[0].now - job.accrues) / rules.max_age) if rules.max_age else 1.0
     fair_share = rules.fair_share_weight * site.associations[job.association].factor
-    return -max(1.0, math.floor(job.standing + rules.age_weight * age + fair_share))
+    own = math.floor(job.standing + rules.age_weight * age + fair_share)
+    return -max(1.0, own + site.steering.factors[job.head])
 
 
 @inlined
@@ -118,35 +118,6 @@ def rescore(site: Site) -> None:
     _sort(site)
 
 
-@piece
-def ask_policy(site: Site, policy: Policy, cpus: int) -> None:
-    state = site.state[0]
-    now, free = int(max(1, state.now)), int(cpus - state.busy_cpus)
-    machine = Machine(now, int(cpus), free, int(state.waiting), int(state.running))
-    for number in site.queue[: state.waiting]:
-        job = site.jobs[number]
-        facts = Job(
-            submit=int(max(1, job.eligible)),
-            wait=int(state.now - job.eligible),
-            estimate=int(job.limit),
-            width=int(job.cpus),
-            user=job.user,
-            ticket=draws.draw(0, draws.TICKETS, number),
-            position=number,
-            id=job.id,
-            request=int(job.limit),
-            group=job.group,
-            executable=-1,
-            memory=job.cpu_memory + job.node_memory // job.least,  # for each CPU, as in SWF
-            queue=job.partition,
-        )
-        job.score = policy(facts, machine)
-        if math.isnan(job.score):
-            state.culprit = number
-            raise NonsenseError("policy")
-    _sort(site)
-
-
 @inlined
 def _sort(site: Site) -> None:
     """Shell's sort, which needs no memory and is quick on a queue that is nearly in order."""
@@ -160,3 +131,15 @@ def _sort(site: Site) -> None:
                 queue[place], place = queue[place - gap], place - gap
             queue[place] = number
         gap //= 3
+
+
+@piece
+def tell(site: Site, kind: int, head: int, time: int) -> int:
+    """Give a method the news. It answers with an arriving job's estimate, or with how many
+    SiteFactors it has changed in a round."""
+    if not site.steering.hook:
+        return 0
+    news = site.steering.news[0]
+    news.kind, news.job, news.now = kind, head, time
+    news.since, news.free = min(time, site.jobs[head].eligible), site.state[0].free_cpus
+    return int(call_at(site.steering.hook, site.steering.listener, 0))

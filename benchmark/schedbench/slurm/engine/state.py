@@ -1,10 +1,10 @@
 """Everything that a replay knows, as a named tuple of arrays. Memory is in KB."""
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from schedbench.arrays import Floats, Ints, Records
-from schedbench.kernels.layout import record
+from schedbench.kernels.layout import NEVER, record
 
 ALL_MEMORY = 2**52  # A job asks this for all of a node's, and a node has it if none is set.
 BITS = 32  # in each word of a set of nodes
@@ -64,7 +64,6 @@ class SlurmRules(NamedTuple):
     dampening: float
     max_tres: bool  # Billing takes the largest of its terms.
     adds_gres: bool  # It then adds the GPUs' terms to that.
-    own_priority: bool  # A policy's score takes the place of Slurm's priority.
     accrue_always: bool
     requeue_delay: int
     preempt_pause: int  # after a job has picked victims, before it may pick more
@@ -77,6 +76,7 @@ class SlurmRules(NamedTuple):
 
 JOB = record(
     "eligible accrues run limit cancel "  # `cancel` is NEVER for a job that ran
+    "soft span due "  # its TimeMin; the time that it is being planned with; its expected end
     "cpus nodes exclusive cpu_memory node_memory "  # `nodes` is 0 if it may spread
     "least gpus "  # CPUs and GPUs that each of its nodes must give it
     "more_gpus "  # It takes these too, wherever its nodes have them.
@@ -95,8 +95,7 @@ JOB = record(
     "head twin "  # A job has a row in each of its partitions: the first, and the next in a ring.
     "victim preempts "  # its row of `victims`, and whether it may preempt any job
     "submitted "
-    "cause since next_look main_cause main_seconds stretch tally "  # see jobs.py
-    "user group id",  # for a policy
+    "cause since next_look main_cause main_seconds stretch tally",  # see jobs.py
     # `standing` is the fixed part of its priority. Below `threshold` it holds no job back.
     "standing score threshold usage_factor "
     "own_factor",  # by which its own minutes count as it is tested against a limit on them
@@ -137,14 +136,26 @@ ASSOCIATION = record(
     "share norm_share rate fresh usage total standing factor",  # `share` is of its siblings'
 )
 STATE = record(
-    "now arrived waiting running left endings edges shares passes users busy_cpus "
-    "next_calc next_full next_poll last_poll next_backfill changed culprit "
+    "now arrived waiting running left endings edges shares passes users free_cpus "
+    "next_calc next_full next_poll last_poll next_backfill next_round changed "
     "claims blocks splits changes released sleepers opening"
 )
 
 
+class Steering(NamedTuple):
+    """A method from outside Slurm. It hears of every job, and may set SiteFactor and TimeMin."""
+
+    news: Records  # one NEWS
+    factors: Ints  # by head
+    hook: int = 0  # The address of a kernel that takes `listener`, or 0 with no such method.
+    listener: Any = 0
+    period: int = NEVER  # between its rounds
+    predicts: bool = False
+
+
 class Site(NamedTuple):
     rules: SlurmRules
+    steering: Steering
     state: Records  # one STATE
     jobs: Records
     lives: Records
@@ -154,7 +165,7 @@ class Site(NamedTuple):
     released: Ints  # a heap of those that a gate or a requeue lets in
     queue: Ints  # the waiting jobs, in order
     endings: Ints  # a heap of ends and cancellations
-    by_limit: Ints  # the running jobs, packed as on a heap and sorted by when their limits end
+    by_due: Ints  # the running jobs, packed as on a heap and sorted by when they are due
     shares: Records  # of every job that has started
     # Workflows and preemption:
     link_bounds: Ints
