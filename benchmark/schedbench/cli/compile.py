@@ -13,6 +13,8 @@ from schedbench.errors import SchedbenchError, check_choice
 from schedbench.learning.references import window_references
 from schedbench.placement.methods import compile_methods
 from schedbench.slurm import replaying
+from schedbench.steering.method import SiteMethod
+from schedbench.steering.ranking import compile_ranking
 from schedbench.storage import cache_dir
 from schedbench.traces.loading import load_trace
 from schedbench.traces.synthetic import SYNTHETIC
@@ -27,10 +29,16 @@ def _environments() -> None:
     env.step(0)
 
 
+def _steering() -> None:
+    replaying.compile_engine(method := SiteMethod.of({"policy": "learned"}))
+    compile_ranking(method.scheduler)
+
+
 PARTS = {
     "batch": compiling.compile_engine,
     "protocols": compiling.compile_protocols,
     "site": replaying.compile_engine,
+    "steering": _steering,
     "environments": _environments,
     "placement": compile_methods,
     "dispatch": run.compile_engine,

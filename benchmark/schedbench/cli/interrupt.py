@@ -41,3 +41,18 @@ def _wait(listening: socket.socket) -> None:
                 remove_unfinished()
                 os.write(2, f"{_SHOW_CURSOR * sys.stderr.isatty()}\nInterrupted.\n".encode())
                 os._exit(128 + signal.SIGINT)
+
+
+@contextmanager
+def unwinding() -> Iterator[None]:
+    """For a command that has something to undo: every signal to stop is a KeyboardInterrupt."""
+    stops = [signal.SIGINT, signal.SIGTERM, signal.SIGQUIT]
+    stops += [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]  # nohup
+    wakeup = signal.set_wakeup_fd(-1)
+    earlier = {each: signal.signal(each, signal.default_int_handler) for each in stops}
+    try:
+        yield
+    finally:
+        for each, handler in earlier.items():
+            signal.signal(each, handler)
+        signal.set_wakeup_fd(wakeup)

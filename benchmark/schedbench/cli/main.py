@@ -22,6 +22,7 @@ COMMANDS = {
     **{name: f"{name}:command" for name in ("explain", "bench")},
     "what-if": "what_if:command",
     **{name: f"site:{name.replace('-', '_')}" for name in ("replay", "forecast", "export-site")},
+    "steer": "steer:command",
     "train": "train:command",
     **{name: f"traces:{name}" for name in ("traces", "summary", "convert")},
     **{name: f"{name}:command" for name in ("place", "dispatch", "compile")},
