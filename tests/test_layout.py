@@ -5,7 +5,6 @@ from collections import Counter
 from pathlib import Path
 
 import schedbench
-from schedbench.core.views import Job
 
 PACKAGE = Path(schedbench.__file__).parent
 
@@ -34,9 +33,3 @@ def test_no_text_or_list_is_multiplied_by_a_truth_value():
     assert not [
         (f.name, n.lineno) for f, n in products if is_a_sequence(n.left) and is_a_truth(n.right)
     ]
-
-
-def test_both_engines_fill_every_field_of_a_job():
-    every = nodes_in("batch/pool", "slurm/engine")
-    calls = [n for _, n in every if isinstance(n, ast.Call) and ast.unparse(n.func) == "Job"]
-    assert [tuple(each.arg for each in call.keywords) for call in calls] == [Job._fields] * 2

@@ -25,8 +25,7 @@ def suits(site, job, node):
     )
 
 
-def reserved_cores(site, job, node, time):
-    end = time + 60 * job.minutes
+def reserved_cores(site, node, time, end):
     return sum(cpus for n, a, b, cpus in site.cores if n is node and a < end and time < b)
 
 
@@ -106,6 +105,8 @@ class SlowSlurm:
                 self.queue.append(job := future.pop(0))
                 self.priority[job] = self.priority_of(job)
                 poll, changed = max(self.now, last_poll + self.option["batch_sched_delay"]), True
+            if self.steer():
+                poll, changed = max(self.now, last_poll + self.option["batch_sched_delay"]), True
             self.queue.sort(key=self.place_of)
             depth = self.option["default_queue_depth"] + 1 if ended or poll == self.now else 0
             last_poll = self.now if poll == self.now else last_poll
@@ -124,6 +125,9 @@ class SlowSlurm:
                 self.fresh[job.user] += sum(shares.values())
 
     # Priority
+
+    def steer(self):
+        """Nothing updates a job here. See slow_steering.py."""
 
     def recalculate(self):
         for user in {*self.usage, *self.fresh}:
@@ -162,11 +166,14 @@ class SlowSlurm:
 
     # Nodes
 
+    def span(self, job):
+        return 60 * job.minutes
+
     def expected_end(self, job):
         return self.starts[job] + 60 * job.minutes
 
     def is_open(self, job, node, time):
-        end = time + 60 * job.minutes
+        end = time + self.span(job)
         return (
             suits(self.site, job, node)
             and node not in self.withdrawn
@@ -185,7 +192,11 @@ class SlowSlurm:
         for node in (each for each in self.nodes if self.is_open(job, each, time)):
             here = {o: self.running[o][node.name] for o in staying if node.name in self.running[o]}
             memory = node.memory - sum(other.memory * cpus for other, cpus in here.items())
-            cpus = node.cpus - sum(here.values()) - reserved_cores(self.site, job, node, time)
+            cpus = (
+                node.cpus
+                - sum(here.values())
+                - reserved_cores(self.site, node, time, time + self.span(job))
+            )
             if job.exclusive and cpus < node.cpus:
                 continue
             cpus = min(cpus, memory // job.memory if job.memory else 99)
@@ -270,7 +281,7 @@ class SlowSlurm:
             if time is None or self.is_limited(job, shares := self.choose(job, time)):
                 continue
             start, end = (
-                t - (t - self.site.jobs[0].submit) % step for t in (time, time + 60 * job.minutes)
+                t - (t - self.site.jobs[0].submit) % step for t in (time, time + self.span(job))
             )
             if time == self.now:
                 self.start(job, shares)

@@ -225,7 +225,7 @@ def test_a_users_waits_agree_with_the_replay(cli, tmp_path):
     assert all(sum(each["why"].values()) == each["wait"] for each in answer["jobs"])
     assert "hana" not in result.out + (tmp_path / "a.md").read_text()
     assert "Did you mean hana?" in cli("explain", site, "--user=hanna").err
-    assert "--backfill is for a log" in cli("explain", site, "--backfill=none").err
+    assert "jobs is for a log" in cli("explain", site, "--jobs=9").err
 
 
 def test_a_jobs_file_names_the_columns_that_it_lacks(tmp_path):

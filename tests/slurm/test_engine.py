@@ -5,10 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from schedbench import simulate
+from schedbench.steering.method import SiteMethod
 from tests.batch.made_up import trace_of, traces
 from tests.slurm.made_up import AT_ONCE, Job, MadeUp, Node, busy_site, replayed
 from tests.slurm.slow_lender import Life, SlowLender, check_lives, lending_site, lives_in
 from tests.slurm.slow_slurm import SlowSlurm, check
+from tests.slurm.slow_steering import SlowSteering
 
 
 @pytest.fixture(scope="module")
@@ -24,6 +26,28 @@ def test_it_is_the_slow_slurm_and_breaks_no_rule(folder, seed):
 
     check(site, results)
     assert results == SlowSlurm(site).run()
+
+
+def by_wait_and_crowd(job, machine):
+    return job.estimate * job.width / (60 + job.wait) + job.width % (
+        machine.waiting + machine.running
+    )
+
+
+def a_part_of_the_request(job):
+    return job.request * (job.width % 4) // 4
+
+
+@pytest.mark.parametrize("seed", range(36))
+def test_a_policy_and_a_predictor_act_as_in_the_slow_slurm(folder, seed):
+    policy = by_wait_and_crowd if seed % 3 else None
+    predict, period = a_part_of_the_request if seed % 3 < 2 else None, (60, 120)[seed % 2]
+    site = busy_site(seed)
+
+    method = SiteMethod.of({"policy": policy, "estimates": predict, "period": period})
+    results = replayed(site.write(folder), method)
+
+    assert results == SlowSteering(site, policy, predict, period).run()
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -54,13 +78,9 @@ def test_the_checker_sees_an_overfilled_node_and_a_broken_limit():
         check(site, [(0, {"a": 2}), (0, {"b": 2})])
 
 
-def by_wait_and_room(job, machine):
-    return job.estimate * job.width / (60 + job.wait) + machine.free * job.width
-
-
 @settings(max_examples=40)
-@given(traces(), st.sampled_from(["fcfs", "sjf", "f1", "wfp3", by_wait_and_room]), st.booleans())
-def test_a_site_that_is_one_pool_has_the_pool_engines_starts(folder, trace, policy, backfills):
+@given(traces(), st.booleans())
+def test_a_site_that_is_one_pool_has_the_pool_engines_starts(folder, trace, backfills):
     """Jobs spread over many nodes, or else share one. A claim then closes it, as `shadow` does."""
     minutes, submit = -(-trace.estimate // 60), trace.submit - trace.submit[0]
     rows = zip(
@@ -74,13 +94,12 @@ def test_a_site_that_is_one_pool_has_the_pool_engines_starts(folder, trace, poli
         if backfills
         else [Node(f"n{n}", 2) for n in range(trace.procs // 2)]
     )
-    policy = "fcfs" if backfills else policy
     conf = f"SchedulerParameters={AT_ONCE},sched_interval=2000000000,"
     conf += "bf_job_part_count_reserve=1,bf_window=43200"
     conf += "\nPriorityCalcPeriod=9000-0" + "\nSchedulerType=sched/builtin" * (not backfills)
     pool = trace_of([(j.submit, j.run, j.cpus, 60 * j.minutes) for j in jobs], trace.procs)
 
-    results = replayed(MadeUp(nodes, jobs, conf=conf).write(folder), policy)
+    results = replayed(MadeUp(nodes, jobs, conf=conf).write(folder))
 
-    expected = simulate(pool, policy, "shadow" if backfills else "none")
+    expected = simulate(pool, "fcfs", "shadow" if backfills else "none")
     assert [start for start, _ in results] == expected.start.tolist()

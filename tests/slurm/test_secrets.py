@@ -114,7 +114,7 @@ def test_what_slurm_complains_of_is_not_repeated(cli, command):
     said = "error: Parse error: JobCompPass=hunter2. Unable to process configuration file"
     Path("bin", command).write_text(f"#!/bin/sh\necho '{said}' >&2; exit 1\n")
     result = cli("export-site", "out", ALL_THE_TIME)
-    assert f"{command} failed, so nothing was written (Unable to process" in result.err
+    assert f"{command} failed, so nothing was written (unable to process" in result.err
     assert SECRET not in result.err
 
 

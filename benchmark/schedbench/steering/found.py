@@ -8,7 +8,7 @@ from pathlib import Path
 
 import platformdirs
 
-from schedbench.errors import SchedbenchError
+from schedbench.errors import SchedbenchError, too_new
 from schedbench.storage import write_together, writing
 
 VERSION = 1
@@ -31,7 +31,7 @@ class Found:
                 f"{path} is not a file that steer wrote. Name another with --state."
             ) from None
         if version != VERSION:
-            raise SchedbenchError(f"{path} has format version {version}. Upgrade schedbench.")
+            raise too_new(path, version, VERSION)
         if owner != cluster:
             raise SchedbenchError(f"{path} is of the cluster {owner}, and this is {cluster}.")
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+from schedbench.batch import lookahead
 from schedbench.batch.by_job import is_array
 from schedbench.batch.following import pool_of
 from schedbench.batch.methods import loaded, scheduler_of
@@ -30,12 +31,12 @@ PERIOD, RATE = 60, 5  # seconds between rounds, and the most updates in a second
 _PACE = {"period": DAY, "rate": 1000}  # the most of each
 _OWN_BACKFILL = "no hook replaces Slurm's backfill"
 _CANNOT = {
-    "backfill": f"{_OWN_BACKFILL}. To turn that off, vary SchedulerType=sched/builtin",
+    "backfill": f"{_OWN_BACKFILL}, though SchedulerType=sched/builtin turns it off",
     "backfill_order": "Slurm's backfill tries jobs in the order of their priority",
     "selection": "Slurm commits to no job, and plans afresh in every cycle",
-    "reservations": f"{_OWN_BACKFILL}. The nearest setting is bf_job_part_count_reserve",
-    "depth": f"{_OWN_BACKFILL}. The nearest setting is bf_max_job_test",
-    "horizon": f"{_OWN_BACKFILL}. The nearest setting is bf_window",
+    "reservations": f"{_OWN_BACKFILL}, and the nearest setting is bf_job_part_count_reserve",
+    "depth": f"{_OWN_BACKFILL}, and the nearest setting is bf_max_job_test",
+    "horizon": f"{_OWN_BACKFILL}, and the nearest setting is bf_window",
     "correction": "Slurm has its own rule for a job that outlives its TimeMin",
     "noise": "no real scheduler knows the true run times",
     "warm_start": "a site begins with the jobs that really ran then",
@@ -73,7 +74,7 @@ class SiteMethod:
         for name, value in pace.items():
             check_count(name, value, 1, _PACE[name])
         options = {name: value for name, value in given.items() if name not in _PACE}
-        _check(options, folder)
+        check_deployable(options, folder)
         if options.get("algorithm") and options.get("policy") == SLURMS_OWN:
             del options["policy"]
         elif not options.get("algorithm"):
@@ -86,12 +87,6 @@ class SiteMethod:
             )
         scheduler = replace(trained, **{name: getattr(Scheduler, name) for name in _CANNOT})
         scheduler = loaded(scheduler.under("standard"), _ONE_JOB, folder)
-        if scheduler.algorithm and not lookahead_scorer(scheduler.algorithm):
-            raise _refusal(
-                f"the whole scheduler {Scheduler(algorithm=options['algorithm']).id}",
-                "it starts and holds jobs itself, and Slurm can only be given an order. Write "
-                "that order as a policy",
-            )
         if not callable(scheduler.policy):
             scorer_for(scheduler.policy, "standard")
         return cls(given, scheduler, **pace)
@@ -173,7 +168,8 @@ def _usual_values(name: str) -> tuple[Any, Any]:
     return getattr(Scheduler, name), getattr(_USUAL, name)
 
 
-def _check(options: Mapping[str, Any], folder: Path) -> None:
+def check_deployable(options: Mapping[str, Any], folder: Path) -> None:
+    """This runs none of the user's code."""
     if unknown := options.keys() - _TAKEN - {*_CANNOT}:
         names = ", ".join(sorted({*_TAKEN, *_PACE}))
         raise SchedbenchError(f"{min(unknown)} is for a log. A method on a site takes: {names}.")
@@ -188,10 +184,14 @@ def _check(options: Mapping[str, Any], folder: Path) -> None:
     if estimates in ("exact", "noisy"):
         raise _refusal(f"{estimates} estimates", _CANNOT["noise"])
     if isinstance(policy := options.get("policy"), Multifactor):
-        raise SchedbenchError(
-            "A site has weights of its own. Vary those, as in PriorityWeightAge=5000."
+        raise _refusal("these weights", "a site has its own, such as PriorityWeightAge")
+    algorithm = options.get("algorithm")
+    if algorithm and algorithm != lookahead.NAME and not lookahead_scorer(algorithm):
+        raise _refusal(
+            f"the whole scheduler {Scheduler(algorithm=algorithm).id}",
+            "it starts and holds jobs itself, and Slurm can only be given an order",
         )
-    model = load_model(file) if (file := model_file_of(policy, folder)) else None
+    model = load_model(file) if (file := model_file_of(policy, folder)) and file.exists() else None
     if model and not same_loop(model.protocol, "standard"):
         raise _refusal(
             str(policy),

@@ -130,12 +130,12 @@ def correct_overruns(site: Site) -> None:
     now, count = site.state[0].now, 0
     for entry in site.by_due[: site.state[0].running]:
         job = site.jobs[heap.ordinal_of(entry)]
-        if job.start + job.soft < now < job.start + job.limit:
+        if job.start + job.soft < now and job.due != job.start + job.limit:
             site.candidates[count], count = heap.ordinal_of(entry), count + 1
     for number in site.candidates[:count]:
         job = site.jobs[number]
         _let_go(site, number)
-        job.due = now + (job.start + job.limit - now) // 2
+        job.due = min(job.start + job.limit, now + (job.start + job.limit - now) // 2)
         _hold(site, number, site.state[0].running - 1)
 
 
