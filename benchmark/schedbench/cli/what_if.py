@@ -39,11 +39,11 @@ def command(
             metavar="NAME=A,B",
             help="Values to try; repeat it to try every combination. On a site: Slurm's own names, "
             "such as PriorityWeightAge=0,5000 or bf_window=2880, and qos.normal.MaxJobsPU=20, "
-            "partition.gpu.Nodes=+2, limits=200%, policy=my.py:score, load=120%. For a log: "
-            "age=0,1000, job_size, fair_share, max_age=7-0, half_life=14-0, favor_small=yes, "
-            "backfill=none, reservations=1,all, depth=50,all, bf_window=2880, procs=1024,125%, "
-            "load=120%. Any option of `simulate` works too. By default, a few values of each in "
-            "turn.",
+            "partition.gpu.Nodes=+2, limits=200%, policy=learned, estimates=history, load=120%. "
+            "For a log: age=0,1000, job_size, fair_share, max_age=7-0, half_life=14-0, "
+            "favor_small=yes, backfill=none, reservations=1,all, depth=50,all, bf_window=2880, "
+            "procs=1024,125%, load=120%. Any option of `simulate` works too. By default, a few "
+            "values of each in turn.",
         ),
     ] = None,
     separately: Annotated[

@@ -35,28 +35,28 @@ class Setting:
     procs: int
     load: float = 1.0  # how many times as fast as in the log the jobs arrive
     scheduler: Scheduler = _SLURMS
+    policy: str = "multifactor"  # Any other takes the place of the weights in `scheduler`.
 
     @property
     def config(self) -> Scheduler:
         """What only easy has is kept in `scheduler`, for when backfill is varied."""
-        easy = self.scheduler.backfill == "easy"
-        return (
-            self.scheduler
-            if easy
-            else replace(self.scheduler, reservations=1, depth=None, horizon=None)
-        )
+        own = self.scheduler
+        own = own if self.policy == Setting.policy else replace(own, policy=self.policy)
+        easy = own.backfill == "easy"
+        return own if easy else replace(own, reservations=1, depth=None, horizon=None)
 
     @property
     def values(self) -> Changes:
         own = self.scheduler
         backfill = {name: getattr(own, name) for name in ("backfill", *_OF_EASY)}
         options = {k: "all" if v is None else v for k, v in (backfill | own.changes).items()}
+        options |= {} if self.policy == Setting.policy else {"policy": self.policy}
         return vars(own.policy) | options | {"procs": self.procs, "load": self.load}
 
     def changed(self, changes: Changes) -> "Setting":
         weights, options, rest = (
             {name: value for name, value in changes.items() if name in names}
-            for names in (vars(_SLURMS.policy), OPTIONS, ("procs", "load"))
+            for names in (vars(_SLURMS.policy), OPTIONS, ("procs", "load", "policy"))
         )
         policy = Multifactor(**vars(self.scheduler.policy) | weights)
         return replace(self, **rest, scheduler=replace(self.scheduler, policy=policy, **options))
@@ -64,7 +64,9 @@ class Setting:
     def differences(self, base: "Setting | None") -> Changes:
         others = base.values if base else {}
         back_to_usual = {
-            name: getattr(Scheduler, name) for name in others if name not in self.values
+            name: getattr(Setting if name == "policy" else Scheduler, name)
+            for name in others
+            if name not in self.values
         }
         return {
             name: value
@@ -83,7 +85,7 @@ class Setting:
 def parse_option(name: str, text: str, procs: int = 0) -> Any:
     """Read the value of a scheduler's option, of `load` or of `procs`, which may be a percentage
     of the given `procs`."""
-    if name in OPTIONS and OPTIONS[name].own and names_file(text):
+    if (name == "policy" or (name in OPTIONS and OPTIONS[name].own)) and names_file(text):
         return text
     try:
         if name == "procs" and "%" in text:
@@ -136,6 +138,7 @@ def _spell_duration(seconds: int) -> str:
 
 PARSERS: dict[str, Callable[[str], Any]] = {
     **{name: _option_parser(name) for name in OPTIONS},
+    "policy": one_of({name: name for name in POLICY_NAMES}),
     "procs": whole(1, MAX_PROCS),
     "load": percentage,
 }
