@@ -248,6 +248,34 @@ sites:
       - suites/sites/M-live4
       - suites/sites/M-live5
 
+# The leaderboard's entries on sites, as Slurm could run them. Each site here has other jobs.
+carry_over:
+  sites:
+    - suites/sites/A-default
+    - suites/sites/B
+    - suites/sites/C
+    - suites/sites/D
+    - suites/sites/E
+    - suites/sites/F
+    - suites/sites/G
+    - suites/sites/H
+    - suites/sites/M
+    - suites/sites/P
+    - suites/sites/Q
+    - suites/sites/W
+  entries:  # Slurm has no backfill order, so the leaderboard's predictors run here without theirs.
+    - {name: "EASY++'s predictor", policy: multifactor, estimates: history}
+    - {name: "SC15's predictor", policy: multifactor, estimates: gaussier}
+  real_runs:
+    - site: B
+      policy: learned
+      steered: [suites/sites/B-steer-1, suites/sites/B-steer-2]
+      unsteered: [suites/sites/B-plain-1, suites/sites/B-plain-2]
+    - site: C
+      policy: learned
+      steered: [suites/sites/C-steer-1, suites/sites/C-steer-2]
+      unsteered: [suites/sites/C-plain-1, suites/sites/C-plain-2]
+
 # Dispatch over clusters that each have several resources. See docs/dispatch.md.
 dispatch:
   shapes: [3x2, 3x4, 6x2]  # clusters x resources

@@ -31,6 +31,7 @@ class Experiment:
     suites: Mapping[str, Callable[..., Iterable[Case]]]  # from the study and the section
     question: str
     chapter: Callable[[list[Result]], Part | None]  # from the results of its suites
+    draws_on: Sequence[str] = ()  # other suites, whose results the chapter gets too
     place: int = 100  # on the front page
     stages: Mapping[str, Callable[..., None]] = field(default_factory=dict)  # of the pipeline
     traces: Callable[[Any], Iterable[str]] = lambda _: ()  # that its section names

@@ -79,7 +79,11 @@ def _same(drawing: Drawing, earlier: Drawing | str) -> bool:
 def _chapters(results: Iterable[Result]) -> Chapters:
     results = sorted(results, key=lambda result: result.key)
     owned = [(each, [r for r in results if r.suite in each.suites]) for each in experiments()]
-    return [(each, part) for each, own in owned if own and (part := each.chapter(own))]
+    return [
+        (each, part)
+        for each, own in owned
+        if own and (part := each.chapter(own + [r for r in results if r.suite in each.draws_on]))
+    ]
 
 
 def _files(results: Results, unrecorded: int) -> dict[str, str | Drawing]:

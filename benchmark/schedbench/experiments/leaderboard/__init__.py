@@ -38,6 +38,10 @@ class Entry(NamedEntry):
     def label(self) -> str:
         return self.name or self.scheduler.label + (", untrained" if self.untrained else "")
 
+    @property
+    def group(self) -> str:
+        return self.scheduler.id + ("-untrained" if self.untrained else "")
+
     @model_validator(mode="after")
     def _allowed(self) -> Self:
         rules.check_entry(self.scheduler)
@@ -69,13 +73,13 @@ def cases(study: Study, params: Params) -> Iterator[Case]:
         for entry in entries:
             told = {"name": entry.label, "credit": entry.credit, "untrained": entry.untrained}
             yield case(
-                group=entry.scheduler.id + ("-untrained" if entry.untrained else ""),
+                group=entry.group,
                 id=f"{entry.label}/{log}",
                 config=about | told | {"scheduler": entry.scheduler.described},
                 inputs=partial(_inputs, study, log, entry),
                 measure=_measure,
                 model=model_file_of(entry.scheduler.policy, study.root),
-                band=_band,
+                band=quality_band,
                 shown=hashed_files(study, log, entry.scheduler),
                 in_python=entry.scheduler.in_python,
             )
@@ -119,7 +123,7 @@ def _slowdown(test: Trace, scheduler: Scheduler) -> float:
     return fmean(run(replicate_of(test, seed), scheduler).metrics.mean_bsld for seed in _SEEDS)
 
 
-def _band(values: Values) -> Band:
+def quality_band(values: Values) -> Band:
     held = ("mean_bsld", "max_wait") if WEIGHTS in values else ()
     return {name: (None, values[name] * (1 + QUALITY_BAND)) for name in held}
 

@@ -43,7 +43,7 @@ def cases(study: Study, params: Params) -> Iterator[Case]:
             group="replays",
             id=PurePath(path).name,
             config={"site": PurePath(path).name},
-            inputs=partial(_read, study.root / path),
+            inputs=partial(read_site, study.root / path),
             measure=_replay,
         )
     for base, changed in params.predictions.items():
@@ -87,7 +87,7 @@ def _found(path: Path) -> Path:
     return path
 
 
-def _read(path: Path) -> tuple[SiteFolder]:
+def read_site(path: Path) -> tuple[SiteFolder]:
     site = load_site(_found(path))
     run(SiteModel(site.config, site.jobs.only_first()))  # Compiling is no part of a case's time.
     return (site,)
@@ -95,7 +95,7 @@ def _read(path: Path) -> tuple[SiteFolder]:
 
 def _with_change(base: Path, changed: Path) -> tuple[SiteFolder, Config, SiteJobs]:
     """The same jobs, in the changed site's configuration; and the jobs as they really ran there."""
-    (site,), (other,) = _read(base), _read(changed)
+    (site,), (other,) = read_site(base), read_site(changed)
     return site, replace(other.config, absences=site.config.absences), other.jobs
 
 
