@@ -11,6 +11,7 @@ import pytest
 
 from schedbench.traces.catalogue import catalogue
 from tests.slurm.fake_slurm import put_on_path
+from tests.steering.test_steer import put_cluster_on_path
 from tests.traces.samples import SLURM_QUIRKS
 
 ROOT = Path(__file__).parents[1]
@@ -81,6 +82,14 @@ def test_an_administrators_site_and_log_end_up_in_reports(follow, tmp_path, monk
     figures = re.findall(r"!\[.*\]\((.*)\)", page)
     assert len(figures) == 3
     assert all(Path(name).is_file() for name in figures)
+
+
+def test_a_policy_is_tried_on_a_site_and_then_on_a_cluster(follow, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "suites/sites/C", "site")
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    put_cluster_on_path(tmp_path, monkeypatch)
+    follow("docs/steering.md")
+    assert "sprio" in Path("calls").read_text()
 
 
 @pytest.mark.parametrize("page", ["learning", "placement", "dispatch", "logs", "python"])
