@@ -19,12 +19,21 @@ if Path("down").exists():
 def row(job):
     began = [now - job["age"], "N/A", "N/A"]
     began[1:] = began[1:] if job["state"] == "PENDING" else [now - 1, now + 99]
-    cells = job["id"], job["id"], job["name"], job["state"], job["user"], "lab", "main", *began
+    cells = (
+        job["id"],
+        job.get("array", job["id"]),
+        job["name"],
+        job["state"],
+        job["user"],
+        "lab",
+        "main",
+        *began,
+    )
     return "|".join(map(str, (*cells, f"{job['minutes']}:00", job["cpus"], "cpu=1,mem=8M", "")))
 
 
 def update(name, factor):
-    job = next(each for each in jobs if each["name"].replace("%2", "") == name)
+    job = next(each for each in jobs if each["name"] == name)
     if cluster.get("denied") or job.get("error"):
         sys.exit(job.get("error", f"Access/permission denied for job {name}"))
     job["factor"] = factor
@@ -33,7 +42,8 @@ def update(name, factor):
 
 
 if command == "squeue":
-    print(*map(row, jobs), sep="\n")
+    tasks = ({**job, "name": name} for job in jobs for name in job.get("tasks", [job["name"]]))
+    print(*map(row, tasks), sep="\n")
 elif command == "sprio":
     shown = (job for job in jobs if job["state"] == "PENDING" and not job.get("held"))
     print(*(f"{job['id']}|{job['factor']}|10 0 500 0 0 0 cpu=2" for job in shown), sep="\n")

@@ -14,7 +14,7 @@ import pytest
 CONFIG = {"ClusterName": "c", "PriorityType": "priority/multifactor", "PriorityWeightAge": 5000}
 STEER = "steer", "--state=found.json", "--rate=1000"
 BRIEFLY = *STEER, "--apply", "--period=1"
-BEFORE = {"1": 0, "2": 0, "3": 77, "4_[1-9%2]": 0, "5": 0, "6": 0}
+BEFORE = {"1": 0, "2": 0, "3": 77, "4_[1-9]": 0, "5": 0, "6": 0}
 
 
 def job(number, minutes, **more):
@@ -24,7 +24,11 @@ def job(number, minutes, **more):
 
 def write(**changes):
     jobs = [job(1, 5, state="RUNNING"), job(2, 30), job(3, 20, factor=77)]
-    jobs += [job(4, 40, name="4_[1-9%2]"), job(5, 1, held=True), job(6, 10)]
+    jobs += [
+        job(4, 40, name="4_[1-9]", tasks=[f"4_{n}" for n in range(1, 10)]),
+        job(5, 1, held=True),
+        job(6, 10),
+    ]
     cluster = {"config": CONFIG, "jobs": jobs} | changes
     Path("next.json").write_text(json.dumps(cluster))
     Path("next.json").replace("cluster.json")
@@ -197,6 +201,19 @@ def test_a_job_that_cannot_be_put_back_holds_up_no_other(cli):
 def test_an_operators_own_change_stands(cli):
     result = cli(*BRIEFLY, policy_that(f"if round == 2: {edit(2, factor=-9)}"), "--rounds=3")
     assert (result.code, factors()) == (0, BEFORE | {"3": -9})
+
+
+@pytest.mark.parametrize("round", [0, 2])
+def test_one_task_of_an_array_may_have_a_factor_of_its_own(cli, round):
+    write(
+        jobs=[
+            job(7, 5, name="4_1", array=4, factor=9 * (not round)),
+            job(2, 30),
+            job(4, 5, name="4_2"),
+        ]
+    )
+    result = cli(*BRIEFLY, policy_that(f"if round == {round}: {edit(0, factor=9)}"), "--rounds=3")
+    assert (result.code, factors()) == (0, {"4_1": 9, "2": 0, "4_2": 0})
 
 
 def test_a_policy_that_raises_ends_it_with_all_put_back(cli):

@@ -90,7 +90,7 @@ def _until(jobs: SiteJobs, now: int) -> SiteJobs:
     return replace(jobs, columns=jobs.columns | columns, window=(now, now))
 
 
-def tasks_in(job: str) -> list[range]:
+def _tasks_in(job: str) -> list[range]:
     """The tasks in an id such as 7_[3-90%4]."""
     listed = _TASKS.findall(job.partition("[")[2].partition("%")[0] + "]")
     return [range(int(a), int(b or a) + 1, int(step or 1)) for a, b, step in listed]
@@ -101,7 +101,7 @@ def _with_tasks(jobs: SiteJobs) -> SiteJobs:
     rows = np.flatnonzero(jobs.counted & jobs.having("JobID", r"_\[")).tolist()
     texts, counts, found = jobs.texts[:-1], np.ones(len(jobs), np.int64), {}
     for row in rows:
-        found[row] = tasks_in(jobs.texts[jobs["JobID"][row]])
+        found[row] = _tasks_in(jobs.texts[jobs["JobID"][row]])
         counts[row] = sum(map(len, found[row]))
     if (waiting := int(counts[jobs.counted].sum())) > MOST_WAITING:
         raise SchedbenchError(

@@ -12,7 +12,7 @@ from schedbench.slurm.commands import answer_of, controller_settings
 from schedbench.slurm.conf import Entry
 from schedbench.slurm.export_jobs import spelt_time
 from schedbench.slurm.hardware import YEAR
-from schedbench.slurm.present import tasks_in
+from schedbench.slurm.hosts import host_list
 from schedbench.slurm.resources import resources_in
 from schedbench.slurm.rules import values_of
 
@@ -46,7 +46,7 @@ class Listed(NamedTuple):
     limit: int
     cpus: int
     memory: int  # KB for each CPU
-    tasks: int
+    tasks: int = 1
 
     @property
     def is_over(self) -> bool:
@@ -100,9 +100,8 @@ def _rows(*command: str) -> list[list[str]]:
 
 def snapshot() -> Snapshot:
     columns = ",".join(f"{name}:|" for name in _OF_SQUEUE.split(","))
-    jobs = _listed(
-        "squeue", _rows("squeue", "--local", "--noconvert", "-ah", "-t", "all", "-O", columns)
-    )
+    command = "squeue", "--local", "--noconvert", "-ahr", "-t", "all", "-O", columns
+    jobs = _by_record(_listed("squeue", _rows(*command)))
     rows = _rows("sprio", "--local", "-h", "-o", f"%i|%S|{_OWN_FACTORS}")
     try:
         factors = {int(job): int(factor) for job, factor, _ in rows}
@@ -110,6 +109,20 @@ def snapshot() -> Snapshot:
         raise _unreadable("sprio") from None
     totals = (sum(map(float, re.findall(r"(?<![^ =])\d+", row[2]))) for row in rows)
     return Snapshot(int(time.time()), jobs, factors, max(totals, default=0), _machine())
+
+
+def _by_record(tasks: list[Listed]) -> list[Listed]:
+    """The tasks that Slurm keeps in one record have one id and one SiteFactor. By itself, squeue
+    would also join those that have records of their own."""
+    records: dict[int, list[Listed]] = {}
+    for task in tasks:
+        records.setdefault(task.id, []).append(task)
+    return [
+        own[0]._replace(name=host_list([each.name for each in own]), tasks=len(own))
+        if len(own) > 1
+        else own[0]
+        for own in records.values()
+    ]
 
 
 def history() -> list[Listed]:
@@ -160,7 +173,7 @@ def _job(number: str, family: str, name: str, state: str, *cells: str) -> Listed
     return Listed(
         id=int(number),
         family=int(family),
-        name=re.sub(r"%\d+", "", name),
+        name=name,
         waits=waits,
         user=user,
         account=account,
@@ -171,5 +184,4 @@ def _job(number: str, family: str, name: str, state: str, *cells: str) -> Listed
         limit=seconds or YEAR,
         cpus=width,
         memory=int(memory) or NONE,
-        tasks=max(1, sum(map(len, tasks_in(name)))),
     )

@@ -43,6 +43,7 @@ class Helm:
     def __init__(self, found: Found, apply: bool, rate: int, cure: str) -> None:
         self.found, self._apply, self._rate, self._cure = found, apply, rate, cure
         self.step, self._next_update = LEAST_STEP, 0.0
+        self._unanswered = False  # Such an update may yet be made.
         self._touched = {*found.factors}  # the jobs that an update may have reached
         self._yielded: set[int] = set()  # the jobs whose SiteFactor someone else has changed since
 
@@ -59,15 +60,20 @@ class Helm:
 
     def _catch_up(self, snapshot: Snapshot) -> None:
         """Forget the jobs that are gone, and leave alone those that someone else has changed."""
-        found, listed = self.found.factors, {job.family for job in snapshot.jobs if not job.is_over}
-        for job in snapshot.jobs:
-            factor = snapshot.factors.get(job.id, found.get(job.family))
-            if job.family in found and factor != found[job.family] and not _is_a_level(factor or 0):
-                note(f"Someone else has set the SiteFactor of job {job.name}, so it is left alone.")
-                self._yielded.add(job.family)
-        self._yielded &= listed
+        going = [job for job in snapshot.jobs if not job.is_over]
+        listed, found = {job.family for job in going}, self.found.factors
+        first = {j.family: snapshot.factors[j.id] for j in going if j.id in snapshot.factors}
+        for job in (each for each in going if each.id in snapshot.factors):
+            factor = snapshot.factors[job.id]
+            is_ours = job.family in found and _is_a_level(factor)
+            is_usual = factor == found.get(job.family, first[job.family])
+            if not (is_ours or is_usual or job.id in self._yielded):
+                with suppress(OSError):
+                    note(f"Someone else has set job {job.name}'s SiteFactor, so it is left alone.")
+                self._yielded.add(job.id)
+        self._yielded &= {job.id for job in going}
         self._touched &= listed
-        self.found.factors = {job: found[job] for job in found.keys() & listed - self._yielded}
+        self.found.factors = {job: found[job] for job in found.keys() & listed}
 
     def plan(self, snapshot: Snapshot, ranking: Ranking, budget: int) -> list[Update]:
         """The updates of one round, from the front of the queue on."""
@@ -79,11 +85,11 @@ class Helm:
         ]
         waiting.sort(key=lambda job: (job.eligible, job.family, job.tasks, job.id))
         scores, found = ranking.scores(snapshot, waiting), self.found.factors
-        scores[[job.family in self._yielded for job in waiting]] = np.nan
+        scores[[job.id in self._yielded for job in waiting]] = np.nan
         old = [snapshot.factors[job.id] for job in waiting]
         levels = np.zeros(len(waiting), np.int64)
         for place, (job, factor) in enumerate(zip(waiting, old, strict=True)):
-            if factor != found.get(job.family, factor):
+            if factor != found.get(job.family, factor) and job.id not in self._yielded:
                 levels[place] = NONE if factor % self.step else factor // self.step
         before = levels.copy()
         relevel(scores, levels, MOST_FACTOR // self.step, budget)
@@ -122,7 +128,13 @@ class Helm:
         self._catch_up(snapshot := controller.snapshot())
         found, failed = self.found.factors, set()
         ours = found.keys() & self._touched
-        jobs = [job for job in snapshot.jobs if job.family in ours and not job.is_over]
+        jobs = [
+            job
+            for job in snapshot.jobs
+            if job.family in ours
+            and not (job.is_over or job.id in self._yielded)
+            and (self._unanswered or snapshot.factors.get(job.id) != found[job.family])
+        ]
         verb = "Putting" if self._apply else "Nothing is changed. With --apply, this would put"
         with suppress(OSError):  # A terminal that has hung up must not stop this.
             note(f"{verb} back the SiteFactor of {counted(len(jobs), 'job')}.")
@@ -149,6 +161,7 @@ class Helm:
                 self._touched -= {family} if is_first else set()
                 raise SchedbenchError("Slurm lets only an operator set SiteFactor.") from None
             if error.cause in _SILENT:
+                self._unanswered = True
                 with suppress(OSError):
                     _log(update, " (no answer)")
                 raise
