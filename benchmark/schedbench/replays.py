@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from schedbench.batch.spec import PolicyLike
+from schedbench.errors import SchedbenchError
 from schedbench.plugins.files import files_named
 from schedbench.slurm.answers import SiteReplay, replay_of_site
 from schedbench.slurm.folder import SiteFolder, load_site
@@ -28,5 +29,7 @@ def replay(
             and `rate` of `steer`.
     """
     method = SiteMethod.of(given := {"policy": policy} | options)
+    if not method.steers and (idle := given.keys() & {"period", "rate"}):
+        raise SchedbenchError(f"{min(idle)} is the pace of a policy. Give a policy too.")
     site = site if isinstance(site, SiteFolder) else load_site(site)
     return replay_of_site(site, method, files_named(given.values()), phases, dask)

@@ -132,6 +132,13 @@ def test_what_slurm_could_not_do_is_refused(options, reason):
         schedbench.replay(SITES / "B", **options)
 
 
+def test_a_methods_effect_is_not_called_an_error():
+    answer = schedbench.replay(SITES / "A-default", "sjf", phases=1)
+    assert answer.mean_wait < 0.7 * answer.recorded_mean_wait
+    assert not answer.far_off
+    assert "far off" not in repr(answer)
+
+
 def test_an_order_takes_hold_only_in_a_round(tmp_path):
     """The rounds are at 0, 60 and so on. The short job comes after one, and waits for the next."""
 

@@ -65,7 +65,7 @@ def replay_document(replayed: Replayed, trust: Trust, names: SiteNames) -> Docum
         if share >= 0.1 or cause == shares[0][0]
     )
     blocks: list[Block] = [
-        (f"Here Slurm follows the method {method.label}. " if method else "")
+        (f"This replay runs the method {bold(method.label)}. " if method else "")
         + (
             f"In the replay, jobs wait mostly for {bold(main)}."
             if main
@@ -75,12 +75,13 @@ def replay_document(replayed: Replayed, trust: Trust, names: SiteNames) -> Docum
         *trust.summary,
         Heading("Why jobs wait"),
         *cause_blocks(result, names),
-        Heading("The replay against the record"),
+        Heading("What was replayed" if method else "The replay against the record"),
         *trust.details,
     ]
     document = Document(f"Replay: {site.name}", blocks, caveats=caveats_of(replayed))
     data = {
         "site": site.name,
+        "method": method.label if method else None,
         **{f"recorded_{name}": value for name, value in recorded_figures(jobs).items()},
         **(
             with_whole_figures(trust_data(replay), result, jobs, names)
@@ -88,6 +89,7 @@ def replay_document(replayed: Replayed, trust: Trust, names: SiteNames) -> Docum
             else {"correlation": None, "far_off": False}
         ),
         **figures_of(result, names),
+        **({"far_off": False} if method else {}),
         **names.key,
         "jobs": ran,
         "never_started": int(np.sum(~jobs.ran)),
@@ -129,17 +131,32 @@ def trust_of(replayed: Replayed, remarks: Remarks, names: SiteNames) -> Trust:
     lacking = lists["not_modelled"]
     more = f", and {len(lacking) - 1:,} more that the details list" if len(lacking) > 1 else ""
     summary = [
-        _closeness(replay) + (f" Not modelled: {lacking[0].rstrip('.')}{more}." if lacking else ""),
+        (_gain(result, replay) if result.variant.method else _closeness(replay))
+        + (f" Not modelled: {lacking[0].rstrip('.')}{more}." if lacking else ""),
         *listed("Leads to where it goes wrong, the likeliest first:", "leads"),
     ]
     details = [
         _extent(site, result),
-        *trust_blocks(replay),
-        *whole_blocks(replayed, names),
+        *(() if result.variant.method else (*trust_blocks(replay), *whole_blocks(replayed, names))),
         *listed("What is assumed:", "assumed"),
         *listed("Not modelled, the most important first:", "not_modelled"),
     ]
     return Trust(summary, details, lists)
+
+
+def _gain(result: Result, replay: Replay | None) -> str:
+    """Under a method, a gap from the record is its effect, and no error."""
+    mean, longest = (duration(result.mean(name)) for name in ("mean_wait", "max_wait"))
+    recorded = (
+        f" Without it, Slurm recorded {duration(replay.recorded.mean())} and "
+        f"{duration(replay.recorded.max())}."
+        if replay
+        else ""
+    )
+    return (
+        f"The mean wait is {mean}, and the longest is {longest}.{recorded} A what-if says whether "
+        "the change is clear, and who loses by it."
+    )
 
 
 def _closeness(replay: Replay | None) -> str:
