@@ -4,9 +4,8 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -15,9 +14,7 @@ from schedbench.arrays import Floats
 from schedbench.console import progress
 from schedbench.host import usable_cores
 from schedbench.learning.checkpoint import Checkpoint
-from schedbench.learning.task import Task, sign_of, training_record
 from schedbench.nets.model_file import Model
-from schedbench.traces.trace import Trace
 
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", "Could not import matplotlib")
@@ -33,16 +30,23 @@ class Trial(NamedTuple):
     value: float  # the objective
 
 
+class Evolved(NamedTuple):
+    model: Model
+    curve: list[dict[str, Any]]  # the objective on validation, by step
+    chosen: int  # its best point
+
+
 @dataclass
 class Search(ABC):
-    """A learner says what a genome means, what it is tried on, and what that costs."""
+    """A learner of any problem says what a genome means, what it is tried on, and what that costs.
 
-    task: Task
+    `settings` has generations, population, windows, step_size, learning_rate and validations.
+    """
+
     settings: Any
+    seed: int
+    sources: Sequence[Any]  # of the windows, such as logs
     options: ClassVar[dict[str, Any]] = {}  # further ones of pycma
-
-    def __post_init__(self) -> None:
-        self.sign = sign_of(self.task.objective)
 
     @abstractmethod
     def model(self, genome: Floats) -> Model: ...
@@ -51,17 +55,15 @@ class Search(ABC):
     def trial(self, windows: Sequence[Any], genome: Floats) -> Trial: ...
 
     @abstractmethod
-    def window(self, trace: Trace, rng: np.random.Generator, centre: Floats, pool: Executor) -> Any:
-        """The window of jobs that all of one generation's candidates are tried on."""
+    def window(self, source: Any, rng: np.random.Generator, centre: Floats, pool: Executor) -> Any:
+        """The work that all of one generation's candidates are tried on."""
 
     @abstractmethod
     def validation(self) -> Sequence[Any]: ...
 
-    def evolve(self, learner: str, start: Floats, checkpoint: Path | None) -> Model:
+    def evolve(self, start: Floats, store: Checkpoint | None = None) -> Evolved:
         """The network that did best on validation. One seed gives one result, on any cores."""
-        task, settings = self.task, self.settings
-        store = Checkpoint(checkpoint, task, settings)
-        saved = store.load()
+        settings, saved = self.settings, store.load() if store else None
         # The costs so far are the whole state: told them again, the search retraces its steps.
         costs = list(saved.arrays["costs"]) if saved else []
         search = self._strategy(start)
@@ -84,26 +86,26 @@ class Search(ABC):
                 if generation + 1 in stops:
                     # Fresh windows keep the centre wandering, and its average is the better policy.
                     genomes[generation + 1], centres = np.mean(centres, axis=0), []
-                    if fresh:
+                    if fresh and store:
                         store.save({"costs": np.array(costs)}, {})
                 advance(1)
             validate = partial(self.trial, self.validation())
             curve = dict(zip(genomes, pool.map(validate, genomes.values()), strict=True))
 
-        store.discard()
+        if store:
+            store.discard()
         chosen = min(curve, key=lambda step: curve[step].cost)
         points = [{"step": step, "value": trial.value} for step, trial in curve.items()]
-        record = training_record(learner, task, settings, points, list(curve).index(chosen))
-        return replace(self.model(genomes[chosen]), training=record)
+        return Evolved(self.model(genomes[chosen]), points, list(curve).index(chosen))
 
     def _windows(self, generation: int, centre: Floats, pool: Executor) -> list[Any]:
-        """The logs take turns."""
-        rng, logs = np.random.default_rng([self.task.seed, TRAINING, generation]), self.task.train
+        """The sources take turns."""
+        rng, sources = np.random.default_rng([self.seed, TRAINING, generation]), self.sources
         turns = range(generation * self.settings.windows, (generation + 1) * self.settings.windows)
-        return [self.window(logs[turn % len(logs)], rng, centre, pool) for turn in turns]
+        return [self.window(sources[turn % len(sources)], rng, centre, pool) for turn in turns]
 
     def _strategy(self, start: Floats) -> Any:
-        rng = np.random.default_rng([self.task.seed, SEARCH])
+        rng = np.random.default_rng([self.seed, SEARCH])
         options = {
             "popsize": self.settings.population,
             "CMA_diagonal": True,  # There are too few generations to learn a full covariance.

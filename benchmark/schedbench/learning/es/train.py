@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from schedbench.arrays import Floats
 from schedbench.batch.features import evolved
 from schedbench.batch.simulation import run
+from schedbench.learning.checkpoint import Checkpoint
 from schedbench.learning.es.learner import EvolutionSettings, first_genome, layers_of
 from schedbench.learning.es.search import VALIDATION, Search, Trial
-from schedbench.learning.task import PAPER_STARTS, Task
+from schedbench.learning.task import PAPER_STARTS, Task, sign_of, training_record
 from schedbench.nets.model_file import Model
 from schedbench.traces.trace import Trace
 
@@ -21,10 +23,23 @@ def train_evolution(
     task: Task, settings: EvolutionSettings, *, checkpoint: Path | None = None
 ) -> Model:
     start = first_genome(settings.hidden, backfills=task.config.backfill != "none")
-    return _Evolution(task, settings).evolve("es", start, checkpoint)
+    return _Evolution(task, settings).train("es", start, checkpoint)
 
 
-class _Evolution(Search):
+class BatchSearch(Search):
+    """A search whose windows are jobs of a task's logs."""
+
+    def __init__(self, task: Task, settings: Any) -> None:
+        super().__init__(settings, task.seed, task.train)
+        self.task, self.sign = task, sign_of(task.objective)
+
+    def train(self, learner: str, start: Floats, checkpoint: Path | None) -> Model:
+        model, curve, chosen = self.evolve(start, Checkpoint(checkpoint, self.task, self.settings))
+        record = training_record(learner, self.task, self.settings, curve, chosen)
+        return replace(model, training=record)
+
+
+class _Evolution(BatchSearch):
     def model(self, genome: Floats) -> Model:
         return Model(layers_of(genome), evolved.NAME, self.task.train[0].protocol, self.task.seed)
 

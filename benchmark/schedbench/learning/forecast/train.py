@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
@@ -14,8 +14,8 @@ from schedbench.batch.features.forecast import view
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
 from schedbench.errors import SchedbenchError
-from schedbench.learning.es.search import Search, Trial
-from schedbench.learning.es.train import draw
+from schedbench.learning.es.search import Trial
+from schedbench.learning.es.train import BatchSearch, draw
 from schedbench.learning.forecast.fitting import fit
 from schedbench.learning.forecast.learner import ForecastSettings, first_genome, layers_of
 from schedbench.learning.task import Task
@@ -42,14 +42,18 @@ def train_forecast(
         raise SchedbenchError("The forecast learner runs under protocol blind or standard only.")
     forecaster = fit(task.train, settings.forecaster, settings.fitting_steps, task.seed)
     search = _Forecasting(task, settings, forecaster)
-    return search.evolve("forecast", first_genome(settings.hidden), checkpoint)
+    return search.train("forecast", first_genome(settings.hidden), checkpoint)
 
 
-@dataclass
-class _Forecasting(Search):
-    forecaster: tuple[Layer, ...]
+class _Forecasting(BatchSearch):
     # All of a generation share one window's luck, which CMA-ES would take for a reason to widen.
     options: ClassVar = {"AdaptSigma": False, "CMA_on": 0}
+
+    def __init__(
+        self, task: Task, settings: ForecastSettings, forecaster: tuple[Layer, ...]
+    ) -> None:
+        super().__init__(task, settings)
+        self.forecaster = forecaster
 
     def model(self, genome: Floats) -> Model:
         about = view.NAME, self.task.train[0].protocol, self.task.seed
