@@ -13,8 +13,8 @@ from schedbench.core.statistics import Interval, mean_interval
 from schedbench.experiments.carry_over.measuring import GRID, PHASES
 from schedbench.experiments.carry_over.real_page import real_part
 from schedbench.experiments.leaderboard.page import standings
-from schedbench.reporting.document import Block, Heading, Items, Picture, Table, bold
-from schedbench.reporting.figures import Figure
+from schedbench.reporting.document import Block, Heading, Items, Picture, Table, bold, link
+from schedbench.reporting.figures import TICKS_NEAR_ONE, Figure
 from schedbench.reporting.ratios import ROW_HEIGHT, draw_rows
 from schedbench.reporting.wording import (
     NOTHING,
@@ -94,9 +94,11 @@ def _replayed(rows: dict[str, OnSites], leader: OnSites, fcfs: OnSites) -> Part:
     sentences = [
         f"In replays, {bold(leader.name)} has {less_or_more(gain.value)} slowdown than the sites' "
         f"own priorities, with {number(longest, 2)} times their longest wait.",
-        f"It has {less_or_more(rival.value)} than their best weights"
+        f"It has {less_or_more(rival.value)} slowdown than Slurm's weights tuned for each site"
         + ("." if rival.side() else ", which is no clear difference."),
-        f"It keeps {survives} of its gain over FCFS." if survives != NOTHING else "",
+        f"Of its gain over FCFS on the leaderboard, {survives} survives."
+        if survives != NOTHING
+        else "",
         f"It comes {_ordinal(entries.index(leader) + 1)} of {len(entries)} entries"
         + ("." if best is leader else f", and {best.name} comes first."),
     ]
@@ -147,6 +149,8 @@ _METHOD = (
     f"{bold(OWN.capitalize())} are those in a site's slurm.conf. {bold(TUNED.capitalize())} are "
     f"the best of {len(GRID)} settings of Slurm's weights for age, fair share and size, picked "
     "for each site on its very jobs.",
+    f"The {link('leaderboard', 'leaderboard.md')} credits the entries. Each site is the export of "
+    "one Slurm run, and has the name of its folder.",
     f"Each figure is a mean over {PHASES} replays. Ratios are geometric means over the sites, and "
     "lower is better.",
 )
@@ -178,7 +182,7 @@ _BY_SITE = (
     "longest wait with\nown priorities", "with this\nentry",
 )  # fmt: skip
 _OF_SITES = (
-    "A size by time is the flag SMALL_RELATIVE_TO_TIME, under which Slurm divides a job's size by "
+    "The words by time stand for SMALL_RELATIVE_TO_TIME, under which Slurm divides a job's size by "
     "its time limit. The weights of QOS and partitions stay as they are."
 )
 
@@ -214,7 +218,7 @@ def _against_own(row: OnSites, own: OnSites) -> list[str]:
             f"{sum(r < 1 for r in ratios.values())} of {len(ratios)}",
         ),
         *(number(row.ratio(own, name).value, 2) for name in ("mean_wait", "max_wait")),
-        *(f"{number(longest[site], 2)} {site}", number(max(waits, default=None), 2)),
+        *(f"{number(longest[site], 2)} (on {site})", number(max(waits, default=None), 2)),
         f"{100 * max(abs(after[0] - before[0]) for *_, before, after in accounts):.1f}",
     ]
 
@@ -279,7 +283,8 @@ def _accounts_table(leader: OnSites, own: OnSites) -> Table:
     header = "site", "account", "share with\nown priorities", "with this\nentry"
     caption = (
         "Every job runs in the end, so an order moves waits far more than it moves shares. A "
-        "policy takes the place of fair share, and so an account's shares no longer protect it."
+        "policy takes the place of fair share, so an account that has used little is no longer put "
+        "first."
     )
     return Table((*header, "mean wait with\nown priorities", header[-1]), rows, 2, caption)
 
@@ -290,3 +295,6 @@ def _draw(rows: list[tuple[str, Interval, Interval]], figure: Figure) -> None:
     ratio = "÷ that of own priorities\n(95% interval; grey if no clear difference)"
     draw_rows(left, [(name, own) for name, own, _ in rows], f"Slowdown {ratio}")
     draw_rows(right, [(name, wait) for name, _, wait in rows], f"Longest wait {ratio}")
+    for axes in (left, right):
+        low, high = axes.get_xlim()
+        axes.set_xticks([tick for tick in TICKS_NEAR_ONE if low <= tick <= high])

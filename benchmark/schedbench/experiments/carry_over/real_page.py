@@ -66,8 +66,8 @@ def _finding(result: Result) -> str:
     steered, others = ([run[0] for run in result.values[side]] for side in ("steered", "unsteered"))
     is_clear = max(steered) < min(others) or min(steered) > max(others)
     change = f"{less_or_more(_real(result)[0])} slowdown" if is_clear else "no clear gain"
-    predicted = less_or_more(result.values["predicted"][0])
+    predicted, longest = less_or_more(result.values["predicted"][0]), _real(result)[2]
     return (
-        f"{result.config['policy']} gave {change} on {result.config['site']} ({predicted} was "
-        "predicted)"
+        f"{result.config['policy']} gave {change} on site {result.config['site']} (predicted: "
+        f"{predicted}) with {number(longest, 2)} times the longest wait"
     )
