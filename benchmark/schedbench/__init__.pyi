@@ -14,6 +14,10 @@ from .errors import SchedbenchError as SchedbenchError
 from .explanations import explain as explain
 from .learning.agents import Agent as Agent
 from .learning.agents import save_network as save_network
+from .packing.answer import Packing as Packing
+from .packing.answer import pack as pack
+from .packing.policies import Node as Node
+from .packing.policies import Pod as Pod
 from .placement import place as place
 from .replays import replay as replay
 from .reporting.answer import WhatIf as WhatIf

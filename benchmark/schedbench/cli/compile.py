@@ -11,6 +11,7 @@ from schedbench.console import note, progress
 from schedbench.dispatch import run
 from schedbench.errors import SchedbenchError, check_choice
 from schedbench.learning.references import window_references
+from schedbench.packing.answer import pack
 from schedbench.placement.methods import compile_methods
 from schedbench.slurm import replaying
 from schedbench.steering.method import SiteMethod
@@ -41,6 +42,7 @@ PARTS = {
     "steering": _steering,
     "environments": _environments,
     "placement": compile_methods,
+    "packing": lambda: pack(SYNTHETIC, "fgd", seed=0),
     "dispatch": run.compile_engine,
 }
 

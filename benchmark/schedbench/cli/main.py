@@ -25,7 +25,7 @@ COMMANDS = {
     "steer": "steer:command",
     "train": "train:command",
     **{name: f"traces:{name}" for name in ("traces", "summary", "convert")},
-    **{name: f"{name}:command" for name in ("place", "dispatch", "compile")},
+    **{name: f"{name}:command" for name in ("place", "pack", "dispatch", "compile")},
     **{name: f"study:{name}" for name in ("init", "stage", "record", "review")},
 }
 EXTRA_OF_MODULE = {

@@ -182,6 +182,7 @@ _PARTS = {
     "dispatch": "the dispatch engine",
     "experiments.papers": "a paper's own simulator",
     "learning": "the environments and learners",
+    "packing": "the packing of pods",
     "placement": "the placement methods",
     "slurm": "the site replay",
     "steering": "the steering of a site",

@@ -164,7 +164,8 @@ class Study:
 
 
 def _files_of(cases: Iterable[Case | Result]) -> set[str]:
-    return {case.config.get(key, "") for case in cases for key in ("trace", "checkpoint")}
+    """Any text in a config may name a trace, or another file that is fetched."""
+    return {text for case in cases for text in case.config.values() if isinstance(text, str)}
 
 
 def _fetch(study: Study) -> None:

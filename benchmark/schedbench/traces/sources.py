@@ -195,7 +195,7 @@ def verify(entry: Entry, path: Path, *, parse_all: bool = False) -> str:
     """Return the text's hash. With no checksum to go by, the file must at least be well-formed."""
     digest = text_hash(path, entry.text_sha256) if entry.text_sha256 else text_sha256(path)
     if digest != entry.text_sha256:
-        if not entry.file_name.endswith(".data"):
+        if entry.name not in inputs() or ".swf" in entry.file_name:
             # For a wrong file, "this is an HTML page" says more than "the checksum differs".
             read_log(path, entry.reading, whole=parse_all)
         if entry.text_sha256:

@@ -1,0 +1,157 @@
+"""The ranking of packing policies, and their curves."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from schedbench.core.statistics import Interval, mean_interval
+from schedbench.packing.arrivals import LAST
+from schedbench.packing.run import HEADLINE, Packed
+from schedbench.packing.workload import WHOLE, PodList
+from schedbench.reporting.document import Document, Picture, Table, bold
+from schedbench.reporting.figures import COLOURS, Figure, label, legend_above
+from schedbench.reporting.provenance import made_from
+from schedbench.reporting.wording import NOTHING, counted, verdict
+from schedbench.traces.text import text_sha256
+
+TERMS = (
+    f"A {bold('pod')} is a task that needs CPUs, memory and GPUs on one node, and may share a GPU. "
+    "Pods arrive one at a time and never leave, and one that fits nowhere is dropped. The "
+    f"{bold('demand')} is the GPUs that have been asked for so far, as a percentage of the "
+    "cluster's. Policies are ranked by the GPUs that are still unallocated at a demand of "
+    f"{HEADLINE}%. A {bold('seed')} fixes the order of the pods."
+)
+_NAMED = 3  # of the pods that are too large
+_FROM = 70  # the demand from which unallocated GPUs are drawn
+
+
+def _spelt(estimate: Interval, sign: str = "") -> str:
+    value, low, high = estimate
+    return f"{value:{sign}.2f}" + ("" if low is None else f" ({low:{sign}.2f} to {high:{sign}.2f})")
+
+
+def _gap(own: ArrayLike, baseline: ArrayLike) -> Interval:
+    return mean_interval(np.subtract(own, baseline))
+
+
+def ranking_table(unallocated: Mapping[str, tuple[ArrayLike, ArrayLike]], baseline: str) -> Table:
+    """From each policy's unallocated GPUs by seed, at the headline's demand and at the last."""
+    rows = []
+    for name, (first, last) in unallocated.items():
+        gap = _gap(first, unallocated[baseline][0])
+        against = ("baseline", NOTHING) if name == baseline else (verdict(gap, 0), _spelt(gap, "+"))
+        rows.append(
+            [
+                name,
+                against[0],
+                _spelt(mean_interval(first)),
+                against[1],
+                _spelt(mean_interval(last)),
+            ]
+        )
+    header = (
+        "policy",
+        "verdict",
+        f"unallocated\nat {HEADLINE}%",
+        f"less that of\n{baseline}",
+        f"unallocated\nat {LAST}%",
+    )
+    caption = (
+        "The figures are percentages of the cluster's GPUs, as means over the seeds. With five "
+        "seeds or more they have 95% intervals, and the verdict compares the same seeds."
+    )
+    return Table(header, rows, 2, caption)
+
+
+def draw_curves(curves: Mapping[str, tuple[ArrayLike, ArrayLike]], figure: Figure) -> None:
+    """From each policy's allocation and fragmentation, at every demand."""
+    left, right = figure.subplots(1, 2)
+    looks = ((colour, line) for line in cycle(("-", "--", ":")) for colour in COLOURS)
+    for (name, (allocation, fragmentation)), (colour, line) in zip(
+        curves.items(), looks, strict=False
+    ):
+        style: dict[str, Any] = {"color": colour, "linestyle": line, "label": label(name, 1.1)}
+        left.plot(range(_FROM, LAST + 1), 100 - np.asarray(allocation)[_FROM:], **style)
+        right.plot(fragmentation, **style)
+    left.set(xlabel="Demand (%)", ylabel="Unallocated GPUs (%)", ylim=0)
+    right.set(xlabel="Demand (%)", ylabel="Free GPUs that a typical pod cannot use (%)", ylim=0)
+    legend_above(figure)
+
+
+def figures_of(
+    name: str, runs: Sequence[Packed], baseline: Sequence[Packed] | None
+) -> dict[str, Any]:
+    """A policy's entry in the JSON. `baseline` is None for the baseline itself."""
+    left, others = (
+        [100 - each.allocation[HEADLINE] for each in own] for own in (runs, baseline or runs)
+    )
+    gap, last = _gap(left, others), [100 - each.allocation[LAST] for each in runs]
+    return {
+        "policy": name,
+        **dict(zip(("unallocated", "low", "high"), mean_interval(left), strict=True)),
+        **dict(zip(("difference", "difference_low", "difference_high"), gap, strict=True)),
+        "verdict": verdict(gap, 0) if baseline else "baseline",
+        "unallocated_by_seed": [*map(float, left)],
+        "last_unallocated_by_seed": [*map(float, last)],
+        **{
+            curve: np.mean([getattr(each, curve) for each in runs], axis=0).round(6).tolist()
+            for curve in ("allocation", "fragmentation")
+        },
+    }
+
+
+def packing_document(pods: PodList, seeds: list[int], policies: list[dict[str, Any]]) -> Document:
+    """The first policy's curves are also at the top of the JSON."""
+    ranked = sorted(policies, key=lambda each: round(each["unallocated"], 6))
+    baseline, best = next(p["policy"] for p in policies if p["verdict"] == "baseline"), ranked[0]
+    large = [pod.name for pod, is_large in zip(pods.pods, pods.too_large, strict=True) if is_large]
+    named = f", such as {', '.join(large[:_NAMED])}" if all(large[:_NAMED]) else ""
+    caveat = (
+        f"No node could ever hold {counted(len(large), 'pod')} of the list{named}. Such pods "
+        "still count as demand, and every policy drops them."
+    )
+    figure = partial(
+        draw_curves, {p["policy"]: (p["allocation"], p["fragmentation"]) for p in ranked}
+    )
+    by_seed = {
+        p["policy"]: (p["unallocated_by_seed"], p["last_unallocated_by_seed"]) for p in ranked
+    }
+    sizes = {"pods": len(pods.pods), "nodes": len(pods.nodes), "gpus": pods.capacity // WHOLE}
+    summary = (
+        f"{bold(best['policy'])} leaves {best['unallocated']:.2f}% of the GPUs unallocated, or "
+        f"{best['unallocated'] * sizes['gpus'] / 100:,.0f} of {sizes['gpus']:,}. The list has "
+        f"{counted(sizes['pods'], 'pod')}, which were packed onto "
+        f"{counted(sizes['nodes'], 'node')} with {counted(len(seeds), 'seed')}."
+    )
+    return Document(
+        f"Packing {pods.name}",
+        [
+            summary,
+            ranking_table(by_seed, baseline),
+            Picture("curves", "Each policy's curves", figure),
+            TERMS,
+        ],
+        caveats=[caveat] if large else [],
+        origin=made_from({file.name: text_sha256(file) for file in pods.files}),
+        figure=figure,
+        data={"list": pods.name, **sizes, "too_large": len(large), "seeds": seeds}
+        | {
+            key: policies[0][key]
+            for key in ("policy", "unallocated", "allocation", "fragmentation")
+        }
+        | {"policies": ranked},
+        records=lambda: (
+            {
+                "policy": p["policy"],
+                "demand": x,
+                "allocation": p["allocation"][x],
+                "fragmentation": p["fragmentation"][x],
+            }
+            for p in ranked
+            for x in range(LAST + 1)
+        ),
+    )
