@@ -1,0 +1,1 @@
+"""Evolving a policy that packs pods."""
