@@ -170,6 +170,31 @@ stages:
       outs:
         - models/dispatch/dqn-${item}.safetensors: *committed
 
+  train-packing:
+    desc: Evolution of the packing policy. The package ships it as `evolved`.
+    cmd: schedbench stage packing
+    deps:
+      - benchmark/schedbench/learning/packing
+      - benchmark/schedbench/learning/es/search.py
+      - benchmark/schedbench/learning/es/learner.py
+      - benchmark/schedbench/learning/task.py
+      - benchmark/schedbench/packing/evolved.py
+    params:
+      - packing.evolved
+    outs:
+      - models/packing/evolved.safetensors: *committed
+
+  packing-archive:
+    desc: Check every point of FGD's archived runs. A missing list keeps its findings.
+    cmd: schedbench stage packing-archive
+    deps:
+      - data/traces.json
+      - suites/expected/fgd_curves.csv.gz
+      - benchmark/schedbench/packing
+      - benchmark/schedbench/experiments/packing/archive.py
+    outs:
+      - reports/fgd-archive.json: *committed
+
   evaluate:
     desc: Check every case against its record, and write the reports.
     cmd: pytest -q suites/ --benchmark-only --benchmark-json timings/suites.json
@@ -177,6 +202,7 @@ stages:
     deps:
       - references
       - models
+      - reports/fgd-archive.json
     outs:
       - reports/README.md: *committed
       - reports/table.tex: *committed

@@ -101,8 +101,8 @@ batch:
     - {policy: sjf, estimates: history}
     - {policy: sjf, estimates: exact}
 
-# Outside results to match: three papers, and other simulators. The values are in suites/expected/.
-reproduction: [rlscheduler, sc15, sc17, simulators]
+# Outside results to match: four papers, and other simulators. The values are in suites/expected/.
+reproduction: [rlscheduler, sc15, sc17, fgd, simulators]
 
 # Learned schedulers. Each trace, backfill and seed is a training stage, and changing its objective,
 # rules or settings retrains it. docs/learning.md describes the settings.
@@ -287,6 +287,40 @@ dispatch:
   weights: [1.3, 1.0, 1.0]  # of the reward: use, gaps within clusters, gaps between them
   exact_fit: true  # a job may fill a cluster exactly
   dqn: {seed: 0, steps: 200000, double: true, dueling: true}  # one model for each shape
+
+# Packing pods that share GPUs. See docs/packing.md.
+packing:
+  lists:  # The first two get curves.
+    - synthetic
+    - openb_pod_list_default
+    - openb_pod_list_cpu050
+    - openb_pod_list_cpu100
+    - openb_pod_list_cpu200
+    - openb_pod_list_cpu250
+    - openb_pod_list_gpushare40
+    - openb_pod_list_gpushare60
+    - openb_pod_list_gpushare80
+    - openb_pod_list_gpushare100
+    - openb_pod_list_gpuspec10
+    - openb_pod_list_gpuspec20
+    - openb_pod_list_gpuspec25
+    - openb_pod_list_gpuspec33
+    - openb_pod_list_multigpu20
+    - openb_pod_list_multigpu30
+    - openb_pod_list_multigpu40
+    - openb_pod_list_multigpu50
+  # fgd is always run. FILE.py:FUNCTION adds a policy of your own.
+  policies: [evolved, bestfit, packing, clustering, dotprod, random]
+  evolved:  # It trains on the default list, twice as often, and on the extreme of each family.
+    lists:
+      - openb_pod_list_default
+      - openb_pod_list_cpu250
+      - openb_pod_list_gpushare100
+      - openb_pod_list_default
+      - openb_pod_list_gpuspec33
+      - openb_pod_list_multigpu50
+    seed: 0
+    settings: {generations: 90, population: 16, windows: 6, step_size: 0.15, validations: 3}
 
 # Placing a parameter-server job. See docs/placement.md.
 placement:

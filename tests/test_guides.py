@@ -92,7 +92,7 @@ def test_a_policy_is_tried_on_a_site_and_then_on_a_cluster(follow, tmp_path, mon
     assert "sprio" in Path("calls").read_text()
 
 
-@pytest.mark.parametrize("page", ["learning", "placement", "dispatch", "logs", "python"])
+@pytest.mark.parametrize("page", ["learning", "placement", "packing", "dispatch", "logs", "python"])
 def test_the_examples_of_a_reference_page_run(follow, page, tmp_path, monkeypatch):
     monkeypatch.setenv("SCHEDBENCH_TRACE_DIR", str(tmp_path))
     Path("jobs.csv").write_text("queued,runtime,nodes,limit,owner\n0,60,1,5,ann")

@@ -26,7 +26,8 @@ def test_it_leaves_no_kernel_to_be_compiled():
     assert done.returncode == 0, done.stderr
     count, *left = done.stdout.split()
     assert int(count) > 30
-    assert set(left) <= {"_take", "_release"}  # which are part of their caller
+    parts_of_their_callers = {"_take", "_release", "_longest_run", "_front_first", "_thinned"}
+    assert set(left) <= parts_of_their_callers
 
 
 def test_an_unknown_part_is_refused(cli):

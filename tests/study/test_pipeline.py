@@ -16,7 +16,7 @@ STAGES = {
 }
 EXCEPTIONS = {
     # They are exact, and the records hold them: a change that matters turns the suites red.
-    "the engine": ("batch/", "nets/", "plugins/", "kernels/", "core/"),
+    "the engine": ("batch/", "packing/", "nets/", "plugins/", "kernels/", "core/"),
     "the jobs, whose summary in references/ the stage depends on": ("traces/",),
     "no arithmetic": (
         "__init__.py", "arrays.py", "console.py", "errors.py", "host.py", "storage.py",
@@ -25,7 +25,7 @@ EXCEPTIONS = {
 }  # fmt: skip
 NOT_ENGINE = ("batch/stepper.py",)  # It shapes the episodes.
 FEATURES = {"train-paper-ppo": "picker", "train-zones": "zones", "train-dispatch": None}
-FEATURES["train-forecast"] = "forecast/view"
+FEATURES |= {"train-forecast": "forecast/view", "train-packing": None}
 
 
 def files_imported_by(folder):

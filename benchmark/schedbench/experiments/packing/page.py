@@ -1,0 +1,146 @@
+"""Which policy packs the most? The curves, and each list."""
+
+import math
+from collections import defaultdict
+from functools import partial
+
+import numpy as np
+
+from schedbench.core.statistics import Interval, geometric_mean, mean_interval
+from schedbench.packing.arrivals import LAST
+from schedbench.packing.reading import PREFIX
+from schedbench.packing.report import TERMS, draw_curves, ranking_table
+from schedbench.packing.run import EVOLVED, FGD, HEADLINE, SEEDS
+from schedbench.reporting.document import Block, Heading, Picture, Table, bold, code
+from schedbench.reporting.figures import Figure
+from schedbench.reporting.ratios import ROW_HEIGHT, draw_rows
+from schedbench.reporting.wording import NOTHING, counted, interval, less_or_more, verdict
+from schedbench.study.case import Result, Values
+from schedbench.study.experiment import Part
+from schedbench.traces.synthetic import SYNTHETIC
+
+Lists = dict[str, dict[str, Values]]  # by list, and then by policy
+_AT_100, _AT_130 = f"by_seed_{HEADLINE}", f"by_seed_{LAST}"
+
+
+def by_list(results: list[Result]) -> Lists:
+    """Only the lists on which fgd has run."""
+    found: Lists = defaultdict(dict)
+    for result in results:
+        found[result.config["trace"].removeprefix(PREFIX)][result.config["policy"]] = result.values
+    return {name: own for name, own in found.items() if FGD in own}
+
+
+def chapter(results: list[Result]) -> Part | None:
+    if not (every := by_list(results)):
+        return None
+    lists = {name: own for name, own in every.items() if name != SYNTHETIC} or every
+    name = next(
+        (name for name, own in lists.items() if "allocation" in own[FGD]), next(iter(lists))
+    )
+    main = dict(sorted(lists[name].items(), key=lambda pair: round(pair[1]["unallocated"], 6)))
+    best, second = [*main, ""][:2]
+    answer = (
+        f"On the list {code(name)}, {bold(best)} leaves {main[best]['unallocated']:.2f}% of the "
+        "GPUs unallocated"
+        + (f", and {second} leaves {main[second]['unallocated']:.2f}%." if second else ".")
+    )
+    blocks: list[Block] = [TERMS, Heading(f"The list {name}")]
+    if all("allocation" in each for each in main.values()):
+        curves = {policy: (own["allocation"], own["fragmentation"]) for policy, own in main.items()}
+        blocks.append(
+            Picture(
+                "packing",
+                f"Unallocated and fragmented GPUs on {name}",
+                partial(draw_curves, curves),
+            )
+        )
+    blocks += [
+        ranking_table({policy: (own[_AT_100], own[_AT_130]) for policy, own in main.items()}, FGD),
+        Heading("Every list"),
+        _lists_table(every, [*main]),
+    ]
+    metrics = {
+        f"packing.{p}_unallocated": main[p]["unallocated"] for p in (FGD, EVOLVED) if p in main
+    }
+    if learned := {name: own for name, own in every.items() if EVOLVED in own}:
+        unseen = [
+            own for n, own in learned.items() if n in lists and not own[EVOLVED]["trained_on"]
+        ]
+        if unseen:
+            ratios = [_ratio(own) for own in unseen]
+            metrics["packing.unseen_ratio"] = mean = geometric_mean([each.value for each in ratios])
+            answer += (
+                f" On {counted(len(unseen), 'list')} that it never saw, {EVOLVED} leaves "
+                f"{less_or_more(mean)} unallocated than {FGD}. It is clearly better on "
+                f"{sum(each.side() < 0 for each in ratios)} of them, and clearly worse on "
+                f"{sum(each.side() > 0 for each in ratios) or 'none'}."
+            )
+        if unseen and SYNTHETIC in learned.keys() - lists.keys():
+            made_up = less_or_more(_ratio(learned[SYNTHETIC]).value)
+            answer += f" On the made-up list, which has other nodes, it leaves {made_up}."
+        blocks += _evolved(learned)
+    evidence = (
+        f"{counted(len(lists), 'list')} of pods on {main[FGD]['gpus']:,} GPUs, each with "
+        f"{len(SEEDS)} seeds."
+    )
+    return Part(answer=answer, evidence=evidence, blocks=blocks, metrics=metrics)
+
+
+def _ratio(own: dict[str, Values], key: str = _AT_100) -> Interval:
+    new, old = (np.maximum(own[policy][key], 0.01) for policy in (EVOLVED, FGD))
+    ends = mean_interval(np.log(new / old))
+    return Interval(math.exp(ends.value), *(math.exp(end) for end in ends[1:] if end is not None))
+
+
+def _lists_table(lists: Lists, policies: list[str]) -> Table:
+    rows = []
+    for name, own in lists.items():
+        cells = {policy: f"{values['unallocated']:.2f}" for policy, values in own.items()}
+        best = min(cells, key=lambda policy: own[policy]["unallocated"])
+        cells[best] = bold(cells[best])
+        counts = (f"{own[FGD][key]:,}" for key in ("pods", "too_large"))
+        rows.append([name, *counts, *(cells.get(policy, NOTHING) for policy in policies)])
+    caption = (
+        f"The percentage of the GPUs that is unallocated at a demand of {HEADLINE}%. The lowest is "
+        "in bold. A pod is too large if no node could hold it even when empty."
+    )
+    return Table(("list", "pods", "too large", *policies), rows, 1, caption)
+
+
+def _evolved(lists: Lists) -> list[Block]:
+    order = sorted(lists, key=lambda name: not lists[name][EVOLVED]["trained_on"])
+    seen = {
+        name: "trained on" if lists[name][EVOLVED]["trained_on"] else "never seen" for name in order
+    }
+    rows = [
+        [
+            name,
+            seen[name],
+            verdict(ratio),
+            interval(ratio, 3),
+            interval(_ratio(lists[name], _AT_130), 3),
+        ]
+        for name in order
+        for ratio in [_ratio(lists[name])]
+    ]
+    caption = (
+        f"Each figure is what {EVOLVED} leaves unallocated, divided by what {FGD} leaves with the "
+        "same seed, with its 95% interval. Training used none of these seeds. The public lists are "
+        "all drawn from one trace, so they say little about another cluster."
+    )
+    header = "list", "in training", "verdict", f"at {HEADLINE}%", f"at {LAST}%"
+    points = [(f"{name} ({seen[name]})", _ratio(lists[name])) for name in order]
+    return [
+        Heading(f"The policy {EVOLVED} against {FGD}"),
+        Picture(
+            "packing-evolved", f"{EVOLVED} against {FGD}, list by list", partial(_draw, points)
+        ),
+        Table(header, rows, 3, caption),
+    ]
+
+
+def _draw(rows: list[tuple[str, Interval]], figure: Figure) -> None:
+    figure.set_figheight(1 + ROW_HEIGHT * len(rows))
+    title = f"Unallocated GPUs ÷ those of {FGD} (95% interval; grey if no clear difference)"
+    draw_rows(figure.subplots(), rows, title, scale="linear")
