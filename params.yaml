@@ -311,7 +311,7 @@ packing:
     - openb_pod_list_multigpu50
   # fgd is always run. FILE.py:FUNCTION adds a policy of your own.
   policies: [evolved, bestfit, packing, clustering, dotprod, random]
-  evolved:  # It trains on the default list, twice as often, and on the extreme of each family.
+  evolved:  # It trains on the default list, twice as often, on the extreme of each family, and on other nodes.
     lists:
       - openb_pod_list_default
       - openb_pod_list_cpu250
@@ -319,8 +319,9 @@ packing:
       - openb_pod_list_default
       - openb_pod_list_gpuspec33
       - openb_pod_list_multigpu50
+      - synthetic
     seed: 0
-    settings: {generations: 90, population: 16, windows: 6, step_size: 0.15, validations: 3}
+    settings: {generations: 90, population: 16, windows: 7, step_size: 0.15, validations: 3}
 
 # Placing a parameter-server job. See docs/placement.md.
 placement:

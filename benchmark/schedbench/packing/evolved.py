@@ -18,7 +18,7 @@ from schedbench.packing.workload import WHOLE, PodList
 NAME = "packing-v0"  # in model files
 LOSSES = (
     "fragmentation", "short_of_cpu", "very_short_of_cpu", "spare_cpu", "imbalance",
-    "short_of_memory", "likely_waste", "certain_waste", "no_room_for_wide", "in_use",
+    "short_of_memory", "common_waste", "certain_waste", "no_room_for_wide", "in_use",
 )  # fmt: skip
 NAMES = (
     *LOSSES,
@@ -26,13 +26,14 @@ NAMES = (
     "scarce", "scarce_demand", "scarce_cpu", "barred",
 )  # fmt: skip
 _OF_PLACE = len(LOSSES)
+_COMMON = 0.05  # A size is common if it has this share of the pods that share a GPU.
 
 
 class Outlook(NamedTuple):
     """What the typical shapes say of the pods to come."""
 
     cpu_for_gpu: float  # the CPU milli that they ask for with each GPU
-    waste: Floats  # by the milli that are free on a GPU: how much will likely stay so, and must
+    waste: Floats  # by the milli that are free on a GPU: what must stay so, as `_waste` gives it
     pressure: Floats  # by model: the demand that is tied to it, over its supply
     barred: Floats  # by model: the share of the demand that may not run on it
 
@@ -63,12 +64,15 @@ def outlook_of(workload: PodList) -> Outlook:
 
 
 def _waste(chances: Floats) -> Floats:
-    """What is left of a GPU once pods that fit have filled it: as they come, and at best."""
-    sizes, waste = np.flatnonzero(chances), np.tile(np.arange(WHOLE + 1) / WHOLE, (2, 1))
-    for free in range(sizes[0], WHOLE):
-        own = sizes[sizes <= free]
-        waste[0, free] = np.average(waste[0, free - own], weights=chances[own])
-        waste[1, free] = waste[1, free - own].min()
+    """The least that is left of a GPU once it is filled: by the common sizes, and by any.
+
+    There are too few pods of a rare size to fill all the gaps that they fit.
+    """
+    waste = np.tile(np.arange(WHOLE + 1) / WHOLE, (2, 1))
+    common = chances >= _COMMON * chances[:WHOLE].sum()
+    for least, sizes in zip(waste, map(np.flatnonzero, (chances * common, chances)), strict=True):
+        for free in range(WHOLE):
+            least[free] = least[free - sizes[sizes <= free]].min(initial=least[free])
     waste[:, WHOLE] = 0
     return waste
 
@@ -86,13 +90,11 @@ def take_stock(cluster: Cluster, number: int, node: Any, free: Ints, out: Any) -
     )
     out[4] = (gpus - cpus) * (gpus - cpus) / (gpus + 1)
     out[5] = max(0.0, gpus - machine.gpus * node.memory / max(1, machine.memory))
-    likely = certain = 0.0
+    common = certain = 0.0
     for milli in free:
-        likely, certain = (
-            likely + outlook.waste[0, at(milli)],
-            certain + outlook.waste[1, at(milli)],
-        )
-    out[6], out[7] = 4 * likely, 4 * certain
+        common += outlook.waste[0, at(milli)]
+        certain += outlook.waste[1, at(milli)]
+    out[6], out[7] = 4 * common, 4 * certain
     room = wanted = 0.0
     for shape in cluster.shapes:
         if shape.gpus > 1:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from schedbench.core.statistics import Interval, mean_interval
 from schedbench.packing.arrivals import LAST
-from schedbench.packing.run import HEADLINE, Packed
+from schedbench.packing.run import BUILT_IN, HEADLINE, Packed
 from schedbench.packing.workload import WHOLE, PodList
 from schedbench.reporting.document import Document, Picture, Table, bold
 from schedbench.reporting.figures import COLOURS, Figure, label, legend_above
@@ -79,7 +79,7 @@ def draw_curves(curves: Mapping[str, tuple[ArrayLike, ArrayLike]], figure: Figur
         right.plot(fragmentation, **style)
     left.set(xlabel="Demand (%)", ylabel="Unallocated GPUs (%)", ylim=0)
     right.set(xlabel="Demand (%)", ylabel="Free GPUs that a typical pod cannot use (%)", ylim=0)
-    legend_above(figure)
+    legend_above(figure, across=len(BUILT_IN))
 
 
 def figures_of(

@@ -163,11 +163,11 @@ def inches_of(text: str) -> float:
     return text_to_path.get_text_width_height_descent(text, FontProperties(size=10), False)[0] / 72
 
 
-def legend_above(figure: Figure) -> None:
+def legend_above(figure: Figure, across: int = 6) -> None:
     """Add a legend with one entry for each different label in the figure."""
     every = (zip(*axes.get_legend_handles_labels()[::-1], strict=True) for axes in figure.axes)
     if entries := {name: handle for pairs in every for name, handle in pairs}:
-        tight = {"ncols": min(6, len(entries)), "columnspacing": 1, "handletextpad": 0.3}
+        tight = {"ncols": min(across, len(entries)), "columnspacing": 1, "handletextpad": 0.3}
         figure.legend(entries.values(), entries, loc="outside upper center", **tight)
 
 

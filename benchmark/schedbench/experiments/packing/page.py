@@ -64,10 +64,7 @@ def chapter(results: list[Result]) -> Part | None:
         f"packing.{p}_unallocated": main[p]["unallocated"] for p in (FGD, EVOLVED) if p in main
     }
     if learned := {name: own for name, own in every.items() if EVOLVED in own}:
-        unseen = [
-            own for n, own in learned.items() if n in lists and not own[EVOLVED]["trained_on"]
-        ]
-        if unseen:
+        if unseen := [own for own in learned.values() if not own[EVOLVED]["trained_on"]]:
             ratios = [_ratio(own) for own in unseen]
             metrics["packing.unseen_ratio"] = mean = geometric_mean([each.value for each in ratios])
             answer += (
@@ -76,9 +73,6 @@ def chapter(results: list[Result]) -> Part | None:
                 f"{sum(each.side() < 0 for each in ratios)} of them, and clearly worse on "
                 f"{sum(each.side() > 0 for each in ratios) or 'none'}."
             )
-        if unseen and SYNTHETIC in learned.keys() - lists.keys():
-            made_up = less_or_more(_ratio(learned[SYNTHETIC]).value)
-            answer += f" On the made-up list, which has other nodes, it leaves {made_up}."
         blocks += _evolved(learned)
     evidence = (
         f"{counted(len(lists), 'list')} of pods on {main[FGD]['gpus']:,} GPUs, each with "

@@ -19,12 +19,12 @@ from schedbench.packing.workload import PodList
 
 # Validation has the seeds from the first on, and training those from the second. No report does.
 _VALIDATION_SEED, _TRAINING_SEED = 1000, 2000
-# These are rounded from a shorter search on the same lists and seeds as the study's.
+# These are rounded from earlier searches and probes, on the study's training lists and seeds.
 _FIRST_SCORE = {
-    "fragmentation": -1.4, "short_of_cpu": -0.8, "very_short_of_cpu": -0.1, "spare_cpu": -0.4,
-    "short_of_memory": -0.1, "likely_waste": -0.1, "certain_waste": -0.8,
-    "no_room_for_wide": -0.2, "in_use": -0.1, "left_on_node": 0.2, "left_on_gpu": -0.2,
-    "opens_gpu": 0.3, "cpu_for_each": -0.3, "size": -0.4, "scarce": -1.2, "scarce_demand": -0.6,
+    "fragmentation": -1.2, "short_of_cpu": -0.6, "spare_cpu": -1.2, "short_of_memory": -0.1,
+    "common_waste": -2.5, "certain_waste": -1.2, "no_room_for_wide": -0.2, "in_use": -0.3,
+    "left_on_node": 0.4, "left_on_gpu": 0.1, "cpu_for_each": -0.2, "size": -0.8,
+    "scarce": -1.6, "scarce_demand": -1.1, "barred": -0.5,
 }  # fmt: skip
 
 
