@@ -117,13 +117,15 @@ def test_the_command_prints_the_curve_and_writes_files(cli, tmp_path):
 def test_pods_that_no_node_could_hold_are_counted(own):
     answer = own(PODS + "huge,1000,1,8,1000,\nrare,1000,1,1,1000,q\n")
     assert answer.too_large == 2
-    assert "huge, rare" in " ".join(repr(answer).split())
+    assert "huge, rare" in (text := " ".join(repr(answer).split()))
+    assert "that no node has: q, y." in text
     assert np.all(np.diff(answer.allocation) >= 0)
 
 
 def test_a_spreadsheets_file_reads_as_a_clean_one(own):
     saved = "\ufeff" + PODS.replace(",", ";").replace("4000", "4.000").replace("\n", "\r\n\r\n")
-    assert own(saved).allocation == own().allocation
+    typed = PODS.replace("8000", "8e+03").replace("x|y", "X | y")
+    assert own(saved).allocation == own(typed).allocation == own().allocation
 
 
 @pytest.mark.parametrize(

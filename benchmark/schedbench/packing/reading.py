@@ -25,6 +25,7 @@ _MOST = {"gpu_milli": WHOLE, "gpu": MOST_GPUS, "num_gpu": 100_000}
 _OPTIONAL = ("name", "sn", "gpu_spec", "model")
 # Every number is whole, so a mark before three digits separates thousands.
 _WHOLE_NUMBER = re.compile(r"(\d{1,12}|[1-9]\d{0,2}(?:[,. \xa0\u202f']\d{3}){1,3})(?:[.,]0{1,2})?")
+_POWER = re.compile(r"\d(\.\d+)?[eE]\+?\d+")
 
 Source = str | os.PathLike[str]
 
@@ -91,7 +92,8 @@ def _rows(path: Path, kind: Any) -> Iterator[Any]:
 
 def _number(title: str, text: str) -> int:
     most = _MOST.get(title, 10**9)
-    found = _WHOLE_NUMBER.fullmatch(text)
+    # R and spreadsheets write round numbers as 1e+05.
+    found = _WHOLE_NUMBER.fullmatch(f"{float(text):.12g}" if _POWER.fullmatch(text) else text)
     if not found or (number := int(re.sub(r"\D", "", found[1]))) > most:
         raise ValueError(
             f"{title} must be a whole number from 0 to {most:,}, not "

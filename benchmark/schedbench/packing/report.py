@@ -114,6 +114,9 @@ def packing_document(pods: PodList, seeds: list[int], policies: list[dict[str, A
         f"No node could ever hold {counted(len(large), 'pod')} of the list{named}. Such pods "
         "still count as demand, and every policy drops them."
     )
+    absent = (
+        f"Some pods name a model of GPU that no node has: {', '.join(pods.absent_models[:_NAMED])}."
+    )
     figure = partial(
         draw_curves, {p["policy"]: (p["allocation"], p["fragmentation"]) for p in ranked}
     )
@@ -135,7 +138,7 @@ def packing_document(pods: PodList, seeds: list[int], policies: list[dict[str, A
             Picture("curves", "Each policy's curves", figure),
             TERMS,
         ],
-        caveats=[caveat] if large else [],
+        caveats=[text for text, holds in ((caveat, large), (absent, pods.absent_models)) if holds],
         origin=made_from({file.name: text_sha256(file) for file in pods.files}),
         figure=figure,
         data={"list": pods.name, **sizes, "too_large": len(large), "seeds": seeds}

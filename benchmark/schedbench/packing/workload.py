@@ -1,5 +1,6 @@
 """Pods and the nodes that they are to go on. CPUs and GPUs are in thousandths, called milli."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -78,8 +79,14 @@ class PodList:
     @cached_property
     def allowed(self) -> Bools:
         """By spec and model."""
-        named = [{each.strip() for each in spec.split("|")} - {""} for spec in self._specs]
-        return np.array([[not own or model in own for model in self.models] for own in named])
+        named = [{*map(_plain, _models_in(spec))} for spec in self._specs]
+        return np.array([[not own or _plain(m) in own for m in self.models] for own in named])
+
+    @cached_property
+    def absent_models(self) -> list[str]:
+        """Those that some pod names, and no node has."""
+        present, named = {*map(_plain, self.models)}, _models_in("|".join(self._specs))
+        return sorted({each for each in named if _plain(each) not in present})
 
     @cached_property
     def _kinds(self) -> dict[tuple[int, int, int, int, str], int]:
@@ -128,6 +135,14 @@ class PodList:
             room = [kinds[name] <= node[name] for name in ("cpu", "memory", "gpus")]
             fits |= np.all(room, axis=0) & self.allowed[kinds["spec"], node["model"]]
         return ~fits[self.kind_of]
+
+
+def _models_in(spec: str) -> list[str]:
+    return [name for each in spec.split("|") if (name := each.strip())]
+
+
+def _plain(model: str) -> str:
+    return unicodedata.normalize("NFKC", model).casefold()
 
 
 def _numbered(keys: Iterable[T]) -> dict[T, int]:
