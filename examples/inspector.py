@@ -15,7 +15,7 @@ class Algorithm:
         self.hold, self.long = hold, long
         # The waiting jobs by width and estimate, oldest first. A deep queue has few such kinds,
         # so going through them is much quicker than sorting all its jobs at every call.
-        self.alike, self.waiting = {}, 0
+        self.alike, self.kind_of = {}, {}
         self.ends, self.end_of = [], {}  # when the running jobs should end, soonest first
 
     def decide(self, view):
@@ -27,8 +27,8 @@ class Algorithm:
         while turns:
             *_, job, index = heappop(turns)
             if job.width <= view.free:
-                jobs = self.alike[job.width, job.estimate]
-                index += not self.inspect(view, job, jobs)
+                jobs = self.alike[self.kind_of[job]]
+                index += not self.inspect(view, job)
                 if index < len(jobs):
                     heappush(turns, turn(jobs, index, now))
             elif shadow is None:
@@ -36,16 +36,18 @@ class Algorithm:
                 heapify(turns := [each for each in turns if now + each[2].estimate <= shadow])
 
     def catch_up(self, view):
-        for job in view.waiting[self.waiting :]:
-            self.alike.setdefault((job.width, job.estimate), []).append(job)
-        self.waiting = len(view.waiting)
         for job in view.finished:
             if job in self.end_of:
                 del self.ends[bisect_left(self.ends, self.end_of.pop(job))]
+            elif job in self.kind_of:  # It finished in a trial run.
+                self.leave(job)
+        for job in view.waiting[len(self.kind_of) :]:
+            self.kind_of[job] = job.width, job.estimate
+            self.alike.setdefault(self.kind_of[job], []).append(job)
         for job in () if self.ends else view.running:  # A warm start has jobs running already.
             self.note_end(job)
 
-    def inspect(self, view, job, alike):
+    def inspect(self, view, job):
         """Start the job or hold it back. Returns whether it started."""
         fills_the_machine = view.free - job.width < view.procs / 10
         if fills_the_machine and job.estimate > self.long and job.wait < self.hold:
@@ -53,11 +55,14 @@ class Algorithm:
             return False
         view.start(job)
         self.note_end(job)
-        self.waiting -= 1
-        alike.remove(job)
-        if not alike:
-            del self.alike[job.width, job.estimate]
+        self.leave(job)
         return True
+
+    def leave(self, job):
+        kind = self.kind_of.pop(job)
+        self.alike[kind].remove(job)
+        if not self.alike[kind]:
+            del self.alike[kind]
 
     def note_end(self, job):
         self.end_of[job] = job.start + job.estimate, job.width

@@ -32,6 +32,8 @@ class Entry:
     estimate: int = None
     start: int = None
     first_promise: int = None
+    trial_start: int = None
+    tried: int = 0
 
     @property
     def end(self):
@@ -51,6 +53,7 @@ class SlowSimulator:
         self.now = self.origin = self.jobs[0].submit
         self.head = None
         self.promises = {}
+        self.on_trial, self.killed = [], []
         self.shadows = []  # (head, its shadow time) at every EASY pass
         if config.warm_start and before is not None:
             self.warm_up(self.entries(before))
@@ -87,9 +90,12 @@ class SlowSimulator:
             for job in ending:
                 self.running.remove(job)
                 self.finished.append(job)
+            ending += self.end_trials()
             while self.future and self.future[0].submit == self.now:
                 self.arrive()
             self.one_pass(bool(ending))
+            if self.config.trial:
+                self.begin_trials()
 
     blind = standard  # They differ only in how a log is cleaned.
 
@@ -133,7 +139,8 @@ class SlowSimulator:
         return self.trace.nodes - sum(job.need for job in self.running)
 
     def advance(self):
-        self.now = min([job.end for job in self.running] + [job.submit for job in self.future[:1]])
+        ends = [job.end for job in self.running] + [*map(self.trial_end, self.on_trial)]
+        self.now = min(ends + [job.submit for job in self.future[:1]])
         for job in self.running:
             while job.expected_end <= self.now and job.estimate < job.run:
                 longer = [
@@ -164,6 +171,45 @@ class SlowSimulator:
         self.running.append(job)
         job.start = self.now
 
+    # Trials
+
+    def trial_end(self, job):
+        return job.trial_start + min(job.run, self.config.trial)
+
+    def end_trials(self):
+        finished = []
+        for job in sorted(self.on_trial, key=lambda job: job.index):
+            if self.now == job.trial_start + job.run:
+                self.on_trial.remove(job)
+                self.queue.remove(job)
+                self.promises.pop(job, None)
+                job.start = job.trial_start
+                finished.append(job)
+            elif self.now == self.trial_end(job):
+                self.kill(job)
+        self.finished += finished
+        return finished
+
+    def kill(self, job):
+        self.on_trial.remove(job)
+        self.killed.append((job.index, job.trial_start, self.now))
+        job.tried = self.now - job.trial_start
+        if job in self.queue and job.estimate <= job.tried:
+            job.estimate = job.prediction = min(2 * job.tried, job.request)
+
+    def begin_trials(self):
+        def idle():
+            return self.free - sum(job.need for job in self.on_trial)
+
+        for job in [job for job in self.on_trial if job not in self.queue]:
+            self.kill(job)
+        while idle() < 0:
+            self.kill(self.on_trial[-1])
+        for job in sorted(self.queue, key=lambda job: (job.need, -job.index)):
+            if job.trial_start is None and job.need <= idle():
+                job.trial_start = self.now
+                self.on_trial.append(job)
+
     # Priority
 
     def ranked(self):
@@ -185,7 +231,7 @@ class SlowSimulator:
         ticket = draw(self.config.seed, draws.TICKETS, job.index)
         free = self.free * trace.procs // trace.nodes
         machine = Machine(clock(self.now), trace.procs, free, len(self.queue), len(self.running))
-        return FORMULAS.get(policy, policy)(Job(*times, job.user, ticket), machine)
+        return FORMULAS.get(policy, policy)(Job(*times, job.user, ticket, tried=job.tried), machine)
 
     def multifactor(self, job, weights):
         def usage(other):
@@ -196,8 +242,9 @@ class SlowSimulator:
             return other.need * decayed * weights.half_life / math.log(2)
 
         started = [other for other in self.jobs if other.start is not None]
-        total = sum(map(usage, started))
-        own = sum(usage(other) for other in started if other.user == job.user)
+        charged = [other for other in started if other.start != other.trial_start]
+        total = sum(map(usage, charged))
+        own = sum(usage(other) for other in charged if other.user == job.user)
         users = len({other.user for other in started + self.queue})
         procs = self.trace.procs
         return int(

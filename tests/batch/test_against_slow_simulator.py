@@ -29,6 +29,10 @@ def by_user(job, machine):
     return job.user
 
 
+def untried_first(job, machine):
+    return job.tried
+
+
 def any_of(name):
     """Its default half of the time, where it is a number."""
     option, default = OPTIONS[name], getattr(Scheduler, name)
@@ -56,7 +60,7 @@ def schedulers(draw, protocol="standard", **fixed):
 
 # The slow simulator lacks these, and test_seams.py checks them.
 UNTAUGHT = {"correction", "estimates=noisy", "estimates=gaussier", "estimates=gaussier-corrected"}
-policies = st.sampled_from([*FORMULAS, newest_first, best_fit, by_user])
+policies = st.sampled_from([*FORMULAS, newest_first, best_fit, by_user, untried_first])
 ONE_RESERVATION = {
     "backfill": st.sampled_from(["easy", "easy", "shadow", "next-release"]),
     "reservations": st.just(1),
@@ -75,9 +79,10 @@ RULES = {
 def compare(whole, config):
     skipped = len(whole) // 4
     trace, before = whole.window(skipped), whole.window(0, skipped) if skipped else None
-    start = run(trace, config).start
-    assert start.tolist() == SlowSimulator(trace, config, before).run()
-    check_schedule(trace, start)
+    schedule, slow = run(trace, config), SlowSimulator(trace, config, before)
+    assert schedule.start.tolist() == slow.run()
+    assert [*zip(*schedule.killed or (), strict=True)] == sorted(slow.killed)
+    check_schedule(trace, schedule.start, schedule.killed)
 
 
 @pytest.mark.parametrize("protocol", ["standard", "sc15"])
@@ -85,7 +90,10 @@ def compare(whole, config):
 @settings(max_examples=300)
 @given(data=st.data())
 def test_protocols_with_passes(protocol, rules, data):
-    compare(data.draw(traces(protocol)), data.draw(RULES[rules]))
+    config = data.draw(RULES[rules])
+    compare(
+        data.draw(traces(protocol)), replace(config, trial=None) if protocol == "sc15" else config
+    )
 
 
 @settings(max_examples=300)
@@ -108,7 +116,13 @@ def test_the_tree_that_takes_over_a_deep_queue(trace, config, scans):
 
 @pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize(
-    "rules", [{"backfill": "conservative"}, {"policy": "saf", "reservations": "all"}], ids=str
+    "rules",
+    [
+        {"backfill": "conservative"},
+        {"backfill": "conservative", "trial": 30},
+        {"policy": "saf", "reservations": "all"},
+    ],
+    ids=str,
 )
 def test_a_queue_so_deep_that_searches_start_from_earlier_ones(rules, seed):
     random, jobs = np.random.RandomState(seed), []
@@ -116,7 +130,9 @@ def test_a_queue_so_deep_that_searches_start_from_earlier_ones(rules, seed):
         estimate, width = random.choice([30, 100, 100, 400]), random.choice([1, 2, 3, 5, 9, 13])
         for _ in range(random.choice([1, 1, 1, 1, 3])):
             jobs.append((len(jobs) // 3, random.randint(1, estimate + 1), width, estimate))
-    compare(trace_of(jobs, 16, "sc15" if seed == 0 else "standard"), Scheduler(**rules))
+    compare(
+        trace_of(jobs, 16, "standard" if seed or "trial" in rules else "sc15"), Scheduler(**rules)
+    )
 
 
 @settings(max_examples=400)
@@ -139,9 +155,10 @@ def test_protocol_rlscheduler(trace, config):
         favor_small=st.booleans(),
     ),
     st.sampled_from([1, 3]),
+    any_of("trial"),
 )
-def test_multifactor(trace, weights, reservations):
-    compare(trace, Scheduler(policy=weights, reservations=reservations))
+def test_multifactor(trace, weights, reservations, trial):
+    compare(trace, Scheduler(policy=weights, reservations=reservations, trial=trial))
 
 
 @given(traces(), policies, any_of("backfill_order"), st.sampled_from(["rerank", "commit"]))

@@ -17,7 +17,7 @@ from schedbench.batch.spec import OPTIONS
 from tests.batch.made_up import trace_of
 from tests.batch.rewritten import easy
 
-# For each run, whether `trial=1` gives what the options in the second argument give.
+# For each run, whether `patience=1` gives what the options in the second argument give.
 PROGRAM = """
 import json, sys
 from schedbench import SchedbenchError, load_trace, simulate
@@ -56,14 +56,14 @@ RUNS = {
 found, same = {}, eval(sys.argv[1])
 for name, options in RUNS.items():
     try:
-        tried = starts(**options, trial=1)
+        tried = starts(**options, patience=1)
     except SchedbenchError as error:
-        assert "trial" in str(error), error
+        assert "patience" in str(error), error
     else:
         found[name] = starts(**options) != tried == starts(**options | same)
 print(json.dumps(found))
 """
-FIELD = "    # Either of these two takes", '    trial: int = _option(0, "A trial.")\n'
+FIELD = "    # Either of these two takes", '    patience: int = _option(0, "Patience.")\n'
 NO_BACKFILL = '{"backfill": "none", "reservations": 1, "depth": None}'
 
 
@@ -75,7 +75,7 @@ def runs_not_refused(folder, kernel, before, line, loops, same):
         (package / "batch" / file).write_text(text.replace(mark, added + mark))
     lists = package / "batch/obeyed.py"
     for loop in loops:
-        lists.write_text(re.sub(rf'\n{loop} = .*?", f?"', r"\g<0>trial ", lists.read_text()))
+        lists.write_text(re.sub(rf'\n{loop} = .*?", f?"', r"\g<0>patience ", lists.read_text()))
     root = Path(__file__).parents[2]
     variables = {"PYTHONPATH": f"{folder}{os.pathsep}{root}", "NUMBA_DISABLE_JIT": "1"}
     command = [sys.executable, "-c", PROGRAM, same]
@@ -84,7 +84,7 @@ def runs_not_refused(folder, kernel, before, line, loops, same):
     return json.loads(done.stdout)
 
 
-STOP = "    if sim.options.trial:\n        return\n"
+STOP = "    if sim.options.patience:\n        return\n"
 ONE = ["fcfs", "deep", "changing", "shadow"]
 
 
@@ -108,9 +108,8 @@ def test_an_option_that_forbids_backfill(tmp_path, kernel, before, loops, obeyin
 
 
 def test_an_option_that_changes_scores_with_time_and_among_identical_jobs(tmp_path):
-    line = (
-        "    if sim.options.trial:\n        return (sim.state[0].now - sim.jobs.submit[job]) % 7\n"
-    )
+    line = "    if sim.options.patience:\n"
+    line += "        return (sim.state[0].now - sim.jobs.submit[job]) % 7\n"
     before = "    if sim.rules.scorer == MULTIFACTOR:"
     same = '{"policy": lambda job, machine: job.wait % 7}'
     found = runs_not_refused(tmp_path, "scoring", before, line, ["GENERAL"], same)

@@ -44,6 +44,10 @@ class SeenJob:
     def wait(self) -> int:
         return getattr(self, "start", self._view.now) - self.submit
 
+    @property
+    def tried(self) -> int:
+        return int(self._view._lasted[self._row]) if len(self._view._lasted) else 0
+
     def __repr__(self) -> str:
         return f"<job {self.id}: {self.width} processors, estimate {self.estimate} s>"
 
@@ -64,7 +68,8 @@ class View:
         self._trace, self._play_on = trace, play_on
         self._free = trace.procs  # the one that counts: a method may write to `free`
         self._estimate, self._width = sim.estimate.data, trace.width.data
-        self._waiting: dict[SeenJob, None] = {}
+        self._lasted = sim.trials.jobs["lasted"]
+        self._waiting: dict[int, SeenJob] = {}
         self._running: dict[int, SeenJob] = {}
         self._chosen: list[int] = []
         self._alarms: list[int] = []
@@ -77,13 +82,13 @@ class View:
     def start(self, job: SeenJob) -> None:
         if not isinstance(job, SeenJob):
             raise SchedbenchError(f"start takes a job of view.waiting, not {job!r}.")
-        if job not in self._waiting:
+        if self._waiting.get(job._row) is not job:
             raise SchedbenchError(f"job {job.id} cannot start, as it is not waiting.")
         if (width := self._width[job._row]) > self._free:
             raise SchedbenchError(
                 f"job {job.id} does not fit: it needs {width} processors, with {self._free} free."
             )
-        del self._waiting[job]
+        del self._waiting[job._row]
         job.start, self._running[job._row] = self.now, job
         self.free = self._free = self._free - width
         self._chosen.append(job._row)
@@ -96,10 +101,10 @@ class View:
 
     def rollout(self, policy: Any = "fcfs", backfill: Any = None, **options: Any) -> Rollout:
         """Play the jobs that still wait forward, with the options of `simulate`."""
-        running, waiting = list(self._running.values()), list(self._waiting)
+        running, waiting = list(self._running.values()), list(self._waiting.values())
         if not waiting:
             raise SchedbenchError("a rollout needs a waiting job.")
-        if refused := options.keys() & {"estimates", "warm_start", "algorithm", "starts"}:
+        if refused := options.keys() & {"estimates", "warm_start", "trial", "algorithm", "starts"}:
             raise SchedbenchError(f"a rollout takes no {refused.pop()}.")
         rows = [job._row for job in running + waiting]
         columns = {name: getattr(self._trace, name)[rows] for name in COLUMNS}
@@ -124,6 +129,7 @@ class Deciding:
         self._run, self._scratch = trace.run.data, sim.scratch.data
         self._arrived, self._told, self._idle_calls = first, 0, 0
         self._corrected = sim.options.estimates >= Estimates.HISTORY
+        self._has_trials = bool(sim.hooks.trials)
 
     def answers(self) -> Answers:
         now, arrived = (self._sim.state[name].data for name in ("now", "arrived"))
@@ -159,16 +165,22 @@ class Deciding:
             self._warm_up()
         view.finished = ()
         if ended > self._told:
-            view.finished = tuple(map(view._running.pop, self._ended[self._told : ended]))
+            rows = self._ended[self._told : ended]
+            for row in filter(view._waiting.__contains__, rows) if self._has_trials else ():
+                job = view._running[row] = view._waiting.pop(row)
+                job.start = int(self._sim.start[row]) - self._origin
+                view._free -= view._width[row]
+            view.finished = tuple(map(view._running.pop, rows))
             for job in view.finished:
                 job.run = self._run[job._row] if job._row >= self._first else job.estimate
                 view._free += view._width[job._row]
         for row in range(self._arrived, arrived):
-            view._waiting[SeenJob(view, row, next(self._arrivals))] = None
+            view._waiting[row] = SeenJob(view, row, next(self._arrivals))
         if self._corrected:
-            for row, job in view._running.items():
+            changing = view._running | view._waiting if self._has_trials else view._running
+            for row, job in changing.items():
                 job.estimate = view._estimate[row]
-        view.waiting, view.free = tuple(view._waiting), view._free
+        view.waiting, view.free = tuple(view._waiting.values()), view._free
         self._arrived, self._told = arrived, ended
 
     def _warm_up(self) -> None:
@@ -181,9 +193,10 @@ class Deciding:
     def _check_not_stuck(self) -> None:
         view, self._idle_calls = self._view, self._idle_calls + 1
         if not view._alarms or self._idle_calls > MAX_IDLE_CALLS:
+            first = next(iter(view._waiting.values()))
             raise SchedbenchError(
                 f"{self._name}{place_of(self._decide)} left {len(view._waiting):,} jobs waiting at "
-                f"time {view.now}, job {next(iter(view._waiting)).id} first, with nothing running "
+                f"time {view.now}, job {first.id} first, with nothing running "
                 "or to come. Start one, or call view.wake_at and start it then."
             )
 

@@ -9,7 +9,7 @@ import numpy as np
 from schedbench.arrays import Ints
 from schedbench.batch import obeyed
 from schedbench.batch.lane_proof import ALL_FACTS, LATER_FACTS
-from schedbench.batch.pool import gaussier, state
+from schedbench.batch.pool import gaussier, state, trials
 from schedbench.batch.pool.lanes import SHAPE_SLOTS
 from schedbench.batch.pool.own_backfill import own_backfill
 from schedbench.batch.pool.state import Hooks, Jobs, Rules, Sim
@@ -27,6 +27,7 @@ from schedbench.traces.trace import Trace
 
 _NO_NETWORK = pack([Layer(np.zeros((1, 1), np.float32), np.zeros(1, np.float32))], rows=1)
 _NOTHING_LEARNED = gaussier.blank(0, 0)
+_NO_TRIALS = trials.blank(0)
 _hooks: dict[Any, int] = {}
 _lock = threading.Lock()
 SCANS_FOR_EACH_JOB, LEAST_SCANS = 300, 5_000_000  # Past these, a tree is worth its cost.
@@ -59,7 +60,9 @@ def assemble(
 ) -> Sim:
     """Allocate a run's state. `config` must have its protocol's defaults filled in."""
     jobs, count = jobs_of(trace, config), len(trace)
-    running = min(count, trace.nodes) + 1
+    # Jobs that finish on trial join the running ones for an instant, and cancel their slots.
+    room = 2 if config.trial else 1
+    running = min(count, room * trace.nodes) + 1
     users = trace._whole._users + 1
 
     stateful = _stateful(scorer, order)
@@ -86,7 +89,7 @@ def assemble(
         endings=integers(running),
         overruns=integers(running),
         releases=np.zeros(running, state.RELEASE),
-        profile=np.empty(2 * count + 5, state.STEP),
+        profile=np.empty(2 * room * count + 5, state.STEP),
         floors=np.zeros(1, state.FLOOR),
         openings=np.empty(count, state.OPENING),
         users=np.zeros(users, state.USER),
@@ -99,6 +102,7 @@ def assemble(
         extras=np.empty(count, state.EXTRA),
         learner=learner,
         learned=learned,
+        trials=trials.blank(count) if config.trial else _NO_TRIALS,
     )
     sim.state["culprit"], sim.state["stop"] = NONE, count
     if rules.reads_all:
@@ -108,7 +112,7 @@ def assemble(
     if stateful.apart:
         memory = pinned(stateful.memory(trace)) if stateful.memory else 0
         sim = sim._replace(hooks=Hooks(memory=memory))
-    hooked = order or own_rule or learns or stateful.apart
+    hooked = order or own_rule or learns or stateful.apart or config.trial
     return with_hooks(sim, config, stateful, order) if hooked else sim
 
 
@@ -120,6 +124,7 @@ def with_hooks(sim: Sim, config: Scheduler, scorer: Scorer, order: Scorer | None
         score=hook_for(scorer.apart, sim, sim.hooks.memory) if scorer.apart else 0,
         memory=sim.hooks.memory,
         order=address_of(order.compiled, SIGNATURE) if order else 0,
+        trials=hook_for(trials.advance, sim) if config.trial else 0,
     )
     return sim._replace(hooks=hooks)
 
@@ -192,9 +197,10 @@ def _rules(
         lanes, facts = min(lanes, order.lanes), facts | order.facts
     if scheduler.is_own("backfill"):
         facts = ALL_FACTS
+    repredicted = scheduler.trial and scheduler.estimates not in ("requested", "exact")
     if protocol.single_events or scheduler.backfill == "conservative":
         lanes = state.ARRIVAL_ORDER
-    elif scheduler.algorithm or not obeyed.LANES.obeys(settings):
+    elif scheduler.algorithm or repredicted or not obeyed.LANES.obeys(settings):
         lanes = min(lanes, state.SINGLE_JOBS)
     tried_by = scheduler.backfill_order
     indexable = (

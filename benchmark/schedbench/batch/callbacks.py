@@ -83,7 +83,7 @@ def facts_of(sim: Sim, trace: Trace, first: int, earliest: int) -> Facts:
     jobs = trace.window(first)
     own = {
         "submit": np.maximum(jobs.submit - jobs.submit[0], earliest),
-        "wait": np.zeros(len(jobs), int),
+        **dict.fromkeys(("wait", "tried"), np.zeros(len(jobs), int)),
         "ticket": tickets_of(sim.options.seed, len(jobs)),
         "position": np.arange(len(jobs)),
     } | {"id": jobs.job_id, "estimate": request, "request": request}

@@ -59,7 +59,7 @@ def check_method(text: str, kind: str | None, trace: Trace) -> tuple[str, list[F
 
 def _possible(schedule: Schedule) -> Finding:
     try:
-        check_schedule(schedule.trace, schedule.start)
+        check_schedule(schedule.trace, schedule.start, schedule.killed)
     except SchedbenchError as error:
         return Finding("gives a possible schedule", False, str(error))
     return Finding("gives a possible schedule", True)

@@ -33,6 +33,7 @@ def compile_engine() -> None:
     every: list[dict[str, Any]] = [
         {"backfill": "conservative"},
         {"backfill_order": "saf"},
+        {"trial": 1},
         {"estimates": "gaussier"},
         {"estimates": lambda job: job.request},
         {"algorithm": "lookahead"},

@@ -119,5 +119,5 @@ def _arrivals(columns: Ints, seed: int) -> Facts:
     for slot in count():
         own: dict[str, Any] = dict(zip(ROWS, columns[:, slot].tolist(), strict=True))
         own |= {"submit": max(1, own["submit"]), "wait": 0, "estimate": own["request"]}
-        own |= {"ticket": float(tickets[slot]), "position": slot}
+        own |= {"ticket": float(tickets[slot]), "position": slot, "tried": 0}
         yield tuple(own[name] for name in Job._fields)

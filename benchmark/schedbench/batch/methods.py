@@ -15,7 +15,7 @@ from schedbench.batch.by_job import ByJob
 from schedbench.batch.by_job_file import read_by_job
 from schedbench.batch.scorer import load_policy, lookahead_scorer, model_file_of, model_of
 from schedbench.batch.seen import Seen, among, seen_in
-from schedbench.batch.spec import BESIDE_ALGORITHM, OPTIONS, Scheduler
+from schedbench.batch.spec import OF_ESTIMATES, OPTIONS, Scheduler
 from schedbench.errors import SchedbenchError
 from schedbench.nets.model_file import load_model
 from schedbench.plugins.files import (
@@ -118,7 +118,7 @@ def learned_from(parts: Sequence[Trace], rules: Scheduler) -> dict[str, Any]:
     An oracle is left out of those, since a model must never be told true run times unasked.
     """
     usual = Scheduler().under(parts[0].protocol)
-    left_out = ("seed", "warm_start", *(BESIDE_ALGORITHM if rules.is_oracle else ()))
+    left_out = ("seed", "warm_start", *(OF_ESTIMATES if rules.is_oracle else ()))
     own = {name: getattr(rules.under(parts[0].protocol), name) for name in OPTIONS}
     changed = {k: v for k, v in own.items() if v != getattr(usual, k) and k not in left_out}
     return {"seen": seen_in(parts), "rules": changed}

@@ -4,7 +4,7 @@ An option that is not at its default keeps a run out of every shortcut that does
 that needs a loop which does not list it is refused. So a new option is never ignored.
 """
 
-from schedbench.batch.spec import BESIDE_ALGORITHM, OPTIONS, Scheduler
+from schedbench.batch.spec import BESIDE_ALGORITHM, OF_ESTIMATES, OPTIONS, Scheduler
 from schedbench.errors import SchedbenchError
 
 Settings = dict[str, str]  # as "option=value", by option
@@ -40,26 +40,25 @@ def settings_of(scheduler: Scheduler) -> Settings:
     }
 
 
-_ESTIMATES = "estimates correction noise over_loss under_loss loss_weight"
-_EVENTS = f"seed warm_start {_ESTIMATES}"
+_EVENTS = " ".join(("seed", "warm_start", *OF_ESTIMATES))
 _PASS = "backfill backfill_order selection starvation_limit"
 _PLANS = "reservations depth horizon"
 _ONE_DEADLINE = "backfill=none backfill=shadow backfill=next-release"
 _FIXED_ORDERS = "backfill_order=fcfs backfill_order=sjf"
 
 # Every run is in one of these loops.
-GENERAL = Loop("The loop with one reservation or none", f"{_EVENTS} {_PASS}")
-PROFILE = Loop("EASY with reservations, a depth or a horizon", f"{_EVENTS} {_PASS} {_PLANS}")
-OWN_RULE = Loop("A backfill rule of your own", f"{_EVENTS} {_PASS}")
+GENERAL = Loop("The loop with one reservation or none", f"{_EVENTS} {_PASS} trial")
+PROFILE = Loop("EASY with reservations, a depth or a horizon", f"{_EVENTS} {_PASS} {_PLANS} trial")
+OWN_RULE = Loop("A backfill rule of your own", f"{_EVENTS} {_PASS} trial")
 CONSERVATIVE = Loop(
-    "Conservative backfill", "seed warm_start estimates=exact backfill backfill_order=fcfs"
+    "Conservative backfill", "seed warm_start estimates=exact backfill backfill_order=fcfs trial"
 )
 RLSCHEDULER = Loop("Protocol rlscheduler", f"seed warm_start estimates=exact {_PASS}")
 ALGORITHM = Loop("A whole scheduler", " ".join(BESIDE_ALGORITHM))
 
 # These replace a part of that loop, so both must obey.
 SC15 = Loop("Protocol sc15", f"{_EVENTS} {_PASS} {_PLANS}")
-NETWORK = Loop("A model or the look-ahead", f"{_EVENTS} {_PASS} {_PLANS}")
+NETWORK = Loop("A model or the look-ahead", f"{_EVENTS} {_PASS} {_PLANS} trial")
 ROLLOUT = Loop("A rollout", f"seed {_PASS} {_PLANS}")
 STEPPER = Loop("An environment", f"{_EVENTS} backfill backfill_order selection")
 
@@ -70,6 +69,6 @@ DEEP = Loop(
 )
 LANES = Loop(
     "Queueing identical jobs behind the oldest",
-    f"{_EVENTS} {_ONE_DEADLINE} {_FIXED_ORDERS} {_PLANS} selection starvation_limit",
+    f"{_EVENTS} {_ONE_DEADLINE} {_FIXED_ORDERS} {_PLANS} selection starvation_limit trial",
 )
 KEPT_SCORES = Loop("Scoring each job once", f"{_EVENTS} {_PASS} {_PLANS}")

@@ -22,7 +22,7 @@ from schedbench.batch.scorer import Scorer, function_scorer, lookahead_scorer, s
 from schedbench.batch.spec import Scheduler
 from schedbench.console import note_once, watching
 from schedbench.core.calling import call
-from schedbench.core.schedule import Schedule, check_schedule
+from schedbench.core.schedule import Runs, Schedule, check_schedule
 from schedbench.core.views import RULE_SIGNATURE, SIGNATURE, NonsenseError
 from schedbench.errors import SchedbenchError
 from schedbench.kernels import heap
@@ -191,7 +191,16 @@ def _run(
     predicted = sim.options.estimates >= state.Estimates.HISTORY
     predictions = sim.extras["prediction"][first:].copy() if predicted else None
     trace = trace.window(first) if present else trace
-    return Schedule(trace, sim.start[first:], predictions)
+    killed = _killed(sim, first) if scheduler.trial else None
+    return Schedule(trace, sim.start[first:], predictions, killed)
+
+
+def _killed(sim: Sim, first: int) -> Runs:
+    """The last pass starts every job that waits, which ends any trial that is still on."""
+    trials, start = sim.trials.jobs[first:], sim.start[first:]
+    rows = np.flatnonzero((trials["phase"] != state.UNTRIED) & (trials["start"] < start))
+    ends = np.where(trials["phase"] == state.TRIED, trials["start"] + trials["lasted"], start)
+    return Runs(rows, trials["start"][rows], ends[rows])
 
 
 def naming_jobs(scorer: Scorer) -> Scorer:

@@ -141,6 +141,12 @@ class Scheduler:
     horizon: int | None = _option(
         None, "EASY reserves at most this many seconds ahead.", label="horizon {} s"
     )
+    trial: int | None = _option(
+        None,
+        "Each waiting job may run once for this many seconds, on idle processors.",
+        least=1,
+        label="{} s trials",
+    )
     # Either of these two takes the place of the policy and the backfill.
     algorithm: Any = None
     starts: Any = None  # from another simulator
@@ -331,7 +337,8 @@ class Scheduler:
 OPTIONS: dict[str, Option] = {f.name: f.metadata["option"] for f in fields(Scheduler) if f.metadata}
 _NAMES = {name: option.names for name, option in OPTIONS.items()}
 _LOSS = ("over_loss", "under_loss", "loss_weight")
-BESIDE_ALGORITHM = ("estimates", "correction", "noise", *_LOSS, "warm_start", "seed")
+OF_ESTIMATES = ("estimates", "correction", "noise", *_LOSS)
+BESIDE_ALGORITHM = (*OF_ESTIMATES, "warm_start", "seed", "trial")
 _EASY_PLUS_PLUS = ("fcfs", "easy", {"backfill_order": "sjf", "estimates": "history"})
 
 # The same fields as numbers, for the kernels.

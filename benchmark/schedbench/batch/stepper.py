@@ -22,7 +22,7 @@ def advance(sim: Sim) -> bool:
     if sim.rules.single_events:
         return await_pick(sim)
     while sim.state[0].waiting == 0 and events.has_work(sim):
-        events.take_instant(sim)
+        events.take_instant(sim, NEVER)
     return events.has_work(sim)
 
 
@@ -44,13 +44,13 @@ def start(sim: Sim, policy: Policy, lane: int) -> None:
     state.head = lane
     while sim.lanes[state.head].need > state.free:
         backfill_behind(sim, policy, state.head)
-        events.take_instant(sim)
+        events.take_instant(sim, NEVER)
     start_front(sim, policy, state.head)
 
 
 @piece
 def pass_next_instant(sim: Sim, policy: Policy) -> None:
-    events.take_instant(sim)
+    events.take_instant(sim, NEVER)
     schedule_pass(sim, policy)
 
 
@@ -84,4 +84,4 @@ def idle(sim: Sim, seconds: int) -> None:
     elif sim.rules.single_events:
         events.take_event(sim)
     else:
-        events.take_instant(sim)
+        events.take_instant(sim, NEVER)

@@ -18,10 +18,11 @@ class Job(NamedTuple):
     position: int = 0  # its row in the trace
     id: int = 0
     request: int = 0  # the user's own estimate, whatever `estimate` is
-    group: int = -1  # This and the rest are as the log has them; -1 if unknown.
+    group: int = -1  # This and the next three are as the log has them; -1 if unknown.
     executable: int = -1
     memory: int = -1
     queue: int = -1
+    tried: int = 0  # how long its trial ran before it was killed
 
 
 class Machine(NamedTuple):

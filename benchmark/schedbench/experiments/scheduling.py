@@ -24,7 +24,7 @@ def prepared(
 
 def checked(trace: Trace, config: Scheduler) -> Schedule:
     schedule = run(trace, config)
-    check_schedule(trace, schedule.start)
+    check_schedule(trace, schedule.start, schedule.killed)
     return schedule
 
 

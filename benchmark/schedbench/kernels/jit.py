@@ -179,6 +179,7 @@ _PARTS = {
     "batch.pool.loops": "the batch engine",
     "batch.features.networks": "the scoring networks",
     "batch.pool.own_backfill": "backfill rules and orders",
+    "batch.pool.trials": "trial runs",
     "dispatch": "the dispatch engine",
     "experiments.papers": "a paper's own simulator",
     "learning": "the environments and learners",

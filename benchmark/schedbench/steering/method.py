@@ -40,6 +40,7 @@ _CANNOT = {
     "correction": "Slurm has its own rule for a job that outlives its TimeMin",
     "noise": "no real scheduler knows the true run times",
     "warm_start": "a site begins with the jobs that really ran then",
+    "trial": "it cannot kill a job and give it back its place in the queue",
     "starts": "Slurm decides when each job starts",
 }
 _TAKEN = {*BESIDE_ALGORITHM, "starvation_limit", "policy", "algorithm", "params"} - {*_CANNOT}

@@ -31,7 +31,7 @@ class Protocol:
     conservative_loop: str = "run_conservative"
     defaults: Mapping[str, str] = field(default_factory=dict)  # of the scheduler's options
     # For an option, the values that have a meaning, and why the others have none.
-    allows: Mapping[str, tuple[tuple[str, ...], str]] = field(default_factory=dict)
+    allows: Mapping[str, tuple[tuple[str | None, ...], str]] = field(default_factory=dict)
     order: tuple[str, ...] = ("submit", "job_id")
     whole_nodes: bool = False
     single_events: bool = False  # taken one at a time, on the log's clock, with no ranked queue
@@ -99,17 +99,23 @@ def _rlscheduler(log: Log, procs: int) -> Verdict:
     return Verdict(width, estimate, np.where(run < 0, NEVER_RAN_SECONDS, run), drops, changes)
 
 
+_NO_TRIALS = {"trial": ((None,), "has no trial runs. Use blind, or leave the trial out")}
 PROTOCOLS = {
     "blind": Protocol(clean=_blind),
     "standard": Protocol(clean=_standard),
     "sc15": Protocol(
-        clean=_sc15, loop="run_sc15", conservative_loop="run_sc15", caps_doubling=False
+        clean=_sc15,
+        loop="run_sc15",
+        conservative_loop="run_sc15",
+        allows=_NO_TRIALS,
+        caps_doubling=False,
     ),
     "rlscheduler": Protocol(
         clean=_rlscheduler,
         loop="run_rlscheduler",
         defaults={"backfill": "none", "selection": "commit"},
         allows={
+            **_NO_TRIALS,
             "backfill": (("none", "shadow"), "has no {} backfill. Use none or shadow"),
             "backfill_order": (
                 ("priority", "fcfs"),

@@ -6,6 +6,7 @@ the earliest promise, and `state.settled` says that no promise can improve until
 
 from schedbench.batch.pool import floors, profile
 from schedbench.batch.pool.events import launch
+from schedbench.batch.pool.lanes import lane_of
 from schedbench.batch.pool.state import Sim
 from schedbench.kernels.jit import inlined, piece
 from schedbench.kernels.layout import NEVER, at
@@ -28,6 +29,15 @@ def give_back(sim: Sim, job: int) -> None:
     if expected_end > state.now:
         _end_sooner(sim, expected_end, state.now, sim.jobs.need[job])
         state.settled = False
+
+
+@inlined
+def cancel(sim: Sim, job: int) -> None:
+    """Free the slot that a waiting job was promised."""
+    lane = sim.lanes[lane_of(sim, job)]
+    slot = int(lane.score)
+    profile.take(sim.profile, sim.state[0], slot, slot + lane.estimate, -lane.need)
+    sim.state[0].settled = False
 
 
 @piece

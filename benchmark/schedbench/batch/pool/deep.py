@@ -45,7 +45,7 @@ def run_deep(sim: Sim, policy: Policy, index: Index) -> None:
     state = sim.state[0]
     state.scored, state.best = 0, NONE
     while events.has_work(sim):
-        events.take_instant(sim)
+        events.take_instant(sim, NEVER)
         for lane in range(state.scored, state.lanes):
             sim.lanes[lane].score = score_of(sim, policy, sim.lanes[lane].job)
             _enter(sim, index, lane)

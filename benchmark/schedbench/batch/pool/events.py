@@ -6,6 +6,7 @@ from schedbench.batch.pool.predictions import correct_overruns, predict, watch
 from schedbench.batch.pool.releases import expect
 from schedbench.batch.pool.state import Sim, predicts
 from schedbench.kernels import draws, heap
+from schedbench.kernels.hooks import call_at
 from schedbench.kernels.jit import inlined, piece
 from schedbench.kernels.layout import NEVER, NONE, NOT_STARTED, at, natural
 
@@ -33,12 +34,12 @@ def reset(sim: Sim, first: int) -> None:
         state.now, state.origin = sim.rules.resumed_at, 0
         for job in range(first):
             sim.estimate[job] = sim.jobs.request[job]
-            _occupy(sim, job, sim.jobs.submit[job], sim.jobs.run[job])
+            occupy(sim, job, sim.jobs.submit[job], sim.jobs.run[job])
     job = first - 1
     while sim.options.warm_start and job >= 0 and sim.jobs.need[job] <= state.free:
         length = sim.estimate[job] = max(1, sim.jobs.request[job])
         done = int(length * draws.draw(sim.options.seed, draws.WARM_START, first - job))
-        _occupy(sim, job, state.now - done, length)
+        occupy(sim, job, state.now - done, length)
         job -= 1
 
 
@@ -78,7 +79,7 @@ def arrive(sim: Sim) -> None:
 @inlined
 def launch(sim: Sim, job: int) -> None:
     """Start a job that has left the queue."""
-    _occupy(sim, job, sim.state[0].now, sim.jobs.run[job])
+    occupy(sim, job, sim.state[0].now, sim.jobs.run[job])
     if users.tracks_users(sim):
         users.note_start(sim, job)
     if predicts(sim):
@@ -93,7 +94,7 @@ def start_now(sim: Sim, job: int) -> None:
 
 
 @inlined
-def _occupy(sim: Sim, job: int, start: int, run: int) -> None:
+def occupy(sim: Sim, job: int, start: int, run: int) -> None:
     state = sim.state[0]
     sim.start[job] = start
     sim.started[at(state.started)] = job
@@ -138,17 +139,20 @@ def complete(sim: Sim) -> int:
 
 
 @inlined
-def advance_clock(sim: Sim) -> int:
-    """Move to the next instant at which anything happens."""
-    now = sim.state[0].now = max(sim.state[0].now, next_event(sim))
+def advance_clock(sim: Sim, alarm: int) -> int:
+    """Move to the next instant at which anything happens, or to the alarm if that is sooner."""
+    time = min(alarm, next_event(sim))
+    if sim.hooks.trials:
+        time = int(call_at(sim.hooks.trials, sim, time))
+    now = sim.state[0].now = max(sim.state[0].now, time)
     correct_overruns(sim)
     return now
 
 
 @inlined
-def take_instant(sim: Sim) -> None:
+def take_instant(sim: Sim, alarm: int) -> None:
     """Apply all the completions and then all the arrivals of the next instant."""
-    now = advance_clock(sim)
+    now = advance_clock(sim, alarm)
     while next_end(sim) == now:
         complete(sim)
     while next_arrival(sim) <= now:

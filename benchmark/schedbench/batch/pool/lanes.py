@@ -47,6 +47,8 @@ def _join_lane(sim: Sim, job: int) -> bool:
     )
     if joins:
         sim.follower[tail] = job
+        if sim.hooks.trials:
+            sim.trials.jobs[job].ahead = tail
     return joins
 
 
@@ -75,6 +77,19 @@ def dequeue(sim: Sim, index: int) -> bool:
         state.best = index if state.best == state.lanes else state.best
         state.head = index if state.head == state.lanes else state.head
     return False
+
+
+@inlined
+def withdraw(sim: Sim, job: int) -> None:
+    """Remove a job that has finished on trial, from any place in its lane."""
+    ahead, behind = sim.trials.jobs[job].ahead, sim.follower[job]
+    if behind != NONE:
+        sim.trials.jobs[behind].ahead = ahead
+    if ahead == NONE or sim.start[ahead] != NOT_STARTED:
+        dequeue(sim, lane_of(sim, job))
+    else:
+        sim.follower[ahead] = behind
+        sim.state[0].waiting -= 1
 
 
 @inlined

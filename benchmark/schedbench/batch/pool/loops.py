@@ -3,11 +3,18 @@
 from schedbench.batch.pool import conservative, events
 from schedbench.batch.pool.backfill import Backfill, backfill, fill
 from schedbench.batch.pool.lanes import narrowest
-from schedbench.batch.pool.predictions import correct_overruns
 from schedbench.batch.pool.releases import shadow_of
 from schedbench.batch.pool.reservations import backfill_on_profile
 from schedbench.batch.pool.scoring import best_lane, rank, start_front, uses_network
-from schedbench.batch.pool.state import FIXED_FUNCTION, LOOKAHEAD, ZONES_NETWORK, Selection, Sim
+from schedbench.batch.pool.state import (
+    FIXED_FUNCTION,
+    LOOKAHEAD,
+    ZONES_NETWORK,
+    Selection,
+    Sim,
+    is_declined,
+    remembers_head,
+)
 from schedbench.core.views import Policy
 from schedbench.kernels.hooks import FAILED, CallbackError, call_at, call_back
 from schedbench.kernels.jit import inlined, lean_kernel
@@ -19,7 +26,7 @@ def run_standard(sim: Sim, policy: Policy, first: int) -> None:
     events.reset(sim, first)
     scanned = 0
     while events.has_work(sim) and scanned <= sim.rules.scan_limit:
-        events.take_instant(sim)
+        events.take_instant(sim, NEVER)
         schedule_pass(sim, policy)
         scanned += sim.state[0].lanes
 
@@ -29,7 +36,7 @@ def run_conservative(sim: Sim, _policy: Policy, first: int) -> None:
     events.reset(sim, first)
     conservative.open_profile(sim)
     while events.has_work(sim):
-        now = events.advance_clock(sim)
+        now = events.advance_clock(sim, NEVER)
         completions = events.next_end(sim) == now
         while events.next_end(sim) == now:
             conservative.give_back(sim, events.complete(sim))
@@ -45,7 +52,7 @@ def run_sc15(sim: Sim, policy: Policy, first: int) -> None:
     if keeps_promises:
         conservative.open_profile(sim)
     while events.has_work(sim):
-        now, count, done = events.advance_clock(sim), 0, 0
+        now, count, done = events.advance_clock(sim, NEVER), 0, 0
         while events.next_end(sim) == now:
             job = ending[count] = events.pop_ending(sim)
             count += 1
@@ -86,11 +93,7 @@ def run_algorithm(sim: Sim, _policy: Policy, first: int) -> None:
     state = sim.state[0]
     state.wake = NEVER
     while events.has_work(sim):
-        if state.wake < events.next_event(sim):
-            state.now = state.wake
-            correct_overruns(sim)
-        else:
-            events.take_instant(sim)
+        events.take_instant(sim, state.wake)
         count = call_back(sim.hooks.python_algorithm, state.ended)
         if count == FAILED:
             raise CallbackError
@@ -133,7 +136,7 @@ def schedule_pass(sim: Sim, policy: Policy) -> None:
             if rules.scorer != FIXED_FUNCTION:  # Scoring afresh costs more than a tighter bound.
                 state.narrowest = narrowest(sim.lanes, state.lanes)
             # With no room for any job, ranking could only choose a head that is not kept.
-            if state.narrowest > state.free and not commits:
+            if state.narrowest > state.free and not (commits or remembers_head(sim)):
                 return
             rank(sim, policy)
         head = best_lane(sim) if state.head == NONE else state.head
@@ -141,6 +144,8 @@ def schedule_pass(sim: Sim, policy: Policy) -> None:
             if commits:
                 state.head = head
             backfill_behind(sim, policy, head)
+            return
+        if state.head == NONE and is_declined(sim, sim.lanes[at(head)]):
             return
         start_front(sim, policy, head)
         # Networks see the machine afresh for every pick.

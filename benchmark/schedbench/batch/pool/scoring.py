@@ -108,11 +108,12 @@ def job_facts(sim: Sim, job: int) -> Job:
     state, submit, ticket = sim.state[0], sim.jobs.submit[job], 0.0
     if sim.rules.draws_tickets:
         ticket = draws.draw(sim.options.seed, draws.TICKETS, job - state.first)
-    number = request = group = executable = memory = queue = 0
+    number = request = group = executable = memory = queue = tried = 0
     if sim.rules.reads_all:
         jobs, extra = sim.jobs, sim.extras[job]
         number, request, queue = extra.id, jobs.request[job], extra.queue
         group, executable, memory = jobs.group[job], jobs.executable[job], jobs.memory[job]
+        tried = sim.trials.jobs[job].lasted if sim.hooks.trials else 0
     return Job(
         submit=int(_clock(sim, submit)),
         wait=int(state.now - submit),
@@ -127,6 +128,7 @@ def job_facts(sim: Sim, job: int) -> Job:
         executable=executable,
         memory=memory,
         queue=queue,
+        tried=tried,
     )
 
 

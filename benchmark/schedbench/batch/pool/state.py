@@ -11,7 +11,7 @@ from schedbench.kernels.jit import inlined
 from schedbench.kernels.layout import record
 from schedbench.nets.network import Network
 
-DECLINED = 1e300  # the score of a job that a forecasting network will not have backfilled
+DECLINED = 1e300  # the score of a job that a forecasting network will not start now
 
 
 # Who scores the jobs: a function that gives a job one score for good, any other function,
@@ -73,6 +73,7 @@ class Hooks(NamedTuple):
     rule: int = 0  # (job, gap)
     python_predictor: int = 0
     python_algorithm: int = 0
+    trials: int = 0  # (sim, the time of the next event)
 
 
 class Jobs(NamedTuple):
@@ -88,6 +89,15 @@ class Jobs(NamedTuple):
     group: Ints
     executable: Ints
     memory: Ints
+
+
+class TrialRuns(NamedTuple):
+    """See trials.py. A trial that is over stays in `ends` and `begun` until it comes up."""
+
+    jobs: Records
+    untried: Ints  # a heap, by need
+    ends: Ints  # a heap
+    begun: Ints  # jobs in the order that their trials began
 
 
 class Sim(NamedTuple):
@@ -124,6 +134,7 @@ class Sim(NamedTuple):
     extras: Records  # by job
     learner: Records  # For these two, see gaussier.py.
     learned: Floats
+    trials: TrialRuns
 
 
 STATE = record(
@@ -139,12 +150,17 @@ STATE = record(
     "dip_time dip_free "  # see profile.fits_now
     "ended culprit wake "  # the length of `extras.ended`; see NonsenseError; see run_algorithm
     "users "  # how many have submitted a job
+    "on_trial untried trial_ends trials_begun "  # processors, and the lengths of `trials`
+    "offered trials_saw "  # the arrivals and the starts that trials.py has taken in
     "decay_over",
     "decay",  # of usage, over that many seconds
 )
 LANE = record("job need estimate", "score")
 # `ended` lists jobs in the order that they ended, and `key` is the score of a backfill order.
 EXTRA = record("prediction ended id queue", "key")
+UNTRIED, ON_TRIAL, TRIED = range(3)
+# `lasted` is 0 until the trial is over, and `ahead` is the job before this one in its lane.
+TRIAL = record("phase start lasted ahead")
 RELEASE = record("time procs")
 STEP = record("time free")
 FLOORS = 32
@@ -165,6 +181,12 @@ USER = record(
 @inlined
 def is_declined(sim: Sim, lane: Any) -> bool:
     return sim.rules.scorer == FORECAST_NETWORK and lane.score == DECLINED
+
+
+@inlined
+def remembers_head(sim: Sim) -> bool:
+    """A forecasting network lets jobs wait for trials, but never the one that was blocked."""
+    return sim.rules.scorer == FORECAST_NETWORK and sim.hooks.trials != 0
 
 
 @inlined
