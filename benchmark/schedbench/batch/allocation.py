@@ -15,17 +15,18 @@ from schedbench.kernels.jit import kernel
 class Spans(NamedTuple):
     """Runs of nodes, ordered by job and then by node. A job has several if none was long enough."""
 
-    job: Ints
+    job: Ints  # its place in `Schedule.runs`, where the killed trials follow the jobs
     low: Ints
     high: Ints  # one past the last node
 
 
 def allocate(schedule: Schedule) -> Spans:
     trace = schedule.trace
-    check_schedule(trace, schedule.start)
+    check_schedule(trace, schedule.start, schedule.killed)
+    row, start, end = schedule.runs
     # Ends come first in a stable sort, so nodes freed at an instant can be used at that instant.
-    events = np.argsort(np.concatenate([schedule.end, schedule.start]), kind="stable")
-    job, low, high = _allocate(events, trace._need, trace.nodes).T
+    events = np.argsort(np.concatenate([end, start]), kind="stable")
+    job, low, high = _allocate(events, trace._need[row], trace.nodes).T
     order = np.lexsort((low, job))
     return Spans(job[order], low[order], high[order])
 

@@ -1,6 +1,7 @@
 """Pictures of a schedule. Their size does not grow with the number of jobs."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -15,32 +16,39 @@ from schedbench.traces.trace import COLUMNS
 MAX_RECTANGLES = 3000  # Past this, a Gantt chart is sampled on a grid of pixels.
 PIXELS = (500, 900)
 PERIODS = 300
+_KILLED = "red"
 
 
 def draw_gantt(schedule: Schedule, figure: Figure) -> None:
+    from matplotlib import colormaps, rcParams
     from matplotlib.collections import PolyCollection
     from matplotlib.colors import LogNorm
 
     trace, spans, axes = schedule.trace, allocate(schedule), figure.subplots()
     origin, unit = _time_axis(axes, schedule)
-    left, right = ((times[spans.job] - origin) / unit for times in (schedule.start, schedule.end))
-    waits = np.maximum(schedule.wait[spans.job], 60)
+    row, *times = (each[spans.job] for each in schedule.runs)
+    left, right = ((each - origin) / unit for each in times)
+    waits, killed = np.maximum(schedule.wait[row], 60), spans.job >= len(trace)
     longest = max(3600, waits.max())
-    norm = LogNorm(60, longest)
+    colours: dict[str, Any] = {
+        "norm": LogNorm(60, longest),
+        "cmap": colormaps[rcParams["image.cmap"]].with_extremes(over=_KILLED),
+    }
+    waits = np.where(killed, 2 * longest, waits)
     extent = (0, right.max(), 0, trace.nodes)
     if len(waits) <= MAX_RECTANGLES:
         corners = [(left, spans.low), (right, spans.low), (right, spans.high), (left, spans.high)]
         boxes = np.transpose(corners, (2, 0, 1))
-        axes.add_collection(PolyCollection(list(boxes), array=waits, norm=norm, ec="white", lw=0.2))
+        axes.add_collection(PolyCollection(list(boxes), array=waits, **colours, ec="white", lw=0.2))
     else:
         image = _sampled(waits, left / right.max(), right / right.max(), spans, trace.nodes)
         image = np.ma.masked_equal(image, 0)
         axes.imshow(
-            image, norm=norm, extent=extent, origin="lower", aspect="auto", interpolation="none"
+            image, **colours, extent=extent, origin="lower", aspect="auto", interpolation="none"
         )
     axes.set(ylim=extent[2:], ylabel=_node_name(schedule))
     axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-    axes.set_title(_title(schedule))
+    axes.set_title(_title(schedule) + (f"\nKilled trials are {_KILLED}" if killed.any() else ""))
     axes.grid(False)
     bar = figure.colorbar(
         (axes.images or axes.collections)[0], label="The job's wait", extend="min"

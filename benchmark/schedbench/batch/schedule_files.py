@@ -64,7 +64,7 @@ def _write_evalys(schedule: Schedule, path: Path) -> None:
     trace, spans = schedule.trace, allocate(schedule)
     bounds = zip(spans.low.tolist(), (spans.high - 1).tolist(), strict=True)
     texts = [f"{first}-{last}" if first < last else str(first) for first, last in bounds]
-    ends = np.cumsum(np.bincount(spans.job)).tolist()
+    ends = np.cumsum(np.bincount(spans.job)[: len(trace)]).tolist()
     turnaround = schedule.wait + trace.run
     columns = {
         "job_id": trace.job_id,

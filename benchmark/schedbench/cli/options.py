@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from schedbench.console import note
+from schedbench.core.schedule import WASTED
 from schedbench.storage import check_outputs
 
 if TYPE_CHECKING:
@@ -151,4 +152,5 @@ def check_out(out: list[Path] | None, resume: Path | None, inputs: Sequence[Path
 def print_metrics(metrics: Values, decimals: int) -> None:
     width = max(16, *map(len, metrics))
     for name, value in metrics.items():
-        print(f"{name:<{width}}{value:>18,.{0 if isinstance(value, int) else decimals}f}")
+        digits = 0 if isinstance(value, int) else decimals + 2 * (name == WASTED)
+        print(f"{name:<{width}}{value:>18,.{digits}f}")

@@ -78,7 +78,7 @@ def simulate(
         from schedbench.batch.schedule_files import save_schedule
 
         save_schedule(schedule, csv=files.pop("out", None), **files)
-    metrics = schedule.metrics.as_dict() | schedule.prediction_quality
+    metrics = schedule.metrics.as_dict() | schedule.prediction_quality | schedule.waste
     if as_json:
         print(json.dumps(metrics | caveat_figures(trace)))
     else:

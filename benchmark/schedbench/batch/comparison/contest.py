@@ -23,7 +23,7 @@ from schedbench.batch.methods import EACH_TRACE, check_fits, loaded, seen_by, un
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
 from schedbench.core.metrics import HIGHER_IS_BETTER, METRICS
-from schedbench.core.schedule import Schedule
+from schedbench.core.schedule import WASTED, Schedule
 from schedbench.core.standings import Outcome, Standing, Standings
 from schedbench.core.statistics import Interval, blocks_of, geometric_mean
 from schedbench.errors import SchedbenchError, check_choice, check_count
@@ -203,7 +203,7 @@ def _for_each_trace(row: Scheduler, traces: Mapping[str, Trace]) -> dict[str, Sc
 
 def _combined(outcomes: list[Outcome]) -> dict[str, float]:
     """Geometric means. A wait counts as at least 1 s, or one idle trace would zero the rest."""
-    shares = [name for name in (*SHARES, *PREDICTIONS) if name in outcomes[0]]
+    shares = [name for name in (*SHARES, *PREDICTIONS, WASTED) if name in outcomes[0]]
     if len(outcomes) == 1:
         return {name: outcomes[0][name] for name in (*METRICS, *shares)}
     means = {

@@ -10,7 +10,7 @@ import numpy as np
 from schedbench.arrays import Floats, Ints
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
-from schedbench.core.schedule import Schedule
+from schedbench.core.schedule import WASTED, Schedule
 from schedbench.core.standings import Outcome
 from schedbench.core.statistics import blocks_of, weeks_of
 from schedbench.traces.caveats import percent
@@ -64,6 +64,7 @@ def outcome_from(trace: Trace, schedules: Sequence[Schedule]) -> Outcome:
             "put_off_share": _put_off(schedule),
         }
         | schedule.prediction_quality
+        | schedule.waste
         for schedule, bsld in zip(schedules, slowdowns, strict=True)
     ]
     means = {name: fmean(one[name] for one in each) for name in each[0]} | {"jobs": len(trace)}
@@ -86,6 +87,14 @@ def concentration(outcomes: Mapping[str, Outcome]) -> list[str]:
                 f"One {group} makes over half of the mean slowdown under {'; '.join(over)}."
             )
     return sentences
+
+
+def waste(outcomes: Mapping[str, Outcome]) -> str:
+    """A sentence on the schedulers, by name, that make trial runs."""
+    shares = [
+        f"{each[WASTED]:.2%} under {name}" for name, each in outcomes.items() if WASTED in each
+    ]
+    return f"The work wasted on trials that were killed is {'; '.join(shares)}." if shares else ""
 
 
 def _largest_share(group: Ints, bsld: Floats) -> float:

@@ -6,7 +6,7 @@ from typing import Any
 
 from schedbench.batch.comparison.contest import BY_WEEK, Contest, Ranked
 from schedbench.batch.comparison.figures import draw_panels, draw_ranking
-from schedbench.batch.comparison.outcome import PREDICTIONS, concentration
+from schedbench.batch.comparison.outcome import PREDICTIONS, concentration, waste
 from schedbench.batch.comparison.tuning import FINALISTS, Tuning, spelt
 from schedbench.batch.spec import OPTIONS, ORACLE, Scheduler
 from schedbench.core.metrics import HIGHER_IS_BETTER
@@ -60,6 +60,7 @@ def comparison_document(contest: Contest) -> Document:
         if contest.replicates
         else "Each policy ran once, on the jobs as they were recorded."
     )
+    outcomes = {each.label: each.metrics for each in next(iter(rounds.values())).ranking}
     oracles = [label for label, row in contest.rows.items() if row.is_oracle]
     return Document(
         title="Policies compared",
@@ -69,7 +70,8 @@ def comparison_document(contest: Contest) -> Document:
                 for load, each in rounds.items()
             ),
             matrix or "",
-            prediction_table({s.label: s.metrics for s in next(iter(rounds.values())).ranking}),
+            prediction_table(outcomes),
+            waste(outcomes),
             Picture("ranking", "Each policy's slowdown and its longest waits", draw),
             f"{_method(contest)} {replicates} Fairness is Jain's index over the users' slowdowns: "
             "1 when all are equal. Put off is the share of the work that starts after the last "

@@ -175,7 +175,7 @@ def _measure(
         column = np.zeros_like(block) if kind == "user" else block
         waits[kind] = _sums(schedule.wait, grouping.of_job[fits], column).tolist()
     bsld = np.bincount(block, schedule.bsld).tolist()
-    return {"metrics": schedule.metrics.as_dict(), "bsld": bsld, "waits": waits}
+    return {"metrics": schedule.metrics.as_dict() | schedule.waste, "bsld": bsld, "waits": waits}
 
 
 def _altered(trace: Trace, fits: Bools, procs: int, load: float) -> Trace:

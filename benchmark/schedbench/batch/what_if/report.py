@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from schedbench.batch.comparison.outcome import waste
 from schedbench.batch.spec import ORACLE
 from schedbench.batch.what_if.measuring import Cohort, Measured, Trials
 from schedbench.core.effects import NOTICED_SHARE, VOID
@@ -153,6 +154,7 @@ def _cohort_blocks(cohort: Cohort, replay: Replay | None) -> Iterator[Block]:
         for each in outcomes
     ]
     yield Table([*header, "util."], rows, 1, f"Each setting against the base, on {jobs:,} jobs.")
+    yield waste({each.name: each.metrics for each in outcomes})
     yield from void_blocks({each.name: each.reasons for each in cohort.others})
     if modelled := [each for each in cohort.others if not each.reasons]:
         ending = f"-{jobs}" if cohort.too_wide else ""

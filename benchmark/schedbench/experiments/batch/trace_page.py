@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from schedbench.batch.comparison.outcome import concentration
+from schedbench.batch.comparison.outcome import concentration, waste
 from schedbench.batch.comparison.report import prediction_table
 from schedbench.core.statistics import Interval
 from schedbench.experiments.batch.logs import MODELLED, SJF, Log, standings_of
@@ -81,6 +81,7 @@ def trace_page(log: Log) -> Document:
         *concentration(runs),
         *(f"{name}: {text}" for name, run in runs.items() for text in run.get("warnings", ())),
         prediction_table(runs),
+        waste(runs),
         f"{_credit(log.name)} {link('All traces', '../batch.md')}",
     )
     return Document(log.name, blocks)
