@@ -39,7 +39,7 @@ def outputs_of(layers, inputs):
 
 @pytest.mark.parametrize(
     "rules",
-    [{}, {"estimates": "history"}, {"reservations": 3}, {"selection": "commit"}],
+    [{}, {"estimates": "history"}, {"reservations": 3}, {"selection": "commit"}, {"trial": 5}],
     ids=str,
 )
 @given(data=st.data())
@@ -48,11 +48,14 @@ def test_the_run_time_of_an_unfinished_job_changes_no_earlier_start(rules, data)
     job = data.draw(st.integers(0, len(trace) - 1))
     run = trace.run.copy()
     run[job] = data.draw(st.integers(1, trace.estimate[job]))
-    before = simulate(trace, "learned", **rules).start
-    after = simulate(replace(trace, run=run), "learned", **rules).start
-    check_schedule(trace, before)
-    revealed = before[job] + min(run[job], trace.run[job])
-    assert np.array_equal(np.minimum(before, revealed), np.minimum(after, revealed))
+    both = [simulate(each, "learned", **rules) for each in (trace, replace(trace, run=run))]
+    check_schedule(trace, both[0].start, both[0].killed)
+    revealed = min(each.end[job] for each in both)
+    before, after = (
+        sorted((row, start) for row, start, _ in np.transpose(each.runs) if start < revealed)
+        for each in both
+    )
+    assert before == after
 
 
 def test_later_jobs_change_no_earlier_start():
@@ -91,6 +94,20 @@ def test_a_network_may_decline_a_backfill(rules):
     trace = trace_of([(0, 100, 2, 100), (1, 10, 4, 10), (2, 10, 1, 10)], 4, "blind")
     starts = [simulate(trace, with_weights(n, share=1), **rules).start[2] for n in (-1, 1)]
     assert starts == [2, 110]
+
+
+@pytest.mark.parametrize(("trial", "starts"), [(None, [0, 0, DAY]), (60, [0, DAY, 1000])])
+def test_with_trials_a_long_job_leaves_the_last_processors_idle(trial, starts):
+    jobs = [(0, DAY, 90, DAY, 1), (0, DAY, 10, DAY, 2), (1000, 30, 2, DAY, 3)]
+    model = with_weights(share=1)
+    assert simulate(trace_of(jobs, 100, "blind"), model, trial=trial).start.tolist() == starts
+
+
+@pytest.mark.parametrize(("arrival", "starts"), [(1, [100, 100 + DAY]), (100, [130, 100])])
+def test_a_long_job_waits_for_trials_unless_it_had_the_reservation(arrival, starts):
+    jobs = [(0, 100, 4, 100, 1), (arrival, DAY, 3, DAY, 2), (arrival, 30, 2, DAY, 3)]
+    schedule = simulate(trace_of(jobs, 4, "blind"), with_weights(share=1), trial=60)
+    assert schedule.start[1:].tolist() == starts
 
 
 @kernel

@@ -11,7 +11,7 @@ import numpy as np
 
 from schedbench.arrays import Floats32, Ints, Records
 from schedbench.batch.features.evolved import first_step_with
-from schedbench.batch.features.forecast import forecaster, habits, outlook, yardstick
+from schedbench.batch.features.forecast import forecaster, habits, outlook, trials, yardstick
 from schedbench.batch.features.forecast.forecaster import LOG_RUN, OUTPUTS, URGENCY, USED
 from schedbench.batch.features.forecast.habits import SHAPE, USER, kin_at
 from schedbench.batch.pool import profile
@@ -39,7 +39,7 @@ _WIDE, _DRAIN = 0.25, 0.45  # a share of the machine, and the yardsticks that su
 
 # By job. `seconds` is the forecast that it started with, and the last three are logarithms.
 _FORECAST = record("stamp seconds", "urgency length log_run")
-_SEEN = record("arrived started ended yardstick")
+_SEEN = record("arrived started ended yardstick reserved")  # The last is the latest blocked head.
 
 
 class Memory(NamedTuple):
@@ -71,7 +71,7 @@ def blank(model: Model, trace: Trace) -> Memory:
 @lean_kernel
 def score(sim: Sim, memory: Memory) -> float:
     state = sim.state[0]
-    if state.lanes == 1:
+    if state.lanes == 1 and not sim.hooks.trials:
         sim.lanes[0].score = 0
         return 0.0
     _catch_up(sim, memory)
@@ -84,6 +84,10 @@ def score(sim: Sim, memory: Memory) -> float:
         if lane.need > state.free and (head == NONE or goes_before(lane, sim.lanes[head])):
             head = index
     _score_some(sim, memory, True, head)
+    if sim.hooks.trials:
+        trials.keep_room(sim, memory.forecasts, memory.seen[0].reserved)
+        if head != NONE:
+            memory.seen[0].reserved = sim.lanes[head].job
     return 0.0
 
 
@@ -127,7 +131,8 @@ def _forecast(sim: Sim, memory: Memory, job: int) -> None:
     """Afresh, once a job of its user has started or ended, or the last start is 4 times as old."""
     now, own, user = sim.state[0].now, memory.forecasts[job], kin_at(memory.habits, job, USER)
     age = rough_log2(now - memory.habits.notes[user.last_started].start) if user.started else 0
-    stamp = 1 + (user.started + user.finished) * 64 + int(age) // 2
+    lasted = sim.trials.jobs[job].lasted if sim.hooks.trials else 0
+    stamp = 1 + (user.started + user.finished) * 128 + (lasted > 0) * 64 + int(age) // 2
     if own.stamp == stamp:
         return
     own.stamp, request = stamp, sim.jobs.request[job]
@@ -141,6 +146,8 @@ def _forecast(sim: Sim, memory: Memory, job: int) -> None:
     outputs = units[len(units) - OUTPUTS :]
     own.urgency, own.log_run = min(0, outputs[URGENCY]), outputs[LOG_RUN]
     own.length = rough_log2(request) + min(0, outputs[USED])
+    if lasted:
+        trials.rule_out_short(own, lasted, request)
 
 
 @piece
