@@ -62,6 +62,17 @@ leaderboard:
     - {name: example predictor, estimates: "examples/predictor.py:Predictor", backfill_order: sjf, credit: schedbench}
     - {name: example inspector, algorithm: "examples/inspector.py:Algorithm", credit: "after Zhang, Dai and Xie, 2022"}
 
+# The leaderboard's second track, trials-v1: each waiting job may run once for 60 s on idle processors.
+trials:
+  entries:
+    - {name: learned, policy: learned, trial: 60, credit: schedbench}
+    - {name: evolved, policy: models/blind/transfer/es-easy-seed0.safetensors, trial: 60, credit: schedbench}
+    - {name: look-ahead, algorithm: lookahead, trial: 60, credit: schedbench}
+    - {name: FCFS, policy: fcfs, trial: 60, credit: "EASY: Lifka, 1995"}
+    - {name: EASY++, backfill_order: sjf, estimates: history, trial: 60, credit: "Tsafrir, Etsion and Feitelson, 2007"}
+    - {name: "SAF, guard 2 days", policy: saf, starvation_limit: 172800, trial: 60, credit: "Carastan-Santos, de Camargo, Trystram and Zrigui, 2019"}
+    - {name: "multifactor, guard 5 days", policy: multifactor, starvation_limit: 432000, trial: 60, credit: "after Slurm"}
+
 # Each scheduler runs on each whole trace. An entry is a policy, or the arguments of `simulate`
 # (by default policy fcfs and backfill easy). Add your own as `- my.py:score`.
 batch:

@@ -76,7 +76,7 @@ def test_starvation_free_entries_rank_first(cli, monkeypatch):
     entries = [("a", True, 0.9), ("b", True, 1.1), ("c", False, 0.1)]
     keys = ("name", "starvation_free", "score")
     recorded = [dict(zip(keys, each, strict=True)) for each in entries]
-    monkeypatch.setattr(rules, "recorded_entries", lambda: recorded)
+    monkeypatch.setattr(rules, "recorded_entries", lambda track: recorded)
     assert scored(cli)["rank"] == 2
     assert "would rank 2 among the 3" in cli("bench").out
 
@@ -238,3 +238,38 @@ def test_the_python_call_gives_what_the_command_gives(cli):
     assert (result.score, result.rank) == (printed["score"], printed["rank"])
     assert result.to_frame().log.tolist() == [*printed["logs"]]
     assert "mine on bench-v1" in repr(result)
+
+
+TRIALS = "trials:\n  entries:\n    - {name: short first, policy: sjf, trial: 60}\n"
+
+
+def test_entries_with_trials_are_ranked_apart_against_the_same_baseline(cli):
+    Path("params.yaml").write_text(PARAMS + TRIALS)
+    assert cli("record").code == 0
+    plain, tried = (
+        json.loads(Path(f"reports/{page}.json").read_text()) for page in ("leaderboard", "trials")
+    )
+    assert [len(each["entries"]) for each in (plain, tried)] == [2, 1]
+    found = scored(cli, "--policy", "sjf", "--trial", "60")
+    assert found["benchmark"] == tried["benchmark"] == "trials-v1"
+    assert found["entries"] == len(rules.recorded_entries("trials-v1"))
+    assert tried["entries"][0]["score"] == pytest.approx(found["score"], 1e-4)
+    archive = [*map(made_up, rules.ARCHIVE)]
+    row = {"own": {"policy": "sjf", "trial": 60}}
+    ratios = compare(row, archive, split="test").to_frame().set_index("label").ratio
+    assert found["score"] == pytest.approx(ratios["own"])
+    page = Path("reports/trials.md").read_text()
+    assert f"waste over {found['wasted_share']:.2%}" in page
+    assert "What trials gain" in page
+
+
+def test_other_trials_than_the_tracks_have_no_rank(cli):
+    assert "its trials last 600 s" in scored(cli, "--trial", "600")["unranked_because"]
+
+
+@pytest.mark.parametrize(
+    "more", ["    - {policy: saf, trial: 60}\n", TRIALS.replace(", trial: 60", "")]
+)
+def test_an_entry_on_the_wrong_track_is_refused(cli, more):
+    Path("params.yaml").write_text(PARAMS + more)
+    assert "is on the wrong track" in cli("record").err

@@ -28,12 +28,32 @@ COLUMNS = (
     "Worst user is the highest slowdown of any user. Accuracy is that of an entry's predictions of "
     "run times: the smaller of the prediction and the run time, divided by the larger.",
 )
+_WASTED = (
+    "Wasted is the work of the trials that were killed, as a share of the jobs' own work, on the "
+    "log where it is highest."
+)
 _NEIGHBOURS = 2  # on either side
 _ratio = partial(number, digits=2)
 
 
+def header_of(track: str) -> tuple[str, ...]:
+    return (*HEADER, *_waste_title(track))
+
+
+def columns_of(track: str) -> Items:
+    return Items([*COLUMNS, _WASTED] if track == rules.TRIALS else COLUMNS)
+
+
+def _waste_title(track: str) -> list[str]:
+    return ["wasted"] if track == rules.TRIALS else []
+
+
+def _waste(share: float | None) -> list[str]:
+    return [] if share is None else [f"{share:.2%}"]
+
+
 def cells(row: Row) -> list[str]:
-    """An entry's row of the leaderboard, in the order of HEADER."""
+    """An entry's row of the leaderboard, in the order of its track's header."""
     score, (worst, log) = row.interval(), row.worst("max_wait")
     return [
         interval(score) if score else NOTHING,
@@ -43,6 +63,7 @@ def cells(row: Row) -> list[str]:
         f"{wait_ratio(worst)} {short_name(log)}" if worst != 1 else _ratio(worst),
         _ratio(row.score(metric="worst_user_bsld")),
         _accuracy(row.accuracy()),
+        *_waste(row.wasted()),
     ]
 
 
@@ -57,8 +78,8 @@ def _accuracy(share: float | None) -> str:
     return NOTHING if share is None else f"{share:.0%}"
 
 
-def bench_document(row: Row, microseconds: float) -> Document:
-    name, figures, entries = row.name, row.figures, rules.recorded_entries()
+def bench_document(track: str, row: Row, microseconds: float) -> Document:
+    name, figures, entries = row.name, row.figures, rules.recorded_entries(track)
     breach = next(filter(None, (each["unranked"] for each in row.own.values())), "")
     missing = [log for log in rules.LOGS if log not in row.own]
     if missing and not breach:
@@ -72,30 +93,36 @@ def bench_document(row: Row, microseconds: float) -> Document:
             wait_ratio(row.score([log], "max_wait") or 0),
             _ratio(row.score([log], "worst_user_bsld")),
             _accuracy(row.accuracy([log])),
+            *_waste(row.wasted([log])),
         ]
         for log in rules.LOGS
         if (slowdown := row.interval([log]))
     ]
     free = "is starvation-free" if row.starvation_free else "is not starvation-free"
     standing = (
-        f"It {free}, and would rank {rank} among the {len(entries)} recorded entries."
+        f"It {free}, and would rank {rank} among the {len(entries)} recorded entries of {track}."
         if rank
         else f"On these logs it {free}. It has no rank: {breach}."
     )
     header = ("log", "slowdown", "p99 wait", "longest wait", "worst user", "accuracy")
-    draw = partial(_draw, name, row)
+    draw = partial(_draw, track, row)
     return Document(
-        f"{name} on {rules.NAME}",
+        f"{name} on {track}",
         [
-            Table(header, by_log, 1, f"{name} on each log, as ratios to FCFS with EASY."),
+            Table(
+                [*header, *_waste_title(track)],
+                by_log,
+                1,
+                f"{name} on each log, as ratios to FCFS with EASY.",
+            ),
             Picture("logs", "The entry's slowdown on each log", draw),
-            Table(HEADER, [cells(row)], 0, f"The row of {name} on {rules.NAME}."),
+            Table(header_of(track), [cells(row)], 0, f"The row of {name} on {track}."),
             f"{standing} It took {number(microseconds)} microseconds of CPU time for each job.",
             _among(name, figures, rank, entries) if rank else "",
-            Items(COLUMNS),
+            columns_of(track),
         ],
         figure=draw,
-        data={"format_version": rules.FORMAT_VERSION, "benchmark": rules.NAME, "name": name}
+        data={"format_version": rules.FORMAT_VERSION, "benchmark": track, "name": name}
         | {"rank": rank, "entries": len(entries), "unranked_because": breach or None}
         | figures
         | {"missing": missing, "cpu_microseconds_per_job": microseconds},
@@ -114,8 +141,8 @@ def _among(name: str, own: dict[str, Any], rank: int, entries: Sequence[dict[str
     return Table(("rank", "entry", "starvation-free", "score"), rows, 3, caption)
 
 
-def _draw(name: str, row: Row, figure: Figure) -> None:
+def _draw(track: str, row: Row, figure: Figure) -> None:
     ratios = {short_name(log): ratio for log in rules.LOGS if (ratio := row.interval([log]))}
     figure.set_figheight(1.6 + ROW_HEIGHT * len(ratios))
     draw_ratios(axes := figure.add_subplot(), [*ratios.items()], "FCFS with EASY")
-    axes.set_title(f"{label(name, 4)} on {rules.NAME}")
+    axes.set_title(f"{label(row.name, 4)} on {track}")

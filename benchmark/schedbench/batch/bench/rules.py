@@ -1,4 +1,7 @@
-"""The rules of the leaderboard. They are frozen under its name: other rules are `bench-v2`."""
+"""The rules of the leaderboard. They are frozen under its name: other rules are `bench-v2`.
+
+Entries that make trial runs have the same logs and baseline, and a ranking of their own.
+"""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,7 +20,7 @@ from schedbench.batch.scorer import lookahead_scorer
 from schedbench.batch.seen import Seen, among, is_certain, is_from, seen_in
 from schedbench.batch.simulation import run
 from schedbench.batch.spec import Scheduler
-from schedbench.core.schedule import check_schedule, starts_digest
+from schedbench.core.schedule import WASTED, check_schedule, starts_digest
 from schedbench.core.standings import Outcome, Standing
 from schedbench.core.statistics import Interval, blocks_of
 from schedbench.errors import SchedbenchError
@@ -28,6 +31,7 @@ from schedbench.traces.sources import MissingTraceError
 from schedbench.traces.trace import Trace
 
 NAME, PROTOCOL, REPLICATES = "bench-v1", "blind", 8
+TRIALS, TRIAL = "trials-v1", 60  # the second track, and the seconds of its trials
 STARVATION = 2  # An entry is free of it if no log's longest wait is over this many times FCFS's.
 FAMILIAR = (  # Entries may learn from the first 70% of these, and from nothing else.
     "CTC-SP2-1996-3.1-cln",
@@ -58,6 +62,10 @@ HINDSIGHT = (
 MEASURES = ("mean_bsld", "p99_wait", "max_wait", "worst_user_bsld")
 ACCURACY, OUTSIDE = "prediction_accuracy", "outside_bsld"  # which only some outcomes have
 FORMAT_VERSION = 1  # of the JSON of `schedbench bench`, and of reports/leaderboard.json
+
+
+def track_of(scheduler: Scheduler) -> str:
+    return NAME if scheduler.trial is None else TRIALS
 
 
 def check_entry(scheduler: Scheduler) -> None:
@@ -100,6 +108,8 @@ def audit(test: Trace, scheduler: Scheduler) -> Outcome:
     """
     log, outside = test._whole, {}
     reason = "it is told true run times" if scheduler.is_oracle else ""
+    if scheduler.trial not in (None, TRIAL):
+        reason = reason or f"its trials last {scheduler.trial:,} s, and those of {TRIALS} {TRIAL} s"
     reason = reason or _trespass(seen_by(scheduler), log)
     try:
         if not reason and _has_own_code(scheduler) and has_foresight(test, scheduler):
@@ -137,17 +147,18 @@ def _has_own_code(scheduler: Scheduler) -> bool:
 def play(test: Trace, scheduler: Scheduler, seed: int) -> Outcome:
     """Run one replicate of a log's test part, and return its outcome."""
     schedule = run(replicate_of(test, seed), scheduler)
-    check_schedule(schedule.trace, schedule.start)
+    check_schedule(schedule.trace, schedule.start, schedule.killed)
     return (
         {name: getattr(schedule.metrics, name) for name in MEASURES}
         | {name: value for name, value in schedule.prediction_quality.items() if name == ACCURACY}
+        | schedule.waste
         | {"starts": starts_digest(schedule.start)}
         | {"weeks": np.bincount(blocks_of(test), schedule.bsld).tolist()}
     )
 
 
 def together(plays: Sequence[Outcome]) -> Outcome:
-    names = [name for name in (*MEASURES, ACCURACY) if name in plays[0]]
+    names = [name for name in (*MEASURES, ACCURACY, WASTED) if name in plays[0]]
     means: Outcome = {name: fmean(each[name] for each in plays) for name in names}
     return means | {"weeks": np.mean([each["weeks"] for each in plays], axis=0).tolist()}
 
@@ -165,6 +176,12 @@ class Row(Standing):
         """The mean accuracy of its predictions of run times, if it makes any."""
         known = [each[ACCURACY] for each in self.on(logs).own.values() if ACCURACY in each]
         return fmean(known) if known else None
+
+    def wasted(self, logs: Iterable[str] = LOGS) -> float | None:
+        """The highest share of a log's work that its trials waste, if it makes any."""
+        return max(
+            (own[WASTED] for own in self.on(logs).own.values() if WASTED in own), default=None
+        )
 
     @property
     def outside_score(self) -> float | None:
@@ -184,12 +201,12 @@ class Row(Standing):
             _, low, high = self.interval(logs) or (None, None, None)
             waits = {f"{each}_ratio": self.score(logs, each) for each in MEASURES[1:]}
             score = {name: self.score(logs), "low": low, "high": high}
-            return score | waits | {ACCURACY: self.accuracy(logs)}
+            return score | waits | {ACCURACY: self.accuracy(logs), WASTED: self.wasted(logs)}
 
         parts = {"familiar": FAMILIAR, "unseen": UNSEEN, "modern": MODERN}
         return (
             of(ARCHIVE, "score")
-            | {"starvation_free": self.starvation_free}
+            | {"starvation_free": self.starvation_free, WASTED: self.wasted()}
             | {f"{name}_score": self.score(logs) for name, logs in parts.items()}
             | {"outside_score": self.outside_score}
             | {"logs": {log: of([log], "ratio") for log in self.on(LOGS).own}}
@@ -201,6 +218,6 @@ def merit(figures: Mapping[str, Any]) -> tuple[bool, float]:
     return not figures["starvation_free"], float(f"{figures['score']:.5g}")
 
 
-def recorded_entries() -> list[dict[str, Any]]:
+def recorded_entries(track: str) -> list[dict[str, Any]]:
     """The ranked entries of this release, best first."""
-    return json.loads(files("schedbench").joinpath(f"shipped/{NAME}.json").read_bytes())["entries"]
+    return json.loads(files("schedbench").joinpath(f"shipped/{track}.json").read_bytes())["entries"]

@@ -42,11 +42,12 @@ def bench(
     """Score a method under the leaderboard's rules, and say where it would rank.
 
     `policy` and `options` are as for `simulate`, and `name` is what the report calls the entry.
+    With `trial`, the entry is ranked on the track of trial runs.
     `dask` is the address of a dask scheduler, and `resume` the path of a journal.
     """
     rules.check_entry(given := scheduler_of({"policy": policy} | options))
-    trial = load_trace(SYNTHETIC, rules.PROTOCOL).window(0, 1)
-    run(trial, entry := loaded(given, trial))  # A mistake should not cost a download.
+    one_job = load_trace(SYNTHETIC, rules.PROTOCOL).window(0, 1)
+    run(one_job, entry := loaded(given, one_job))  # A mistake should not cost a download.
     tests, seeds = [log.part("test") for log in _logs()], range(rules.REPLICATES)
     tasks = [(test, entry, seed) for test in tests for seed in seeds]
     *plays, seconds = zip(*sweep(_play, tasks, dask=dask, resume=resume), strict=True)
@@ -60,7 +61,8 @@ def bench(
         for side in range(2)
     )
     microseconds = sum(seconds) * 1e6 / (len(seeds) * sum(map(len, tests)))
-    report = bench_document(rules.Row(name or given.label, own, baseline), microseconds)
+    row = rules.Row(name or given.label, own, baseline)
+    report = bench_document(rules.track_of(given), row, microseconds)
     figures = ("score", "rank", "unranked_because", "starvation_free")
     return BenchResult(
         **{figure: report.data[figure] for figure in figures},

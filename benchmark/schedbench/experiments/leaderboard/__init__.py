@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from statistics import fmean
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 from weakref import WeakKeyDictionary
 
 from pydantic import model_validator
@@ -50,6 +50,7 @@ class Entry(NamedEntry):
 
 class Params(Section):
     entries: tuple[Entry, ...] = ()
+    track: ClassVar[str] = rules.NAME
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
@@ -58,8 +59,18 @@ class Params(Section):
                 raise ValueError(f"{count} entries are called {name}; give each its own name")
         return self
 
+    @model_validator(mode="after")
+    def _on_this_track(self) -> Self:
+        for each in self.entries:
+            if rules.track_of(each.scheduler) != self.track:
+                raise ValueError(
+                    f"{each.label} is on the wrong track. An entry with trial: {rules.TRIAL} "
+                    "belongs under trials.entries, and any other under leaderboard.entries"
+                )
+        return self
 
-def cases(study: Study, params: Params) -> Iterator[Case]:
+
+def cases(study: Study, params: Params, suite: str = "leaderboard") -> Iterator[Case]:
     entries = list(params.entries)
     if not any(each.scheduler == rules.BASELINE for each in entries):
         entries.insert(0, Entry.model_validate("fcfs"))
@@ -68,8 +79,8 @@ def cases(study: Study, params: Params) -> Iterator[Case]:
             raise SchedbenchError(
                 f"{rules.NAME} takes {log} as it is published. Give your variant another name."
             )
-        case = partial(Case, suite="leaderboard")
-        about = {"benchmark": rules.NAME, "trace": log}
+        case = partial(Case, suite=suite)
+        about = {"benchmark": params.track, "trace": log}
         for entry in entries:
             told = {"name": entry.label, "credit": entry.credit, "untrained": entry.untrained}
             yield case(
@@ -83,6 +94,8 @@ def cases(study: Study, params: Params) -> Iterator[Case]:
                 shown=hashed_files(study, log, entry.scheduler),
                 in_python=entry.scheduler.in_python,
             )
+        if params.track != rules.NAME:
+            continue
         yield case(
             group="hindsight",
             id=f"{HINDSIGHT}/{log}",

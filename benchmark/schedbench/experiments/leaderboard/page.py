@@ -9,22 +9,13 @@ from itertools import chain
 from typing import NamedTuple
 
 from schedbench.batch.bench import rules
-from schedbench.batch.bench.report import COLUMNS, HEADER, cells, wait_ratio
+from schedbench.batch.bench.report import HEADER, cells, columns_of, header_of, wait_ratio
 from schedbench.batch.bench.rules import Row
 from schedbench.batch.spec import Scheduler
 from schedbench.core.standings import Outcome, Standing
 from schedbench.core.statistics import Interval
 from schedbench.experiments.batch.following import have_moved, moves_between
-from schedbench.reporting.document import (
-    Block,
-    Document,
-    Heading,
-    Items,
-    Picture,
-    Table,
-    bold,
-    code,
-)
+from schedbench.reporting.document import Block, Document, Heading, Picture, Table, bold, code
 from schedbench.reporting.figures import COLOURS, GREY, Figure, legend_above, log_scale
 from schedbench.reporting.point_names import name_points
 from schedbench.reporting.wording import NOTHING, interval, less_or_more, short_name, verdict
@@ -59,9 +50,11 @@ def standings(results: list[Result]) -> tuple[list[Placed], list[Placed]]:
     every = []
     for name, own in sorted(grouped.items()):
         values = {log: own[log].values for log in rules.LOGS if log in own and log in baseline}
-        if not values.keys() & set(rules.ARCHIVE):
-            continue
         config = next(iter(own.values())).config
+        scheduler = Scheduler.from_description(config["scheduler"]) if name != HINDSIGHT else None
+        on_track = not scheduler or rules.track_of(scheduler) == config["benchmark"]
+        if not (on_track and values.keys() & set(rules.ARCHIVE)):
+            continue
         reasons = [
             "it is picked for each log afterwards" if name == HINDSIGHT else "",
             *(each["unranked"] for each in values.values()),
@@ -69,7 +62,6 @@ def standings(results: list[Result]) -> tuple[list[Placed], list[Placed]]:
             if len(values) < len(rules.LOGS)
             else "",
         ]
-        scheduler = Scheduler.from_description(config["scheduler"]) if name != HINDSIGHT else None
         reason = next(filter(None, reasons), "")
         every.append(
             Placed(name, Row(name, values, baseline), config.get("credit", ""), scheduler, reason)
@@ -82,53 +74,68 @@ def chapter(results: list[Result]) -> Part | None:
     ranked, others = standings(results)
     if not ranked + others:
         return None
+    part = ranking("leaderboard", rules.NAME, ranked, others)
+    top = [
+        [str(n), each.name, *(cells(each.row)[column] for column in (0, 4, 7))]
+        for n, each in enumerate(ranked[:3], 1)
+    ]
+    method = (
+        f"The rules are {code(rules.NAME)}: protocol {code(rules.PROTOCOL)}, the last 30% of each "
+        f"log, and the mean of {rules.REPLICATES} replicates. The 95% intervals compare the "
+        "same weeks within each log, so they speak of these logs only. The yardstick is the best "
+        f"of {len(rules.HINDSIGHT)} heuristics on each log. docs/leaderboard.md says how to enter."
+    )
+    return replace(
+        part,
+        blocks=[*part.blocks, *credit(method, ranked + others)],
+        files=part.files | {"leaderboard-top.md": Document("", [Table(_TOP, top, 2)])},
+    )
+
+
+def ranking(page: str, track: str, ranked: list[Placed], others: list[Placed]) -> Part:
+    """What the pages of both tracks have."""
     rows = {each.name: [str(n), each.name, *cells(each.row)] for n, each in enumerate(ranked, 1)}
-    caption = "The leaderboard: slowdown against longest wait, without the example entries"
-    picture = Picture("leaderboard", caption, partial(_draw, ranked, others))
-    blocks: list[Block] = [picture, Heading("The ranking"), Items(COLUMNS)]
+    subject = "The leaderboard" if track == rules.NAME else "The entries with trial runs"
+    caption = f"{subject}: slowdown against longest wait, without the example entries"
+    picture, header = Picture(page, caption, partial(_draw, ranked, others)), header_of(track)
+    blocks: list[Block] = [picture, Heading("The ranking"), columns_of(track)]
     for title, free in (("Starvation-free", True), ("Not starvation-free", False)):
         own = [rows[each.name] for each in ranked if each.row.starvation_free == free]
-        blocks += [Heading(title, 3), Table(("rank", "entry", *HEADER), own, 2)] if own else []
+        blocks += [Heading(title, 3), Table(("rank", "entry", *header), own, 2)] if own else []
     if others:
-        table = Table(("entry", *HEADER), [[each.name, *cells(each.row)] for each in others])
+        table = Table(("entry", *header), [[each.name, *cells(each.row)] for each in others])
         reasons = " ".join(f"{bold(each.name)}: {each.unranked}." for each in others)
         blocks += [Heading("Not ranked", 3), table, reasons]
     blocks += [
         *_margins(ranked, others),
         *_by_log(ranked[:_BY_LOG] + [each for each in others if each.name == HINDSIGHT]),
-        Heading("Method and credit"),
-        f"The rules are {code(rules.NAME)}: protocol {code(rules.PROTOCOL)}, the last 30% of each "
-        f"log, and the mean of {rules.REPLICATES} replicates. The 95% intervals compare the "
-        "same weeks within each log, so they speak of these logs only. The yardstick is the best "
-        f"of {len(rules.HINDSIGHT)} heuristics on each log. docs/leaderboard.md says how to enter.",
-        Table(
-            ("entry", "what it runs", "credit"),
-            [[s.name, s.scheduler.label, s.credit] for s in ranked + others if s.scheduler],
-            3,
-        ),
-        "The logs are by courtesy of: "
-        + "; ".join(f"{short_name(log)}, {catalogue()[log].credit}" for log in rules.LOGS)
-        + ".",
     ]
-    top = [[row[n] for n in (0, 1, 2, 6, 9)] for row in [*rows.values()][:3]]
     figures = {each.name: each.row.figures for each in ranked}
     entries = [
         {"name": name, "score": rules.merit(each)[1], "starvation_free": each["starvation_free"]}
         for name, each in figures.items()
     ]
-    listed = {"format_version": rules.FORMAT_VERSION, "benchmark": rules.NAME, "entries": entries}
+    listed = {"format_version": rules.FORMAT_VERSION, "benchmark": track, "entries": entries}
     return Part(
         answer=_answer(ranked, others),
         evidence=f"{len(ranked)} ranked entries, each on the last 30% of "
         f"{len((ranked + others)[0].row.own)} real logs, in {rules.REPLICATES} replicates.",
         picture=picture,
         blocks=blocks,
-        metrics={f"leaderboard.{name}.score": each["score"] for name, each in figures.items()},
-        files={
-            "leaderboard.json": json.dumps(listed, indent=1) + "\n",
-            "leaderboard-top.md": Document("", [Table(_TOP, top, 2)]),
-        },
+        metrics={f"{page}.{name}.score": each["score"] for name, each in figures.items()},
+        files={f"{page}.json": json.dumps(listed, indent=1) + "\n"},
     )
+
+
+def credit(method: str, entries: list[Placed]) -> list[Block]:
+    rows = [[each.name, each.scheduler.label, each.credit] for each in entries if each.scheduler]
+    logs = "; ".join(f"{short_name(log)}, {catalogue()[log].credit}" for log in rules.LOGS)
+    return [
+        Heading("Method and credit"),
+        method,
+        Table(("entry", "what it runs", "credit"), rows, 3),
+        f"The logs are by courtesy of: {logs}.",
+    ]
 
 
 def _answer(ranked: list[Placed], others: list[Placed]) -> str:
@@ -186,16 +193,16 @@ def _by_log(shown: list[Placed]) -> list[Block]:
         [
             short_name(log) + ("" if log in rules.FAMILIAR else " (unseen)"),
             *(cell(each, log) for each in shown),
-            picks.get(log, {}).get("best", NOTHING),
+            *([picks.get(log, {}).get("best", NOTHING)] if picks else []),
         ]
         for log in rules.LOGS
     ]
-    header = ("log", *(each.name for each in shown), "that heuristic")
+    header = ("log", *(each.name for each in shown), *(["that heuristic"] if picks else []))
     caption = "Each cell has the slowdown with its 95% interval, and then the longest wait."
     return [Heading("Log by log"), Table(header, rows, 1, f"{caption} Both are ratios to FCFS.")]
 
 
-def moves(before: list[Result], after: list[Result]) -> list[Move]:
+def moves(before: list[Result], after: list[Result], suite: str = "leaderboard") -> list[Move]:
     old, new = ({s.name: s for s in chain(*standings(side))} for side in (before, after))
     schedulers = [{k: s.scheduler for k, s in side.items() if s.scheduler} for side in (old, new)]
 
@@ -206,9 +213,7 @@ def moves(before: list[Result], after: list[Result]) -> list[Move]:
         then, now = old[was].row.own, new[name].row.own
         return any(have_moved(then[log], now[log]) for log in then if log in now)
 
-    return moves_between(
-        "leaderboard", (schedulers[0], schedulers[1]), scored(old), scored(new), differs
-    )
+    return moves_between(suite, (schedulers[0], schedulers[1]), scored(old), scored(new), differs)
 
 
 def _with_samples(row: Row) -> Standing:
@@ -247,7 +252,9 @@ def news(before: list[Result], after: list[Result]) -> list[Block]:
         if name in changed
     ]
     header = ("entry", "rank", "starvation-free", "score", "worst longest wait")
-    return [Heading(f"Among the {count} ranked entries", 3), Table(header, rows, 3)] if rows else []
+    track = " with trial runs" if any(r.config["benchmark"] == rules.TRIALS for r in after) else ""
+    heading = Heading(f"Among the {count} ranked entries{track}", 3)
+    return [heading, Table(header, rows, 3)] if rows else []
 
 
 def _draw(ranked: list[Placed], others: list[Placed], figure: Figure) -> None:
