@@ -301,7 +301,7 @@ dispatch:
 
 # Packing pods that share GPUs. See docs/packing.md.
 packing:
-  lists:  # The first two get curves.
+  lists:  # The first after synthetic gets curves.
     - synthetic
     - openb_pod_list_default
     - openb_pod_list_cpu050

@@ -158,3 +158,23 @@ def test_training_repeats_itself():
     first, second = (train_packing([small(200, 30)], settings, 0) for _ in range(2))
     assert first.digest == second.digest
     assert len({point["value"] for point in first.training["curve"]}) > 1
+
+
+def test_an_empty_cluster_has_its_fragmentation_before_the_first_pod(own):
+    # The pod b cannot use the node n2, which has a third of the GPUs.
+    assert own().fragmentation[0] == pytest.approx(100 / 6, abs=1e-5)
+
+
+def test_the_widest_pods_that_are_dropped_are_counted():
+    pods = load_pods("synthetic")
+    packed = run(pods, load_policy("random"), 0)
+    rows = [pods.pods[each] for each in packed.pods]
+    demands = np.cumsum([pod.num_gpu * pod.gpu_milli for pod in rows]) / pods.capacity
+    every = zip(rows, demands, packed.nodes, strict=True)
+    dropped = [node < 0 for pod, demand, node in every if pod.num_gpu == 8 and demand <= 1.005]
+    assert 0 < packed.wide_dropped == pytest.approx(100 * np.mean(dropped))
+
+
+def test_a_table_in_memory_is_refused():
+    with pytest.raises(SchedbenchError, match="a name or a CSV file, not a list"):
+        schedbench.pack([1])

@@ -10,7 +10,10 @@ from schedbench.packing.run import BUILT_IN, SEEDS
 from schedbench.plugins.files import files_named
 
 _LIST = "A name such as openb_pod_list_default, synthetic, or a CSV file of pods."
-_POLICY = f"{', '.join(BUILT_IN)}, FILE.py:FUNCTION or a model file. Repeatable."
+_POLICY = (
+    f"{', '.join(BUILT_IN)}, FILE.py:FUNCTION or a model file. Repeatable. All the "
+    "built-in policies run beside one of your own."
+)
 
 
 def command(

@@ -63,7 +63,9 @@ def pack(
     given: list[Any] = (
         [policy] if isinstance(policy, str | os.PathLike) or callable(policy) else [*policy]
     )
-    seeds = [*dict.fromkeys(seed if isinstance(seed, Iterable) else [seed])]
+    seeds = [
+        *dict.fromkeys(seed if isinstance(seed, Iterable) and not isinstance(seed, str) else [seed])
+    ]
     check_count("The number of seeds", len(seeds), 1, MOST_SEEDS)
     for each in seeds:
         check_count("A seed", each, 0, MOST_SEED)

@@ -18,10 +18,11 @@ _NO_FIT, _UNKNOWN = -(2**63) + 1, -(2**63) + 2  # below every score
 
 @lean_kernel
 def place_all(cluster: Cluster, kinds: Ints, nodes: Ints, gpus: Ints, totals: Floats) -> None:
-    """Write each pod's node and GPUs, and the fragmentation of the cluster once it has come."""
+    """Write each pod's node and GPUs, and the cluster's fragmentation at first and after each."""
     total = 0.0
     for number in range(len(cluster.nodes)):
         total += _take_stock(cluster, number)
+    totals[0] = total
     for turn in range(len(kinds)):
         cluster.state[0].culprit, pod = turn, cluster.kinds[at(kinds[turn])]
         scores = cluster.scores[_row_of(cluster, kinds[turn])]
@@ -34,7 +35,7 @@ def place_all(cluster: Cluster, kinds: Ints, nodes: Ints, gpus: Ints, totals: Fl
             total -= cluster.nodes[number].fragmentation
             _place(cluster, pod, number, taken)
             total += _take_stock(cluster, number)
-        nodes[turn], gpus[turn], totals[turn] = number, taken, total
+        nodes[turn], gpus[turn], totals[turn + 1] = number, taken, total
 
 
 @inlined

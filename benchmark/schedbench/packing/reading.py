@@ -36,6 +36,11 @@ def public_lists() -> list[str]:
 
 def load_pods(pods: Source, nodes: Source | None = None) -> PodList:
     """Each is a name or a CSV file. By default, the nodes are those of the public lists."""
+    for given in (pods, "" if nodes is None else nodes):
+        if not isinstance(given, str | os.PathLike):
+            raise SchedbenchError(
+                f"Pods and nodes are each a name or a CSV file, not a {type(given).__name__}."
+            )
     if nodes is None and pods not in (SYNTHETIC, *public_lists()) and Path(pods).is_file():
         note_once(f"These pods go on the nodes of {OPENB_NODES}. --nodes names your own.")
     nodes = (SYNTHETIC if pods == SYNTHETIC else OPENB_NODES) if nodes is None else nodes

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import cycle
-from typing import Any
+from statistics import fmean
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,11 +39,18 @@ def _gap(own: ArrayLike, baseline: ArrayLike) -> Interval:
     return mean_interval(np.subtract(own, baseline))
 
 
-def ranking_table(unallocated: Mapping[str, tuple[ArrayLike, ArrayLike]], baseline: str) -> Table:
-    """From each policy's unallocated GPUs by seed, at the headline's demand and at the last."""
+class Left(NamedTuple):
+    """What a policy leaves. The first two are its unallocated GPUs by seed."""
+
+    at_headline: ArrayLike
+    at_last: ArrayLike
+    wide_dropped: float
+
+
+def ranking_table(left: Mapping[str, Left], baseline: str) -> Table:
     rows = []
-    for name, (first, last) in unallocated.items():
-        gap = _gap(first, unallocated[baseline][0])
+    for name, (first, last, wide_dropped) in left.items():
+        gap = _gap(first, left[baseline].at_headline)
         against = ("baseline", NOTHING) if name == baseline else (verdict(gap, 0), _spelt(gap, "+"))
         rows.append(
             [
@@ -51,18 +59,21 @@ def ranking_table(unallocated: Mapping[str, tuple[ArrayLike, ArrayLike]], baseli
                 _spelt(mean_interval(first)),
                 against[1],
                 _spelt(mean_interval(last)),
+                f"{wide_dropped:.0f}%",
             ]
         )
     header = (
         "policy",
         "verdict",
         f"unallocated\nat {HEADLINE}%",
-        f"less that of\n{baseline}",
+        f"difference\nfrom {baseline}",
         f"unallocated\nat {LAST}%",
+        "widest pods\ndropped",
     )
     caption = (
-        "The figures are percentages of the cluster's GPUs, as means over the seeds. With five "
-        "seeds or more they have 95% intervals, and the verdict compares the same seeds."
+        "Unallocated GPUs are percentages of the cluster's, as means over the seeds. With five "
+        "seeds or more they have 95% intervals, and the verdict compares the same seeds. The "
+        f"widest pods are those of the most GPUs, and are counted up to a demand of {HEADLINE}%."
     )
     return Table(header, rows, 2, caption)
 
@@ -70,10 +81,10 @@ def ranking_table(unallocated: Mapping[str, tuple[ArrayLike, ArrayLike]], baseli
 def draw_curves(curves: Mapping[str, tuple[ArrayLike, ArrayLike]], figure: Figure) -> None:
     """From each policy's allocation and fragmentation, at every demand."""
     left, right = figure.subplots(1, 2)
-    looks = ((colour, line) for line in cycle(("-", "--", ":")) for colour in COLOURS)
-    for (name, (allocation, fragmentation)), (colour, line) in zip(
-        curves.items(), looks, strict=False
-    ):
+    every = ((colour, line) for line in cycle(("-", "--", ":")) for colour in COLOURS)
+    looks = dict(zip(dict.fromkeys([*BUILT_IN, *curves]), every, strict=False))
+    for name, (allocation, fragmentation) in curves.items():
+        colour, line = looks[name]
         style: dict[str, Any] = {"color": colour, "linestyle": line, "label": label(name, 1.1)}
         left.plot(range(_FROM, LAST + 1), 100 - np.asarray(allocation)[_FROM:], **style)
         right.plot(fragmentation, **style)
@@ -97,6 +108,7 @@ def figures_of(
         "verdict": verdict(gap, 0) if baseline else "baseline",
         "unallocated_by_seed": [*map(float, left)],
         "last_unallocated_by_seed": [*map(float, last)],
+        "wide_dropped": fmean(each.wide_dropped for each in runs),
         **{
             curve: np.mean([getattr(each, curve) for each in runs], axis=0).round(6).tolist()
             for curve in ("allocation", "fragmentation")
@@ -114,6 +126,8 @@ def packing_document(pods: PodList, seeds: list[int], policies: list[dict[str, A
         f"No node could ever hold {counted(len(large), 'pod')} of the list{named}. Such pods "
         "still count as demand, and every policy drops them."
     )
+    if 2 * len(large) > len(pods.pods):
+        caveat += " Check that both files count CPUs in thousandths, and memory in MiB."
     absent = (
         f"Some pods name a model of GPU that no node has: {', '.join(pods.absent_models[:_NAMED])}."
     )
@@ -121,13 +135,16 @@ def packing_document(pods: PodList, seeds: list[int], policies: list[dict[str, A
         draw_curves, {p["policy"]: (p["allocation"], p["fragmentation"]) for p in ranked}
     )
     by_seed = {
-        p["policy"]: (p["unallocated_by_seed"], p["last_unallocated_by_seed"]) for p in ranked
+        p["policy"]: Left(
+            p["unallocated_by_seed"], p["last_unallocated_by_seed"], p["wide_dropped"]
+        )
+        for p in ranked
     }
     sizes = {"pods": len(pods.pods), "nodes": len(pods.nodes), "gpus": pods.capacity // WHOLE}
     summary = (
         f"{bold(best['policy'])} leaves {best['unallocated']:.2f}% of the GPUs unallocated, or "
-        f"{best['unallocated'] * sizes['gpus'] / 100:,.0f} of {sizes['gpus']:,}. The list has "
-        f"{counted(sizes['pods'], 'pod')}, which were packed onto "
+        f"{best['unallocated'] * sizes['gpus'] / 100:,.0f} of {sizes['gpus']:,}. The list of "
+        f"{counted(sizes['pods'], 'pod')} was packed onto "
         f"{counted(sizes['nodes'], 'node')} with {counted(len(seeds), 'seed')}."
     )
     return Document(

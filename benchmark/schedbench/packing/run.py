@@ -44,7 +44,7 @@ class Packed:
     pods: Ints
     nodes: Ints  # NONE for a pod that was dropped
     gpus: Ints  # as bits
-    fragmented: Floats  # milli, in the whole cluster
+    fragmented: Floats  # milli, in the whole cluster. Its first entry is from before any pod.
 
     @cached_property
     def _demands(self) -> Ints:
@@ -53,21 +53,35 @@ class Packed:
     @cached_property
     def allocation(self) -> Floats:
         placed = np.cumsum(self._demands * (self.nodes != NONE))
-        return self._curve((100 * placed / self.workload.capacity).round(2))
+        return self._curve(np.append(0, (100 * placed / self.workload.capacity).round(2)))
 
     @cached_property
     def fragmentation(self) -> Floats:
         return self._curve(100 * self.fragmented / self.workload.capacity)
 
-    def _curve(self, values: Floats) -> Floats:
-        """The mean at each percent of arrived demand. One that a large pod skips keeps the value
-        from before that pod."""
-        if not len(values):
-            return np.zeros(LAST + 1)
+    @cached_property
+    def wide_dropped(self) -> float:
+        """The percentage of the pods of the most GPUs that are dropped, up to the headline."""
+        workload, held = self.workload, ~self.workload.too_large
+        gpus = workload.kinds["gpus"][workload.kind_of]
+        wide = (held & (gpus == gpus.max(where=held, initial=0)))[self.pods]
+        dropped = self.nodes[wide & (self._arrived <= HEADLINE)] == NONE
+        return 100 * float(dropped.mean()) if len(dropped) else 0.0
+
+    @cached_property
+    def _arrived(self) -> Ints:
         arrived = np.rint(100 * np.cumsum(self._demands) / self.workload.capacity)
-        arrived = arrived.clip(max=LAST + 1).astype(np.int64)
-        sums, counts = (np.bincount(arrived, each, LAST + 1)[: LAST + 1] for each in (values, None))
-        before = np.append(0, values)[np.searchsorted(arrived, range(LAST + 1))]
+        return arrived.clip(max=LAST + 1).astype(np.int64)
+
+    def _curve(self, values: Floats) -> Floats:
+        """The mean at each percent of arrived demand, from the values at first and after each pod.
+
+        A percent that a large pod skips keeps the value from before that pod.
+        """
+        sums, counts = (
+            np.bincount(self._arrived, each, LAST + 1)[: LAST + 1] for each in (values[1:], None)
+        )
+        before = values[np.searchsorted(self._arrived, range(LAST + 1))]
         return np.where(counts, sums / counts.clip(1), before)
 
 
@@ -99,7 +113,7 @@ def run(workload: PodList, policy: Any, seed: int, arrivals: Arrivals | None = N
     def work(rule: Rule, function: int = 0) -> Packed:
         cluster = _cluster(workload, ranked, len(pods), policy if rule == Rule.EVOLVED else None)
         cluster = cluster._replace(rule=rule.value, seed=int(seed), function=function)
-        nodes, gpus, totals = *np.empty((2, len(pods)), np.int64), np.empty(len(pods))
+        nodes, gpus, totals = *np.empty((2, len(pods)), np.int64), np.empty(len(pods) + 1)
         try:
             call(place_all, cluster, workload.kind_of[pods], nodes, gpus, totals)
         except NonsenseError:

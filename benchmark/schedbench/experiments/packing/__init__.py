@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, NonNegativeInt
+from pydantic import AfterValidator, NonNegativeInt, model_validator
 
 from schedbench.console import note
 from schedbench.errors import SchedbenchError
@@ -55,9 +55,19 @@ class PackingParams(Section):
     policies: tuple[Annotated[str, AfterValidator(_is_policy)], ...] = BUILT_IN
     evolved: EvolvedParams | None = None  # Without this, `evolved` is the shipped model.
 
+    @model_validator(mode="after")
+    def _has_nodes(self) -> Self:
+        named = {*self.lists, *(self.evolved.lists if self.evolved else ())}
+        if not self.nodes and (files := named - {SYNTHETIC, *public_lists()}):
+            raise ValueError(
+                f"{min(files)} is no public list, so it needs `nodes`: a CSV file, or {OPENB_NODES}"
+            )
+        return self
+
 
 def cases(study: Study, params: PackingParams) -> Iterator[Case]:
     expected = archive.expected_ends(study)
+    drawn = [SYNTHETIC, *[name for name in params.lists if name != SYNTHETIC][:1]]
     for name, policy in product(params.lists, dict.fromkeys((FGD, *params.policies))):
         trained = params.evolved if policy == EVOLVED else None
         own_files = [file for file in files_named([policy]) if (study.root / file).is_file()]
@@ -66,11 +76,9 @@ def cases(study: Study, params: PackingParams) -> Iterator[Case]:
             group=Path(name).name.partition(".")[0],
             id=f"{name}/{policy}",
             config={"trace": name, "nodes": _nodes(params, name), "policy": policy}
-            | {"curves": name in params.lists[:2]},
+            | {"curves": name in drawn},
             inputs=partial(_inputs, study, params, name, policy),
-            measure=partial(
-                _measure, name in params.lists[:2], trained.described if trained else {}
-            ),
+            measure=partial(_measure, name in drawn, trained.described if trained else {}),
             expected=expected.get((name, policy), {}),
             model=study.root / MODEL if trained else None,
             band=_band,
@@ -86,6 +94,8 @@ def _nodes(params: PackingParams, name: str) -> str:
 
 def _inputs(study: Study, params: PackingParams, name: str, policy: str) -> tuple[PodList, Any]:
     pods = pods_of(study.root, name, _nodes(params, name))
+    if policy == EVOLVED and params.evolved and not (study.root / MODEL).exists():
+        raise SchedbenchError(f"There is no {MODEL} yet. Train it with `schedbench stage packing`.")
     loaded = load_policy(MODEL if policy == EVOLVED and params.evolved else policy, study.root)
     run(
         pods_of(study.root, SYNTHETIC, SYNTHETIC), loaded, 0
@@ -123,6 +133,7 @@ def _train(study: Study) -> None:
         note(f"Kept {MODEL}: a list that it is trained on is missing.")
         return
     study.save_trained(train_packing(lists, own.settings, own.seed), file)
+    note(f"Saved {MODEL}. `schedbench record` scores it.")
 
 
 EXPERIMENT = Experiment(

@@ -1,6 +1,7 @@
 """What a case of packing measures."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,8 @@ from schedbench.traces.synthetic import SYNTHETIC
 def pods_of(root: Path, pods: str, nodes: str) -> PodList:
     """Each is a name, or a file of the study."""
     names = SYNTHETIC, OPENB_NODES, *public_lists()
-    return load_pods(*(each if each in names else root / each for each in (pods, nodes)))
+    loaded = load_pods(*(each if each in names else root / each for each in (pods, nodes)))
+    return replace(loaded, name=pods)
 
 
 def figures(pods: PodList, policy: Any, seeds: Iterable[int], curves: bool = False) -> Values:
@@ -33,6 +35,7 @@ def figures(pods: PodList, policy: Any, seeds: Iterable[int], curves: bool = Fal
     for point in (HEADLINE, LAST):
         values[f"allocation_{point}"] = allocation[:, point].mean()
         values[f"by_seed_{point}"] = (100 - allocation[:, point]).round(4)
+    values["wide_dropped"] = np.mean([each.wide_dropped for each in runs])
     values["placements"] = starts_digest(np.concatenate([[r.nodes, r.gpus] for r in runs], axis=1))
     values |= {"pods": len(pods.pods), "too_large": int(pods.too_large.sum())}
     values["gpus"] = int(pods.machines["gpus"].sum())

@@ -1,6 +1,5 @@
 """Which policy packs the most? The curves, and each list."""
 
-import math
 from collections import defaultdict
 from functools import partial
 
@@ -8,8 +7,8 @@ import numpy as np
 
 from schedbench.core.statistics import Interval, geometric_mean, mean_interval
 from schedbench.packing.arrivals import LAST
-from schedbench.packing.reading import PREFIX
-from schedbench.packing.report import TERMS, draw_curves, ranking_table
+from schedbench.packing.reading import PREFIX, public_lists
+from schedbench.packing.report import TERMS, Left, draw_curves, ranking_table
 from schedbench.packing.run import EVOLVED, FGD, HEADLINE, SEEDS
 from schedbench.reporting.document import Block, Heading, Picture, Table, bold, code
 from schedbench.reporting.figures import Figure
@@ -21,6 +20,7 @@ from schedbench.traces.synthetic import SYNTHETIC
 
 Lists = dict[str, dict[str, Values]]  # by list, and then by policy
 _AT_100, _AT_130 = f"by_seed_{HEADLINE}", f"by_seed_{LAST}"
+_NOTICED = 0.1  # percentage points
 
 
 def by_list(results: list[Result]) -> Lists:
@@ -45,7 +45,7 @@ def chapter(results: list[Result]) -> Part | None:
         "GPUs unallocated"
         + (f", and {second} leaves {main[second]['unallocated']:.2f}%." if second else ".")
     )
-    blocks: list[Block] = [TERMS, Heading(f"The list {name}")]
+    blocks: list[Block] = [TERMS, Heading(f"The list {code(name)}")]
     if all("allocation" in each for each in main.values()):
         curves = {policy: (own["allocation"], own["fragmentation"]) for policy, own in main.items()}
         blocks.append(
@@ -56,7 +56,13 @@ def chapter(results: list[Result]) -> Part | None:
             )
         )
     blocks += [
-        ranking_table({policy: (own[_AT_100], own[_AT_130]) for policy, own in main.items()}, FGD),
+        ranking_table(
+            {
+                policy: Left(own[_AT_100], own[_AT_130], own["wide_dropped"])
+                for policy, own in main.items()
+            },
+            FGD,
+        ),
         Heading("Every list"),
         _lists_table(every, [*main]),
     ]
@@ -73,18 +79,38 @@ def chapter(results: list[Result]) -> Part | None:
                 f"{sum(each.side() < 0 for each in ratios)} of them, and clearly worse on "
                 f"{sum(each.side() > 0 for each in ratios) or 'none'}."
             )
+        if "allocation" in main.get(EVOLVED, {}):
+            answer += _cost(name, main)
         blocks += _evolved(learned)
     evidence = (
-        f"{counted(len(lists), 'list')} of pods on {main[FGD]['gpus']:,} GPUs, each with "
-        f"{len(SEEDS)} seeds."
+        f"{counted(len(lists), 'list')} of pods on {main[FGD]['gpus']:,} GPUs"
+        f"{', and a made-up list' if len(every) > len(lists) else ''}, with {len(SEEDS)} seeds."
     )
     return Part(answer=answer, evidence=evidence, blocks=blocks, metrics=metrics)
 
 
 def _ratio(own: dict[str, Values], key: str = _AT_100) -> Interval:
+    """Of the means. Its interval is that of their difference, so the verdict is that of `pack`."""
     new, old = (np.maximum(own[policy][key], 0.01) for policy in (EVOLVED, FGD))
-    ends = mean_interval(np.log(new / old))
-    return Interval(math.exp(ends.value), *(math.exp(end) for end in ends[1:] if end is not None))
+    return mean_interval(1 + (new - old) / old.mean())
+
+
+def _cost(name: str, own: dict[str, Values]) -> str:
+    """Sentences on where evolved is behind on a list that has curves."""
+    new, old = own[EVOLVED], own[FGD]
+    behind = np.subtract(old["allocation"], new["allocation"])
+    text = ""
+    if behind.max() >= _NOTICED:
+        text += (
+            f" At a demand of {behind.argmax()}% on {code(name)}, {EVOLVED} is {behind.max():.1f} "
+            f"points behind {FGD}."
+        )
+    if new["wide_dropped"] > old["wide_dropped"]:
+        text += (
+            f" On {'that list' if text else code(name)}, {EVOLVED} drops "
+            f"{new['wide_dropped']:.0f}% of the widest pods, and {FGD} {old['wide_dropped']:.0f}%."
+        )
+    return text
 
 
 def _lists_table(lists: Lists, policies: list[str]) -> Table:
@@ -119,10 +145,11 @@ def _evolved(lists: Lists) -> list[Block]:
         for ratio in [_ratio(lists[name])]
     ]
     caption = (
-        f"Each figure is what {EVOLVED} leaves unallocated, divided by what {FGD} leaves with the "
-        "same seed, with its 95% interval. Training used none of these seeds. The public lists are "
-        "all drawn from one trace, so they say little about another cluster."
+        f"Each figure is the mean that {EVOLVED} leaves unallocated, divided by that of {FGD}. Its "
+        "95% interval compares the same seeds, and training used none of them."
     )
+    if any(PREFIX + name in public_lists() for name in lists):
+        caption += " The public lists are all from one trace, so they say little of other clusters."
     header = "list", "in training", "verdict", f"at {HEADLINE}%", f"at {LAST}%"
     points = [(f"{name} ({seen[name]})", _ratio(lists[name])) for name in order]
     return [

@@ -37,12 +37,14 @@ def part(results: list[Result]) -> Review:
         means, near, gap = checked["random"]
         blocks += [
             Heading("What reproduces"),
-            f"{reproduces} That is the allocation and the fragmentation of the five scored "
-            f"policies, at 131 demands. The largest gap is {worst} points. Single random runs "
-            f"cannot match, but {near} of their {means} means do, to {gap} points.",
+            f"{reproduces} A point is the allocation or the fragmentation at one demand from 0 to "
+            f"130%, and the largest gap is {worst} percentage points. Those are the runs of the "
+            "five policies that score the nodes. The policy random draws other numbers than the "
+            "authors' did, so only its mean over the seeds is compared, at two demands on each "
+            f"list. Of those {means} means, {near} match, and the largest gap is {gap}.",
         ]
     caption = (
-        "Here the arrivals are shifted by ten seeds that the paper did not use. The figures are "
+        "Here the pods are shuffled by ten seeds that the paper did not use. The figures are "
         f"percentages of the GPUs that are unallocated. A gain holds if {FGD} beats the list's "
         f"strongest rival with {HOLDS:.0%} of the seeds."
     )
