@@ -15,7 +15,7 @@ def check_choice(what: str, value: Any, choices: Collection[str]) -> None:
 
 
 def check_count(what: str, value: Any, least: int, most: int) -> None:
-    if not (isinstance(value, Integral) and least <= int(value) <= most):
+    if isinstance(value, bool) or not (isinstance(value, Integral) and least <= int(value) <= most):
         raise SchedbenchError(
             f"{what} must be a whole number from {least} to {most:,}, not {value!r}."
         )

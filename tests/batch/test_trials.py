@@ -129,9 +129,54 @@ def test_the_checker_finds_an_impossible_trial(killed, fault):
 
 
 @pytest.mark.parametrize(
+    "killed",
+    [([3], [1], [2]), ([-1], [1], [2]), ([2], [np.nan], [70]), ([2], [1, 2], [3]), {"row": [2]}, 5],
+)
+def test_the_checker_refuses_what_is_no_list_of_runs(killed):
+    with pytest.raises(SchedbenchError, match="three arrays"):
+        check_schedule(behind_a_blocked_job((10, 100, 1, 5000)), [0, 1000, 1100], killed)
+
+
+def test_a_whole_scheduler_may_wait_for_the_trials_but_no_longer():
+    def decide(view):
+        assert not any(job.tried for job in view.finished)
+
+    assert simulate(trace_of([(0, 30, 1, 99)], 1), algorithm=decide, trial=60).start[0] == 0
+    with pytest.raises(SchedbenchError, match="left 1 jobs waiting at time 60"):
+        simulate(trace_of([(0, 61, 1, 99)], 1), algorithm=decide, trial=60)
+
+
+def test_an_explanation_tells_of_the_jobs_trial():
+    trace = behind_a_blocked_job((10, 100, 1, 5000))
+    notes = [job.note for job in schedbench.explain(trace, trial=60, worst=2).jobs]
+    assert ["killed after 60 s" in note for note in notes] == [True, False]
+
+
+@pytest.mark.parametrize("predicted", [30, 60])
+def test_a_prediction_that_the_trial_outlived_is_raised(predicted):
+    def decide(view):
+        for job in view.waiting:
+            assert job.estimate == (120 if job.tried else predicted)
+            if job.tried:
+                view.start(job)
+
+    schedule = simulate(
+        trace_of([(0, 500, 1, 999)], 1), algorithm=decide, estimates=[predicted], trial=60
+    )
+    assert schedule.start[0] == 60
+
+
+def test_a_job_that_finishes_on_trial_frees_its_promised_slot():
+    jobs = [(10, 30, 1, 5000), (20, 500, 4, 500)]
+    schedule = simulate(behind_a_blocked_job(*jobs), backfill="conservative", trial=60)
+    assert schedule.start.tolist() == [0, 1000, 10, 1100]
+
+
+@pytest.mark.parametrize(
     ("protocol", "options", "fault"),
     [
-        ("blind", {"trial": 0}, "trial must be"),
+        ("blind", {"trial": -1}, "trial must be"),
+        ("blind", {"trial": True}, "trial must be"),
         ("sc15", {"trial": 60}, "has no trial runs"),
         ("rlscheduler", {"trial": 60}, "has no trial runs"),
         ("blind", {"trial": 60, "starts": [0]}, "no meaning beside starts"),
@@ -150,11 +195,13 @@ def test_the_files_of_a_schedule_hold_each_job_once_and_draw_the_killed_runs(tmp
     assert (tmp_path / "g.svg").read_text().count("fill: #ff0000") == 1
 
 
-def test_the_commands_report_the_waste(cli):
+def test_the_commands_report_the_waste(cli, tmp_path):
     waste = simulate(load_trace("synthetic"), trial=60).waste["wasted_share"]
     printed = json.loads(cli("simulate", "synthetic", "--trial", "60", "--json").out)
     assert printed["wasted_share"] == waste > 0
     compared = schedbench.compare({"tried": {"trial": 60}}, "synthetic", replicates=0)
-    assert f"{waste:.2%} under tried" in " ".join(repr(compared).split())
+    assert f"tried, {waste:.2%}" in " ".join(repr(compared).split())
+    compared.save(table := tmp_path / "table.tex")
+    assert "restart jobs in trial runs: tried" in " ".join(table.read_text().split())
     answer = cli("what-if", "synthetic", "--vary", "trial=60", "--json")
     assert json.loads(answer.out)["settings"][1]["wasted_share"] > 0

@@ -192,6 +192,8 @@ class Deciding:
 
     def _check_not_stuck(self) -> None:
         view, self._idle_calls = self._view, self._idle_calls + 1
+        if self._has_trials and not all(job.tried for job in view._waiting.values()):
+            return  # The end of a trial is still to come.
         if not view._alarms or self._idle_calls > MAX_IDLE_CALLS:
             first = next(iter(view._waiting.values()))
             raise SchedbenchError(

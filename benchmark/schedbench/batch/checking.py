@@ -26,7 +26,9 @@ class Finding(NamedTuple):
     matters: bool = True  # to the results, and not only to speed
 
 
-def check_method(text: str, kind: str | None, trace: Trace) -> tuple[str, list[Finding]]:
+def check_method(
+    text: str, kind: str | None, trace: Trace, trial: int = 0
+) -> tuple[str, list[Finding]]:
     if not names_function(text):
         raise SchedbenchError(f"Give FILE.py:NAME, not {text!r}.")
     if kind:
@@ -35,7 +37,7 @@ def check_method(text: str, kind: str | None, trace: Trace) -> tuple[str, list[F
     kind = kind or _kind_of(method)
 
     def schedule(given: Any, shortcuts: bool = True) -> Schedule:
-        return run(trace, replace(Scheduler(), **{kind: given}), shortcuts=shortcuts)
+        return run(trace, replace(Scheduler(trial=trial), **{kind: given}), shortcuts=shortcuts)
 
     def same(question: str, one: Schedule, other: Schedule, cause: str) -> Finding:
         moved = np.flatnonzero(one.start != other.start)

@@ -141,10 +141,10 @@ class Scheduler:
     horizon: int | None = _option(
         None, "EASY reserves at most this many seconds ahead.", label="horizon {} s"
     )
-    trial: int | None = _option(
-        None,
-        "Each waiting job may run once for this many seconds, on idle processors.",
-        least=1,
+    trial: int = _option(
+        0,
+        "Let each waiting job run once for this many seconds, on idle processors. If it has not "
+        "ended by then, it is killed and starts afresh later. 0 means no trials.",
         label="{} s trials",
     )
     # Either of these two takes the place of the policy and the backfill.
@@ -153,6 +153,8 @@ class Scheduler:
     params: Mapping[str, Any] | None = None  # for whichever of the user's methods have them
 
     def __post_init__(self) -> None:
+        if self.trial is None:
+            object.__setattr__(self, "trial", 0)
         for name in ("estimates", "starts"):
             if is_array(value := getattr(self, name)):
                 object.__setattr__(self, name, ByJob.from_array(value, name))

@@ -183,11 +183,12 @@ def check(
         str,
         typer.Option(help=f"The trace to try it on; by default its first {CHECKED_JOBS:,} jobs."),
     ] = "synthetic",
+    trial: Annotated[int, typer.Option(help="Check it with trial runs of this many seconds.")] = 0,
 ) -> None:
     """Say whether a method is deterministic, compiled and sound."""
     jobs = open_trace(trace, **window)
     jobs = jobs.window(0, window.get("jobs") or min(CHECKED_JOBS, len(jobs)))
-    kind, findings = checking.check_method(method, kind, jobs)
+    kind, findings = checking.check_method(method, kind, jobs, trial)
     rows = [(each.question, "yes" if each.holds else "no", each.remark) for each in findings]
     print(text_table(Table([f"{method}, as {kind}, on {len(jobs):,} jobs", "", ""], rows, 3)))
     if any(each.matters and not each.holds for each in findings):

@@ -101,6 +101,18 @@ def explained(schedule: Schedule, baseline: Schedule, row: int) -> Explained:
         baseline_wait=int(baseline.wait[row]),
         why=_causes(schedule, row),
         overtaken_by=sorted(overtakers, key=lambda each: -each.held),
+        note=_trial_of(schedule, row),
+    )
+
+
+def _trial_of(schedule: Schedule, row: int) -> str:
+    rows, starts, ends = schedule.runs
+    if len(own := np.flatnonzero(rows == row)) == 1:
+        return ""
+    start, end = starts[own[1]], ends[own[1]]
+    return (
+        f"Its trial began {start - schedule.trace.submit[row]:,} s after it came, and was killed "
+        f"after {end - start:,} s. That time counts as waiting."
     )
 
 

@@ -1,10 +1,11 @@
 """The answer to a simulation, and a check of it that shares no code with the engine."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -100,12 +101,13 @@ def starts_digest(start: Ints) -> str:
     return hashlib.sha256(start.astype("<i8").tobytes()).hexdigest()[:12]
 
 
-def check_schedule(trace: Trace, start: ArrayLike, killed: Runs | None = None) -> None:
+def check_schedule(trace: Trace, start: ArrayLike, killed: Any = None) -> None:
     """Raise SchedbenchError, naming the first fault, unless every job runs once, none starts
     before it is submitted, and the machine is never overfilled.
 
     `start` holds one time for each job, in the trace's order, and may come from any simulator.
-    `killed` holds the trials that did not finish their jobs, as `Schedule.killed` does.
+    `killed` holds the trials that did not finish their jobs, as three arrays: each one's row in
+    the trace, its start and its end.
     """
     times = np.asarray(start)
     if times.shape != (len(trace),) or times.dtype.kind not in "iuf":
@@ -116,7 +118,7 @@ def check_schedule(trace: Trace, start: ArrayLike, killed: Runs | None = None) -
     if len(faults := np.flatnonzero(~np.isfinite(times))):
         raise SchedbenchError(f"Job {trace.job_id[faults[0]]} never starts.")
     if killed is not None:
-        _check_trials(trace, times, Runs(*map(np.asarray, killed)))
+        _check_trials(trace, times, killed := _read_runs(trace, killed))
     row, begin, end = _runs(trace, times, killed)
     if len(faults := np.flatnonzero(begin < trace.submit[row])):
         job = row[faults[0]]
@@ -134,6 +136,17 @@ def check_schedule(trace: Trace, start: ArrayLike, killed: Runs | None = None) -
             f"Job {trace.job_id[row[run]]} overfills the machine at {begin[run]}: "
             f"{in_use[faults[0]]} of {trace.nodes} {unit} are in use."
         )
+
+
+def _read_runs(trace: Trace, given: Any) -> Runs:
+    with suppress(TypeError, ValueError):
+        row, _, _ = columns = np.array([*given], float, ndmin=2)
+        if np.isfinite(columns).all() and np.isin(row, np.arange(len(trace))).all():
+            return Runs(row.astype(np.int64), *map(np.asarray, given[1:]))
+    raise SchedbenchError(
+        "Give the killed trials as three arrays of numbers, of one length: (row, start, end). A "
+        f"row is a job's place in the trace, from 0 to {len(trace) - 1:,}."
+    )
 
 
 def _check_trials(trace: Trace, start: Ints, killed: Runs) -> None:

@@ -41,6 +41,8 @@ class Agent:
         self.__name__ = name_of(act)
 
     def _schedule(self, trace: Trace, scheduler: Scheduler) -> Schedule:
+        if scheduler.trial:
+            raise SchedbenchError("An agent's environment has no trial runs. Leave trial out.")
         if others := [name for name in scheduler.changes if name not in ("seed", "warm_start")]:
             raise SchedbenchError(f"An agent takes {others[0]} from its environment. Leave it out.")
         options = self._options | {"jobs": len(trace), "warm_start": scheduler.warm_start}

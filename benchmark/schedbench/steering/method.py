@@ -40,7 +40,7 @@ _CANNOT = {
     "correction": "Slurm has its own rule for a job that outlives its TimeMin",
     "noise": "no real scheduler knows the true run times",
     "warm_start": "a site begins with the jobs that really ran then",
-    "trial": "it cannot kill a job and give it back its place in the queue",
+    "trial": "it has no way to run a job that keeps its place in the queue",
     "starts": "Slurm decides when each job starts",
 }
 _TAKEN = {*BESIDE_ALGORITHM, "starvation_limit", "policy", "algorithm", "params"} - {*_CANNOT}
@@ -176,7 +176,8 @@ def check_deployable(options: Mapping[str, Any], folder: Path) -> None:
         raise SchedbenchError(f"{min(unknown)} is for a log. A method on a site takes: {names}.")
     for name, value in options.items():
         if name in _CANNOT and (is_array(value) or value not in _usual_values(name)):
-            raise _refusal(f"this {name.replace('_', ' ')}", _CANNOT[name])
+            what = "trials" if name == "trial" else f"this {name.replace('_', ' ')}"
+            raise _refusal(what, _CANNOT[name])
     if is_array(estimates := options.get("estimates")):
         raise SchedbenchError(
             "A site's jobs have no order for an array to follow. Give the predictions as a CSV "

@@ -31,7 +31,7 @@ class Protocol:
     conservative_loop: str = "run_conservative"
     defaults: Mapping[str, str] = field(default_factory=dict)  # of the scheduler's options
     # For an option, the values that have a meaning, and why the others have none.
-    allows: Mapping[str, tuple[tuple[str | None, ...], str]] = field(default_factory=dict)
+    allows: Mapping[str, tuple[tuple[str | int, ...], str]] = field(default_factory=dict)
     order: tuple[str, ...] = ("submit", "job_id")
     whole_nodes: bool = False
     single_events: bool = False  # taken one at a time, on the log's clock, with no ranked queue
@@ -99,7 +99,7 @@ def _rlscheduler(log: Log, procs: int) -> Verdict:
     return Verdict(width, estimate, np.where(run < 0, NEVER_RAN_SECONDS, run), drops, changes)
 
 
-_NO_TRIALS = {"trial": ((None,), "has no trial runs. Use blind, or leave the trial out")}
+_NO_TRIALS = {"trial": ((0,), "has no trial runs. Use blind, or leave the trial out")}
 PROTOCOLS = {
     "blind": Protocol(clean=_blind),
     "standard": Protocol(clean=_standard),

@@ -29,7 +29,7 @@ _MARGIN = 3  # standard errors
 
 def has_foresight(jobs: Trace, scheduler: Scheduler) -> bool:
     # Trials let twins overtake each other by the thousand, which would hide the method's own part.
-    scheduler, random = replace(scheduler, trial=None), np.random.RandomState(0)
+    scheduler, random = replace(scheduler, trial=0), np.random.RandomState(0)
     shapes = _kinds(jobs.width, jobs.estimate)
     twins = _kinds(shapes, jobs.user, jobs.group, jobs.executable, jobs.memory, jobs.queue)
     shuffled = np.empty_like(jobs.run)

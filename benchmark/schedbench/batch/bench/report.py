@@ -21,10 +21,12 @@ COLUMNS = (
     f"interval. An entry may learn from the first 70% of the {len(rules.FAMILIAR)} familiar ones, "
     f"and from none of the {len(rules.UNSEEN)} unseen ones. The {len(rules.MODERN)} modern logs "
     "are unseen too.",
-    "Outside is the score on the first 70% of the unseen logs, which counts for no rank. If it is "
+    "The outside score is from the first 70% of the unseen logs, and counts for no rank. If it is "
     "far above the unseen score, the entry may have been tuned to the test jobs.",
-    "The worst longest wait is that of the log where it is highest. An entry is starvation-free if "
-    f"that is at most {rules.STARVATION}, and such entries rank first.",
+    "The p99 wait and the longest wait are geometric means over the archive logs. The worst "
+    "longest wait is the highest ratio on any one log. An entry is starvation-free if that is at "
+    f"most {rules.STARVATION}, and such entries rank first. A guard in an entry's name puts any "
+    "job first that has waited so long.",
     "Worst user is the highest slowdown of any user. Accuracy is that of an entry's predictions of "
     "run times: the smaller of the prediction and the run time, divided by the larger.",
 )

@@ -65,7 +65,7 @@ FORMAT_VERSION = 1  # of the JSON of `schedbench bench`, and of reports/leaderbo
 
 
 def track_of(scheduler: Scheduler) -> str:
-    return NAME if scheduler.trial is None else TRIALS
+    return TRIALS if scheduler.trial else NAME
 
 
 def check_entry(scheduler: Scheduler) -> None:
@@ -108,7 +108,7 @@ def audit(test: Trace, scheduler: Scheduler) -> Outcome:
     """
     log, outside = test._whole, {}
     reason = "it is told true run times" if scheduler.is_oracle else ""
-    if scheduler.trial not in (None, TRIAL):
+    if scheduler.trial not in (0, TRIAL):
         reason = reason or f"its trials last {scheduler.trial:,} s, and those of {TRIALS} {TRIAL} s"
     reason = reason or _trespass(seen_by(scheduler), log)
     try:

@@ -91,10 +91,20 @@ def concentration(outcomes: Mapping[str, Outcome]) -> list[str]:
 
 def waste(outcomes: Mapping[str, Outcome]) -> str:
     """A sentence on the schedulers, by name, that make trial runs."""
-    shares = [
-        f"{each[WASTED]:.2%} under {name}" for name, each in outcomes.items() if WASTED in each
-    ]
-    return f"The work wasted on trials that were killed is {'; '.join(shares)}." if shares else ""
+    shares = [f"{name}, {each[WASTED]:.2%}" for name, each in outcomes.items() if WASTED in each]
+    return f"The share of work wasted on killed trials: {'; '.join(shares)}." if shares else ""
+
+
+def privileges(rows: Mapping[str, Scheduler]) -> str:
+    """Sentences, each after a space, on the advantages of rows whose names do not show them."""
+    named = {name: row for name, row in rows.items() if name != row.label}
+    kinds = {
+        "These rows restart jobs in trial runs": [name for name, row in named.items() if row.trial],
+        "These rows are told true run times": [
+            name for name, row in named.items() if row.is_oracle
+        ],
+    }
+    return "".join(f" {fact}: {'; '.join(names)}." for fact, names in kinds.items() if names)
 
 
 def _largest_share(group: Ints, bsld: Floats) -> float:

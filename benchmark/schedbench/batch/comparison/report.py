@@ -6,7 +6,7 @@ from typing import Any
 
 from schedbench.batch.comparison.contest import BY_WEEK, Contest, Ranked
 from schedbench.batch.comparison.figures import draw_panels, draw_ranking
-from schedbench.batch.comparison.outcome import PREDICTIONS, concentration, waste
+from schedbench.batch.comparison.outcome import PREDICTIONS, concentration, privileges, waste
 from schedbench.batch.comparison.tuning import FINALISTS, Tuning, spelt
 from schedbench.batch.spec import OPTIONS, ORACLE, Scheduler
 from schedbench.core.metrics import HIGHER_IS_BETTER
@@ -117,7 +117,7 @@ def _caption(contest: Contest, load: float) -> str:
     how = ", and geometric means over the traces" if len(combined) > 1 else ""
     return (
         f"Policies on {subject}{_at(contest, load)}, ranked, with ratios to {contest.baseline}: "
-        f"{_jobs(contest)}{how}. {_describe(contest)}"
+        f"{_jobs(contest)}{how}. {_describe(contest)}{privileges(contest.rows)}"
     )
 
 
@@ -190,6 +190,7 @@ def _matrix(contest: Contest) -> Table:
         f"{_jobs(contest)}, under protocol {_rules(contest)['protocol']}{shaken}. A "
         "ratio in round brackets is no clear difference. All is the geometric mean, with its 95% "
         "interval. The last column is the ratio of the longest waits, on the log where it is worst."
+        f"{privileges(contest.rows)}"
     )
     header = [
         *(["load"] if with_loads else []),

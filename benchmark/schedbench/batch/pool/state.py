@@ -159,7 +159,7 @@ LANE = record("job need estimate", "score")
 # `ended` lists jobs in the order that they ended, and `key` is the score of a backfill order.
 EXTRA = record("prediction ended id queue", "key")
 UNTRIED, ON_TRIAL, TRIED = range(3)
-# `lasted` is 0 until the trial is over, and `ahead` is the job before this one in its lane.
+# `lasted` is 0 unless the trial was killed, and `ahead` is the job before this one in its lane.
 TRIAL = record("phase start lasted ahead")
 RELEASE = record("time procs")
 STEP = record("time free")

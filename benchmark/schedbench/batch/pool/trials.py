@@ -80,6 +80,7 @@ def _end(sim: Sim, job: int, time: int) -> None:
     own.phase, own.lasted = TRIED, time - own.start
     sim.state[0].on_trial -= sim.jobs.need[job]
     if own.lasted == sim.jobs.run[job]:
+        own.lasted = 0
         _finish(sim, job)
     elif predicts(sim) and sim.start[job] == NOT_STARTED and sim.estimate[job] <= own.lasted:
         sim.estimate[job] = min(2 * own.lasted, sim.jobs.request[job])

@@ -1,5 +1,6 @@
 """What a study hands on: a paper's table, and the data of DVC's plots."""
 
+from schedbench.batch.comparison.outcome import privileges
 from schedbench.batch.spec import names_file
 from schedbench.core.standings import Standing
 from schedbench.core.statistics import geometric_mean
@@ -55,6 +56,7 @@ def table_files(logs: list[Log], standings: list[Standing]) -> dict[str, Documen
     )
     caption += " The last three columns are geometric means over the logs." if logs[1:] else ""
     caption += " A log's ratio is in round brackets if it is no clear difference." if across else ""
+    caption += privileges(first.schedulers)
     header = ["method", *map(short_name, across), "slowdown", "p99\nwait", "longest\nwait"]
     hashes = {name: digest for log in logs for name, digest in log.hashes.items()}
     table = Document("", [Table(header, rows, 1, caption)], origin=made_from(hashes))

@@ -3,6 +3,7 @@
 from functools import partial
 from statistics import fmean
 
+from schedbench.batch.comparison.outcome import privileges
 from schedbench.batch.spec import Scheduler
 from schedbench.core.standings import Standing
 from schedbench.core.statistics import Interval, geometric_mean
@@ -76,7 +77,7 @@ def chapter(results: list[Result]) -> Part | None:
     pages = {page_path(log.name): trace_page(log) for log in every}
     jobs = sum(next(iter(log.runs.values()))["jobs"] for log in ranked)
     return Part(
-        answer=_answer(everywhere, schedulers, ranked),
+        answer=_answer(everywhere, schedulers, ranked) + privileges(schedulers),
         evidence=f"{counted(len(standings), 'scheduler')} on {_scope(ranked)} with {jobs:,} jobs.",
         picture=picture,
         blocks=blocks,

@@ -95,8 +95,11 @@ def chapter(results: list[Result]) -> Part | None:
 def ranking(page: str, track: str, ranked: list[Placed], others: list[Placed]) -> Part:
     """What the pages of both tracks have."""
     rows = {each.name: [str(n), each.name, *cells(each.row)] for n, each in enumerate(ranked, 1)}
-    subject = "The leaderboard" if track == rules.NAME else "The entries with trial runs"
-    caption = f"{subject}: slowdown against longest wait, without the example entries"
+    caption = (
+        "The leaderboard: slowdown against longest wait, without the example entries"
+        if track == rules.NAME
+        else "The entries with trial runs: slowdown against longest wait"
+    )
     picture, header = Picture(page, caption, partial(_draw, ranked, others)), header_of(track)
     blocks: list[Block] = [picture, Heading("The ranking"), columns_of(track)]
     for title, free in (("Starvation-free", True), ("Not starvation-free", False)):
@@ -178,7 +181,7 @@ def _leads(ranked: list[Placed], others: list[Placed]) -> dict[str, Interval]:
 
 def _margins(ranked: list[Placed], others: list[Placed]) -> list[Block]:
     rows = [(name, interval(m), verdict(m)) for name, m in _leads(ranked, others).items()]
-    table = Table(("rival", "the leader's slowdown ÷ the rival's", "the leader is"), rows)
+    table = Table(("rival", "the leader's slowdown ÷ the rival's", "verdict on the leader"), rows)
     return [Heading("The leader against its rivals"), table] if rows else []
 
 
@@ -273,7 +276,8 @@ def _draw(ranked: list[Placed], others: list[Placed], figure: Figure) -> None:
         axes.plot(*points[each.name], "o", color=colour, markersize=5, label=kind)
     axes.axvline(rules.STARVATION, color=GREY, linestyle="--", linewidth=1)
     axes.set_xlabel("Longest wait on the worst log ÷ FCFS's (starvation-free up to the line)")
-    axes.set_ylabel("Score: slowdown ÷ FCFS's (lower is better)")
+    tried = any(each.scheduler and each.scheduler.trial for each in ranked + others)
+    axes.set_ylabel(f"Score: slowdown ÷ FCFS's{' without trials' * tried} (lower is better)")
     axes.set_xlim(0.55, 2.2 * max(rules.STARVATION, *(wait for wait, _ in points.values())))
     log_scale(axes.xaxis)
     log_scale(axes.yaxis)

@@ -15,19 +15,19 @@ from schedbench.study.experiment import Experiment, Part
 
 SUITE = "trial-leaderboard"
 _WHAT = (
-    f"On this track, each waiting job may run once for {rules.TRIAL} seconds on idle processors. "
-    "That run is its trial. A job that has not ended by then is killed, and waits on. A trial is "
-    "killed sooner if the scheduler needs its processors, so it delays no reservation. Real jobs "
-    "must be safe to restart for this, so these entries are never ranked with those of the "
-    f"{link('leaderboard', 'leaderboard.md')}."
+    f"This page is the second track of the {link('leaderboard', 'leaderboard.md')}. Here each "
+    f"waiting job may run once for {rules.TRIAL} seconds on idle processors, and that run is its "
+    f"{bold('trial')}. A job that has not ended by then is killed, and stays in the queue. A trial "
+    "is killed sooner if the scheduler needs its processors, so it delays no reservation. Jobs "
+    "must be safe to restart for this, so the two tracks are never ranked together. Every ratio "
+    f"is to FCFS with EASY {bold('without')} trials, which is the baseline of both."
 )
 _METHOD = (
     f"The rules are {code(rules.TRIALS)}. They are those of {code(rules.NAME)}, with "
-    f"{code(f'trial={rules.TRIAL}')} for every entry. The baseline is still FCFS with EASY, with "
-    "no trials. A job waits until the start of the run that finishes it. Of the built-in methods, "
-    f"only {code('learned')} also keeps some processors idle for trials. Such runs were proposed "
-    "by Perkovic and Keleher (SC2000), and Thebe, Bunde and Leung (JSSPP 2009) gave one to "
-    "every job."
+    f"{code(f'trial={rules.TRIAL}')} for every entry. A job's wait is measured up to the start of "
+    f"the run that finishes it. Of the built-in methods, only {code('learned')} also keeps some "
+    "processors idle for trials. Such runs were proposed by Perkovic and Keleher (SC2000), and "
+    "Thebe, Bunde and Leung (JSSPP 2009) gave one to every job."
 )
 
 
@@ -45,7 +45,7 @@ def chapter(results: list[Result]) -> Part | None:
         for own in ranked
         for twin in plain
         if own.scheduler
-        and (twin.name, twin.scheduler) == (own.name, replace(own.scheduler, trial=None))
+        and (twin.name, twin.scheduler) == (own.name, replace(own.scheduler, trial=0))
     ]
     part = page.ranking("trials", rules.TRIALS, ranked, others)
     return replace(
@@ -63,7 +63,7 @@ def _answer(first: Placed, pairs: list[tuple[Placed, Placed]]) -> str:
     )
     if pairs and pairs[0][0] is first:
         gain = first.row.against(pairs[0][1].row).figures["score"]
-        text += f" That is {less_or_more(gain)} than it has without trials."
+        text += f" With trials, {first.name} has {less_or_more(gain)} slowdown than without them."
     return f"{text} On no log does it waste over {first.row.wasted():.2%} of the work."
 
 
@@ -78,7 +78,7 @@ def _gains(pairs: list[tuple[Placed, Placed]]) -> list[Block]:
         for own, twin in pairs
         if (gain := own.row.against(twin.row).interval())
     ]
-    header = ("entry", "score without", "score with", "with ÷ without", "with trials it is")
+    header = ("entry", "score without", "score with", "with ÷ without", "verdict on trials")
     caption = "Each entry beside itself without trials. The ratio has its 95% interval."
     return [Heading("What trials gain"), Table(header, rows, 1, caption)] if rows else []
 
