@@ -28,7 +28,7 @@ from schedbench.errors import SchedbenchError
 from schedbench.kernels import heap
 from schedbench.kernels.hooks import CallbackError, address_of
 from schedbench.kernels.layout import NEVER, NONE
-from schedbench.kernels.pinning import pinned
+from schedbench.kernels.pinning import Constants, pinned
 from schedbench.plugins.files import name_of, place_of
 from schedbench.plugins.running import Compiled, made_from, run_with_all
 from schedbench.traces.caveats import lack_of_limits
@@ -178,8 +178,8 @@ def _run(
             with watching("Simulating", len(jobs), sim.state["started"].item):
                 quick = loop is loops.run_standard and _is_first_come(sim, scheduler, own)
                 if not (quick and call(run_first_come, sim, scorer.compiled)):
-                    plain = loop is loops.run_standard and _plain_fields(sim) == _PLAIN_VALUES
-                    call(loop, sim, scorer.compiled, first, constants=_PLAIN if plain else ())
+                    constants = _constants(sim) if loop is loops.run_standard else ()
+                    call(loop, sim, scorer.compiled, first, constants=constants)
                 if sim.state[0]["started"] < len(jobs) and sim.rules.scan_limit != NEVER:
                     index = pinned(deep.blank(sim.jobs, sim.options.backfill_order))
                     call(deep.run_deep, sim, scorer.compiled, index)
@@ -193,6 +193,13 @@ def _run(
     trace = trace.window(first) if present else trace
     killed = _killed(sim, first) if scheduler.trial else None
     return Schedule(trace, sim.start[first:], predictions, killed)
+
+
+def _constants(sim: Sim) -> Constants:
+    """Asking whether there are trials would cost every other run a few percent."""
+    if _plain_fields(sim) == _PLAIN_VALUES:
+        return _PLAIN
+    return () if sim.hooks.trials else (("hooks.trials", 0),)
 
 
 def _killed(sim: Sim, first: int) -> Runs:

@@ -193,8 +193,8 @@ _PARTS = {
 def _announce(function: Any, signature: Any) -> None:
     name = f"{function.__module__.partition('.')[2]}.{function.__name__}"
     part = next((text for start, text in _PARTS.items() if name.startswith(start)), "{}")
-    if part == _PARTS["batch.pool.loops"] and signature[0].constants:
-        part += " for plain EASY"
+    if part == _PARTS["batch.pool.loops"] and len(signature[0].constants) != 1:
+        part += " for plain EASY" if signature[0].constants else " for trial runs"
     if part:
         note_once(f"Compiling {part.format(function.__name__)}, to be kept for later runs.")
 
