@@ -33,6 +33,8 @@ class SeenJob:
     position: int
     submit: int
     width: int
+    estimate: int
+    tried: int
     start: int
     run: int
 
@@ -43,10 +45,6 @@ class SeenJob:
     @property
     def wait(self) -> int:
         return getattr(self, "start", self._view.now) - self.submit
-
-    @property
-    def tried(self) -> int:
-        return int(self._view._lasted[self._row]) if len(self._view._lasted) else 0
 
     def __repr__(self) -> str:
         return f"<job {self.id}: {self.width} processors, estimate {self.estimate} s>"
@@ -68,7 +66,6 @@ class View:
         self._trace, self._play_on = trace, play_on
         self._free = trace.procs  # the one that counts: a method may write to `free`
         self._estimate, self._width = sim.estimate.data, trace.width.data
-        self._lasted = sim.trials.jobs["lasted"]
         self._waiting: dict[int, SeenJob] = {}
         self._running: dict[int, SeenJob] = {}
         self._chosen: list[int] = []
@@ -176,9 +173,12 @@ class Deciding:
                 view._free += view._width[job._row]
         for row in range(self._arrived, arrived):
             view._waiting[row] = SeenJob(view, row, next(self._arrivals))
-        if self._corrected:
-            changing = view._running | view._waiting if self._has_trials else view._running
-            for row, job in changing.items():
+        if self._has_trials:
+            lasted = self._sim.trials.jobs["lasted"].data
+            for row, job in (view._running | view._waiting).items():
+                job.tried, job.estimate = lasted[row], view._estimate[row]
+        elif self._corrected:
+            for row, job in view._running.items():
                 job.estimate = view._estimate[row]
         view.waiting, view.free = tuple(view._waiting.values()), view._free
         self._arrived, self._told = arrived, ended
