@@ -14,6 +14,7 @@ from schedbench.batch.pool.users import shape_of
 from schedbench.batch.scorer import scorer_for
 from schedbench.batch.spec import Scheduler
 from schedbench.kernels.jit import kernel
+from schedbench.kernels.layout import NEVER
 from schedbench.nets.model_file import Model
 from schedbench.nets.network import Layer
 from tests.batch.made_up import trace_of, traces
@@ -45,7 +46,7 @@ def _look_after(sim, instants, slots):
                 dequeue(sim, 0)
                 events.launch(sim, job)
         if events.has_work(sim):
-            events.take_instant(sim)
+            events.take_instant(sim, NEVER)
     for job in range(len(slots)):
         slots[job] = shape_of(sim, job)[1]
     return observe(sim, sim.network.units, 0)
