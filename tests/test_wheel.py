@@ -100,7 +100,10 @@ def test_the_plain_commands_need_no_extra(installed, cli):
     assert json.loads(installed("schedbench", *simulate).stdout) == json.loads(cli(*simulate).out)
     learned = ("simulate", "synthetic", "--policy", "learned", "--jobs", "500", "--json")
     assert installed("schedbench", *learned).stdout == cli(*learned).out
-    entries = "from schedbench.batch.bench.rules import recorded_entries as e; print(len(e()) > 9)"
+    entries = (
+        "from schedbench.batch.bench.rules import recorded_entries as of;"
+        "print(len(of('bench-v1')) > len(of('trials-v1')) > 1)"
+    )
     assert installed("python", "-c", entries).stdout == "True\n"
     assert "sjf" in installed("schedbench", *COMPARE).stdout
     assert "SDSC-SP2" in installed("schedbench", "traces").stdout
