@@ -132,6 +132,7 @@ def test_a_spreadsheets_file_reads_as_a_clean_one(own):
     ("row", "problem"),
     [
         ("c,much,1,1,500,", "cpu_milli must be a whole number"),
+        ("c,1.234e+00,1,1,500,", "cpu_milli must be a whole number"),
         ("c,1,-1,1,500,", "memory_mib must be"),
         ("c,1,1,1,1500,", "from 0 to 1,000"),
         ("c,1,1,1,0,", "gpu_milli must be from 1"),

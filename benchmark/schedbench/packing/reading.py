@@ -98,7 +98,8 @@ def _rows(path: Path, kind: Any) -> Iterator[Any]:
 def _number(title: str, text: str) -> int:
     most = _MOST.get(title, 10**9)
     # R and spreadsheets write round numbers as 1e+05.
-    found = _WHOLE_NUMBER.fullmatch(f"{float(text):.12g}" if _POWER.fullmatch(text) else text)
+    is_power = _POWER.fullmatch(text) and float(text).is_integer()
+    found = _WHOLE_NUMBER.fullmatch(f"{float(text):.0f}" if is_power else text)
     if not found or (number := int(re.sub(r"\D", "", found[1]))) > most:
         raise ValueError(
             f"{title} must be a whole number from 0 to {most:,}, not "
